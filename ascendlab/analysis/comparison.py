@@ -1,0 +1,125 @@
+"""`asc.compare`: whether a result matches, and if not, a readable account of how."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from html import escape
+from typing import Any
+
+import numpy as np
+
+from ascendlab.analysis import mismatch
+from ascendlab.machine import intervals
+from ascendlab.machine.dtypes import Array
+
+TOLERANCES = {"float16": (2e-3, 1e-3), "bfloat16": (1.6e-2, 8e-3), "float32": (1e-4, 1e-5), "float64": (1e-9, 1e-10)}
+"""Relative and absolute. Integers must be equal."""
+
+
+@dataclass(repr=False)
+class Comparison:
+    ok: bool
+    headline: str
+    notes: list[str]
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def __repr__(self) -> str:
+        return "\n  ".join([self.headline, *self.notes])
+
+    def _repr_html_(self) -> str:
+        notes = "".join(f"\n  {escape(note)}" for note in self.notes)
+        style = f"white-space:pre-wrap;border-left:4px solid {'#009E73' if self.ok else '#D55E00'};padding:2px 8px;margin:6px 0"
+        return f'<pre style="{style}"><b>{escape(self.headline)}</b>{notes}</pre>'
+
+
+def compare(actual: Any, expected: Any, run: Any = None, *, rtol: float | None = None, atol: float | None = None) -> Comparison:
+    """Compare two arrays, or two dictionaries of arrays. With the `run`, a mismatch is traced to cores, tiles and lines.
+
+    The absolute tolerance shrinks, by up to 100 times, for results that are all smaller than 1.
+    """
+    if run is not None and not hasattr(run, "trace"):
+        raise TypeError(f"The third argument of compare is the Run that made the result, not a {type(run).__name__}.")
+    if not isinstance(expected, Mapping):
+        return _compare(actual, expected, run, None, rtol, atol)
+    if not isinstance(actual, Mapping):
+        raise TypeError("The expected values are a dictionary, so the actual ones must be too, such as run.outputs.")
+    results = [
+        _compare(actual[name], values, run, name, rtol, atol) if name in actual else Comparison(False, f"{name} was never written", [])
+        for name, values in expected.items()
+    ]
+    failed = [result for result in results if not result.ok]
+    if not failed:
+        return Comparison(True, "; ".join(result.headline for result in results), [])
+    return Comparison(False, failed[0].headline, failed[0].notes + [f"Also: {result.headline}." for result in failed[1:]])
+
+
+def _numbers(what: str, values: Any) -> Array:
+    array = np.asarray(values.detach() if hasattr(values, "detach") else values)
+    if array.dtype.kind not in "fiub" and array.dtype.name != "bfloat16":
+        raise TypeError(f"compare needs arrays of real numbers, and the {what} value is a {type(values).__name__} of {array.dtype}.")
+    return array
+
+
+def _compare(actual: Any, expected: Any, run: Any, name: str | None, rtol: float | None, atol: float | None) -> Comparison:
+    actual, expected = _numbers("actual", actual), _numbers("expected", expected)
+    array = _which_array(actual, run, name) if run else None
+    name = name or (run.trace.arrays[array].name if array is not None else "result")
+    if not expected.ndim:
+        expected = np.broadcast_to(expected, actual.shape)
+    if actual.shape != expected.shape:
+        return Comparison(False, f"{name} has shape {actual.shape}, and shape {expected.shape} was expected", [])
+    got, wanted = actual.ravel(), expected.ravel()
+    wrong = _wrong(got, wanted, rtol, atol)
+    if not wrong.any():
+        return Comparison(True, f"{name} matches in all {intervals.plural(len(got), 'element')}", [])
+    ranges = intervals.of_indexes(np.flatnonzero(wrong))
+    notes = list(_describe(name, got, wanted, wrong, ranges, actual.shape))
+    if array is not None:
+        notes += mismatch.explain(run.trace, run.findings, array, wrong)
+    count = f"{int(wrong.sum()):,} of {intervals.plural(len(got), 'element')}"
+    return Comparison(False, f"{name} is wrong in {count}: {intervals.slices(name, ranges)}", notes)
+
+
+def _wrong(got: Array, wanted: Array, rtol: float | None, atol: float | None) -> Array:
+    if got.dtype.name not in TOLERANCES and rtol is None and atol is None:
+        return got != wanted
+    relative, absolute = TOLERANCES.get(got.dtype.name, (0, 0))
+    with np.errstate(all="ignore"):
+        same = got == wanted.astype(got.dtype) if got.dtype.name in TOLERANCES else got == wanted  # an overflow may be right
+        got, wanted = got.astype(np.float64), wanted.astype(np.float64)
+        if atol is None:
+            largest = np.abs(wanted[np.isfinite(wanted)]).max(initial=0)
+            atol = absolute * (float(np.clip(largest, 0.01, 1)) if largest else 1)
+        return ~(same | np.isclose(got, wanted, relative if rtol is None else rtol, atol, equal_nan=True))
+
+
+def _describe(
+    name: str, got: Array, wanted: Array, wrong: Array, ranges: list[intervals.Interval], shape: tuple[int, ...]
+) -> Iterator[str]:
+    start, end = ranges[0]
+    place = f" (at {tuple(map(int, np.unravel_index(start, shape)))})" if len(shape) > 1 else ""
+    digits = 4 if abs(float(got[start]) - float(wanted[start])) > 0.01 * abs(float(wanted[start])) else 6
+    yield f"{name}[{start}]{place} is {float(got[start]):.{digits}g}, and {float(wanted[start]):.{digits}g} was expected."
+    if nans := int((wrong & (got != got)).sum()):
+        yield f"{nans:,} of the wrong elements {'is' if nans == 1 else 'are'} NaN."
+    piece = got[start : min(end, start + 8)]
+    if len(piece) >= 4 and len(np.unique(piece)) > 1:
+        for earlier in np.flatnonzero(got[:start] == piece[0])[:16].tolist():
+            same = got[start:end] == got[earlier : earlier + end - start]
+            length = len(same) if same.all() else int(same.argmin())
+            if length >= len(piece):
+                yield f"{name}[{start}:{start + length}] is a copy of {name}[{earlier}:{earlier + length}]."
+                break
+
+
+def _which_array(actual: Array, run: Any, name: str | None) -> int | None:
+    """The run's array that `actual` is, or is a copy of."""
+    arrays = run.trace.arrays
+    names = [name] if name else []
+    names += [key for key, output in run.outputs.items() if np.may_share_memory(output, actual)]
+    names += [key for key, output in run.outputs.items() if output.nbytes == actual.nbytes and output.tobytes() == actual.tobytes()]
+    names += [info.name for info in arrays if not info.read and not info.written and info.shape == actual.shape]
+    names += list(run.outputs) if len(run.outputs) == 1 else []
+    fitting = {each: index for index, info in enumerate(arrays) if actual.size == np.prod(info.shape) for each in info.names}
+    return next((fitting[each] for each in names if each in fitting), None)

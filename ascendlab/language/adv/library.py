@@ -1,0 +1,68 @@
+"""What every library call does around its arithmetic: find scratch space, group its rows, and place its barriers."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from ascendlab.language import operands, sync
+from ascendlab.language.tensors import LocalTensor, tensor_of
+from ascendlab.machine.core import Core
+from ascendlab.machine.dtypes import uint8
+from ascendlab.machine.ledger import ENDLESS
+from ascendlab.machine.trace import Call, Region, V
+
+
+@dataclass
+class Scratch:
+    tensor: LocalTensor
+    borrowed: bool
+    """Whether it is the UB that the kernel left free, rather than a tensor that the kernel passed."""
+
+    @property
+    def nbytes(self) -> int:
+        return self.tensor.get_length()
+
+    def report_short(self, core: Core, name: str, needed: int) -> None:
+        if self.borrowed:
+            has, hint = f"{self.nbytes:,} bytes of UB are free", "shrink the tiles, or pass a scratch tensor."
+            detail = "With no scratch tensor, a library call uses the UB that init_buffer has not given out."
+        else:
+            has, hint, detail = f"its scratch tensor has {self.nbytes:,}", "make the scratch tensor larger.", ""
+        core.report("no-scratch", f"{name} needs at least {needed:,} bytes of scratch, and {has}", hint, detail)
+
+
+def find_scratch(core: Core, name: str, given: LocalTensor | None) -> Scratch:
+    """The tensor that was passed, or else all UB past the last buffer, as `PopStackBuffer` gives it."""
+    if given is not None:
+        operands.check_locals(core, name, given)
+        return Scratch(given.reinterpret_cast(uint8), borrowed=False)
+    start = core.tpipe.next_free if core.tpipe else max((each.span.end for each in core.fixed.values()), default=0)
+    for buffer in core.trace.buffers:
+        if buffer.region.kind == "scratch" and buffer.span.start == start:
+            break
+    else:
+        size = max(core.chip.stack_end - start, 0)
+        (buffer,) = core.add_region(Region("scratch", "VECCALC", core.site, start, size, 1, "scratch"))
+    return Scratch(tensor_of(buffer, uint8), borrowed=True)
+
+
+@contextmanager
+def library_call(core: Core, name: str, scratch_bytes: int) -> Iterator[Call]:
+    """The rows issued inside belong to the caller's line, and are ordered whether or not auto-sync is on."""
+    call = Call(name, len(core.rows), ENDLESS, scratch_bytes)
+    core.trace.calls.append(call)
+    pinned = core.pinned
+    core.pinned, core.call = True, name
+    try:
+        yield call
+        sync.barrier(core, V)
+        core.registers.reset_mask()
+    finally:
+        core.pinned, core.call = pinned, ""
+        call.end = len(core.rows)
+
+
+def fits(core: Core, name: str, tensor: LocalTensor, count: int) -> bool:
+    """Check one of the caller's operands, so that a fault is told in terms of the call and not of its inner steps."""
+    span = operands.local(core, name, tensor, count)
+    return not span.window and not span.start % 32

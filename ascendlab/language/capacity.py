@@ -1,0 +1,49 @@
+"""Reports about UB running out."""
+
+from ascendlab.machine.chips import BLOCK
+from ascendlab.machine.core import Core
+from ascendlab.machine.findings import Finding
+from ascendlab.machine.trace import Region
+
+
+def report_overflow(core: Core, region: Region) -> None:
+    earlier = core.trace.regions[:-1]
+    if region.kind != "fixed" and any(other.end > core.chip.ub_bytes for other in earlier):
+        return
+    finding = core.report("ub-overflow", "", "")
+    if not finding.message:
+        core.at_end.append(lambda: _describe(core, region, finding))
+
+
+def _describe(core: Core, region: Region, finding: Finding) -> None:
+    """Written when the core ends, since by then every buffer and its type is known."""
+    regions = [each for each in core.trace.regions if each.kind != "scratch"]
+    asked, room = max(each.end for each in regions), core.chip.ub_bytes
+    finding.message = f"`{region.name}` does not fit: {asked:,} bytes asked, {room:,} available"
+    width = max(len(each.name) for each in regions)
+    table = [f"  {each.name:<{width}}  {each.buffers} x {each.buffer_bytes:,} bytes" for each in regions[:12]]
+    finding.detail = "\n".join([*table, "The device does not check: it faults at the first access past the end."])
+    largest = max(regions, key=lambda each: each.buffer_bytes)
+    growing = [each for each in regions if each.buffer_bytes * 8 >= largest.buffer_bytes]
+    fixed = sum(each.end - each.start for each in regions if each not in growing)
+    fits = (room - fixed) * largest.buffer_bytes // sum(each.end - each.start for each in growing) // BLOCK * BLOCK
+    if region.kind == "fixed" or fits <= 0:
+        finding.hint = "place the tensors lower, or make them smaller."
+    else:
+        elements = f" ({largest.dtype.amount(fits // largest.dtype.size)})" if largest.dtype else ""
+        finding.hint = f"loop over smaller tiles: the largest `{largest.name}` that fits is {fits:,} bytes{elements} a buffer."
+
+
+def need_reserved(core: Core, name: str) -> None:
+    """`name` overwrites the top 8 KiB of UB without asking."""
+    start = core.chip.reserved_start
+    for region in core.trace.regions:
+        if start < region.end <= core.chip.ub_bytes and region.kind != "scratch":
+            core.report(
+                "no-scratch",
+                f"{name} overwrites the top 8 KiB of UB, from byte {start:,}, "
+                f"and `{core.names.of(region)}` reaches byte {region.end:,}",
+                f"keep all buffers below byte {start:,}.",
+                "The call does not ask TPipe for that space, so the device would corrupt the buffer without a word.",
+            )
+            return

@@ -1,0 +1,257 @@
+"""Copies between GM and UB, and the modes that change them."""
+
+from typing import Any
+
+import numpy as np
+
+from ascendlab.language import numbers, operands
+from ascendlab.language.enums import TPosition
+from ascendlab.language.params import DataCopyExtParams, DataCopyPadExtParams, DataCopyPadParams, DataCopyParams
+from ascendlab.language.tensors import GlobalTensor, LocalTensor
+from ascendlab.machine import dtypes, execute
+from ascendlab.machine.chips import BLOCK, round_up
+from ascendlab.machine.core import Core, enter
+from ascendlab.machine.dtypes import Array, DataType, as_dtype
+from ascendlab.machine.errors import NotModelledError
+from ascendlab.machine.findings import WARNING
+from ascendlab.machine.patterns import Rows
+from ascendlab.machine.trace import LOAD, MTE2, MTE3, STORE, VECTOR, Op, Row, V
+
+_ATOMIC_TYPES = (dtypes.int8, dtypes.int16, dtypes.int32, dtypes.float16, dtypes.bfloat16, dtypes.float32)
+
+
+def same_marks(values: list[Array], marks: list[Array], *_: Any) -> Array:
+    return marks[0].copy()
+
+
+_LOADS = {name: Op(name, LOAD, execute.load) for name in ("data_copy", "data_copy_pad")}
+_STORES = {name: Op(name, STORE, execute.store) for name in ("data_copy", "data_copy_pad")}
+_WITHIN_UB = Op("data_copy", VECTOR, execute.calculate, np.copy, same_marks)
+
+
+def data_copy(
+    dst: LocalTensor | GlobalTensor,
+    src: LocalTensor | GlobalTensor,
+    count: int | DataCopyParams | None = None,
+    *others: Any,
+    repeat_params: DataCopyParams | None = None,
+) -> None:
+    """Copy `count` elements, rounded down to whole 32-byte blocks, or rows of blocks as `DataCopyParams` says."""
+    core = enter()
+    if type(dst) is type(src) or type(dst) not in _TENSORS or type(src) not in _TENSORS or dst.dtype is not src.dtype:
+        dst, src = _check_ends(core, "data_copy", dst, src)
+    if type(count) is not int or count < 0 or others:
+        params = repeat_params or count
+        if others or isinstance(params, list):
+            raise NotModelledError("The slice, ND/NZ and enhanced forms of data_copy are not modelled.")
+        if isinstance(params, DataCopyParams):
+            return _copy_blocks(core, dst, src, params)
+        count = numbers.count_of(core, count, "data_copy")
+    nbytes = count * dst.dtype.bitwidth // 8
+    if nbytes % BLOCK:
+        nbytes = _round_down(core, dst, src, count)
+    _issue(core, "data_copy", dst, src, nbytes, nbytes)
+
+
+_TENSORS = (LocalTensor, GlobalTensor)
+
+
+def _check_ends(core: Core, name: str, dst: Any, src: Any) -> tuple[Any, Any]:
+    for end in (dst, src):
+        if type(end) not in _TENSORS:
+            hint = "wrap an array argument in a GlobalTensor with set_global_buffer; UB tensors come from a queue."
+            core.halt("bad-parameter", f"{name} copies between tensors, and is given a {type(end).__name__}", hint)
+        if type(end) is GlobalTensor and end.array < 0:
+            operands.in_gm(core, name, end, 0, None, False)
+    if not dst.in_ub and not src.in_ub:
+        core.halt("bad-parameter", f"{name} cannot copy from GM to GM", "load into a LocalTensor, then store from it.")
+    if dst.dtype is not src.dtype:
+        core.report(
+            "bad-dtype",
+            f"{name} is asked to copy {src.dtype} into {dst.dtype}",
+            "a copy never converts: copy with one type, and use asc.cast in UB.",
+        )
+        if src.in_ub:
+            return dst, src.reinterpret_cast(dst.dtype)
+        return dst.reinterpret_cast(src.dtype), src
+    return dst, src
+
+
+def _round_down(core: Core, dst: Any, src: Any, count: int) -> int:
+    size = dst.dtype.size
+    nbytes = count * dst.dtype.bitwidth // 8
+    kept = nbytes // BLOCK * BLOCK
+    far = src if dst.in_ub else dst
+    if far.in_ub:
+        lost = f"drop the last {count - kept // size}"
+    else:
+        dropped = core.grid.arrays[far.array].slices([(far.addr + kept, far.addr + nbytes)])
+        lost = f"leave {dropped} {'unread' if dst.in_ub else 'unwritten'}"
+    core.report(
+        "partial-block",
+        f"data_copy moves whole 32-byte blocks, and {dst.dtype.amount(count)} {'is' if count == 1 else 'are'} {nbytes:,} bytes",
+        "round the count up to a whole block." if far.in_ub else "data_copy_pad copies an exact number of bytes.",
+        f"The device would copy {dst.dtype.amount(kept // size)} and {lost}, without a word.",
+    )
+    if dst.in_ub:
+        operands.excuse(core, dst, V if src.in_ub else MTE2, dst.addr + kept, dst.addr + nbytes)
+    return kept
+
+
+def _issue(
+    core: Core, name: str, dst: Any, src: Any, dst_bytes: int, src_bytes: int,
+    dst_rows: Rows | None = None, src_rows: Rows | None = None, padding: tuple[Any, ...] = (),
+) -> None:  # fmt: skip
+    size = dst.dtype.size
+    if not dst.in_ub:
+        source = operands.local(core, name, src, src_bytes // size, src_rows)
+        target = operands.in_gm(core, name, dst, dst_bytes, dst_rows, True)
+        atomic = _atomic_mode(core, dst.dtype) if core.registers.atomic else ()
+        core.issue(Row(_STORES[name], MTE3, core.site, target, (source,), atomic))
+    elif not src.in_ub:
+        target = operands.local(core, name, dst, dst_bytes // size, dst_rows)
+        source = operands.in_gm(core, name, src, src_bytes, src_rows, False)
+        core.issue(Row(_LOADS[name], MTE2, core.site, target, (source,), padding))
+    else:
+        target = operands.local(core, name, dst, dst_bytes // size, dst_rows)
+        source = operands.local(core, name, src, src_bytes // size, src_rows)
+        if target.overlaps(source) and target.runs() != source.runs():
+            detail = "What the device does then is not documented."
+            message = "the source and destination of this data_copy overlap"
+            core.report("overlap", message, "copy through another buffer.", detail, severity=WARNING)
+        core.issue(Row(_WITHIN_UB, V, core.site, target, (source,)))
+
+
+def _rows(number: int, length: int, pitch: int, dtype: DataType) -> Rows | None:
+    return Rows(number, length, pitch, dtype.size) if number > 1 else None
+
+
+def _copy_blocks(core: Core, dst: Any, src: Any, params: DataCopyParams) -> None:
+    number = numbers.field(core, params.block_count, "block_count", 4095)
+    length, src_gap, dst_gap = (
+        numbers.field(core, getattr(params, name), name, 65535) * BLOCK for name in ("block_len", "src_stride", "dst_stride")
+    )
+    if dst.in_ub and (number, length) != (params.block_count, params.block_len * BLOCK):
+        operands.excuse(core, dst, V if src.in_ub else MTE2)
+    if number and length:
+        dst_rows, src_rows = (_rows(number, length, length + gap, dst.dtype) for gap in (dst_gap, src_gap))
+        _issue(core, "data_copy", dst, src, length, length, dst_rows, src_rows)
+
+
+def data_copy_pad(
+    dst: LocalTensor | GlobalTensor,
+    src: LocalTensor | GlobalTensor,
+    data_copy_params: DataCopyExtParams | DataCopyParams,
+    pad_params: DataCopyPadExtParams | DataCopyPadParams | None = None,
+) -> None:
+    """Copy rows of an exact number of bytes. In UB each row starts a new block; a load fills out its last one."""
+    core = enter()
+    dst, src = _check_ends(core, "data_copy_pad", dst, src)
+    if dst.in_ub and src.in_ub:
+        core.halt("bad-parameter", "data_copy_pad goes between GM and UB", "within UB, use data_copy or copy.")
+    params, dtype = data_copy_params, dst.dtype
+    if not isinstance(params, DataCopyExtParams | DataCopyParams):
+        hint = "for n elements, pass asc.DataCopyExtParams(1, n * dtype.sizeof(), 0, 0, 0)."
+        core.halt("bad-parameter", f"data_copy_pad takes DataCopyExtParams, not a {type(params).__name__}", hint)
+    wide = isinstance(params, DataCopyExtParams)
+    hint = "" if wide else "DataCopyExtParams has wider fields."
+    number = numbers.field(core, params.block_count, "block_count", 4095)
+    length = numbers.field(core, params.block_len, "block_len", 2**21 - 1 if wide else 65535, hint)
+    src_gap = numbers.field(core, params.src_stride, "src_stride", 2**32 - 1 if wide else 65535, hint)
+    dst_gap = numbers.field(core, params.dst_stride, "dst_stride", 2**32 - 1 if wide else 65535, hint)
+    if length % dtype.size:
+        message = f"block_len is {length:,} bytes, which is not a whole number of {dtype} elements"
+        core.report("bad-parameter", message, f"block_len counts bytes: multiply the elements by {dtype.size}.")
+        length -= length % dtype.size
+    if dst.in_ub and (number, length) != (params.block_count, params.block_len):
+        operands.excuse(core, dst, MTE2)
+    if dst.in_ub:
+        left, right, filler = _padding(core, pad_params, dtype)
+        width = round_up(length + (left + right) * dtype.size, BLOCK)
+        dst_rows, src_rows = _rows(number, width, width + dst_gap * BLOCK, dtype), _rows(number, length, length + src_gap, dtype)
+        if number and length:
+            _issue(core, "data_copy_pad", dst, src, width, length, dst_rows, src_rows, (left, filler) if width > length else ())
+        return
+    if pad_params is not None:
+        core.report("bad-parameter", "data_copy_pad takes no padding on the way to GM", "leave out the last argument.")
+    src_rows = _rows(number, length, round_up(length, BLOCK) + src_gap * BLOCK, dtype)
+    if number and length:
+        _issue(core, "data_copy_pad", dst, src, length, length, _rows(number, length, length + dst_gap, dtype), src_rows)
+
+
+def _padding(core: Core, params: Any, dtype: DataType) -> tuple[int, int, Any]:
+    """Elements of padding on each side, and what fills them and the rest of the last block."""
+    if not isinstance(params, DataCopyPadExtParams | DataCopyPadParams):
+        hint = "add asc.DataCopyPadExtParams(dtype) as the last argument, if you want no padding."
+        core.report("bad-parameter", "data_copy_pad needs padding parameters on the way into UB", hint)
+        return 0, 0, execute.FIRST_ELEMENT
+    if isinstance(params, DataCopyPadExtParams) and as_dtype(params.dtype) is not dtype:
+        core.report("bad-dtype", f"the padding is {params.dtype} and the tensor {dtype}", "give it the tensor's type.")
+    most = BLOCK // dtype.size
+    left, right = (numbers.whole(core, side, "the padding") for side in (params.left_padding, params.right_padding))
+    if not (0 <= left <= most and 0 <= right <= most):
+        core.report(
+            "bad-parameter",
+            f"the padding is {left:,} and {right:,} elements, and each side may be at most 32 bytes ({dtype.amount(most)})",
+            "pad only to the end of the block; for more, fill the buffer with duplicate first.",
+        )
+        left, right = min(max(left, 0), 255), min(max(right, 0), 255)
+    if params.padding_value and (dtype.size == 8 or isinstance(params, DataCopyPadParams)):
+        which = f"for {dtype}" if dtype.size == 8 else "in DataCopyPadParams"
+        core.report("bad-parameter", f"padding_value must be 0 {which}", "use DataCopyPadExtParams on a narrower type.")
+    value = core.registers.pad_value
+    if params.is_pad:
+        if value is not None:  # it lands in the register that set_pad_value writes
+            core.registers.pad_value = params.padding_value
+        value = params.padding_value
+    if not left and not right:
+        return 0, 0, execute.FIRST_ELEMENT
+    return left, right, None if value is None else numbers.scalar(core, value, dtype, "the padding")
+
+
+def set_pad_value(padding_value: float, pos: TPosition = TPosition.MAX) -> None:
+    """The padding of later `data_copy_pad` loads whose `is_pad` is False."""
+    enter().registers.pad_value = padding_value
+
+
+def _atomic_mode(core: Core, dtype: DataType) -> tuple[str]:
+    registers = core.registers
+    if dtype is not registers.atomic_dtype:
+        core.report(
+            "bad-dtype",
+            f"this copy stores {dtype} while atomic {registers.atomic} is on for {registers.atomic_dtype}",
+            "call set_atomic_none() after the atomic copies, or switch it on with this type.",
+        )
+    return (registers.atomic,)
+
+
+def _set_atomic(core: Core, mode: str, dtype: DataType) -> None:
+    registers, dtype = core.registers, as_dtype(dtype)
+    if dtype not in _ATOMIC_TYPES:
+        names = ", ".join(each.name for each in _ATOMIC_TYPES)
+        core.report("bad-dtype", f"the chip has no atomic copies of {dtype}", f"use one of {names}.")
+    registers.atomic, registers.atomic_dtype, registers.atomic_site = mode, dtype, core.site
+
+
+def set_atomic_add(dtype: DataType) -> None:
+    """Later copies to GM add to what is there, until `set_atomic_none`."""
+    _set_atomic(enter(), "add", dtype)
+
+
+def set_atomic_max(dtype: DataType) -> None:
+    """Later copies to GM keep the larger value, until `set_atomic_none`."""
+    _set_atomic(enter(), "max", dtype)
+
+
+def set_atomic_min(dtype: DataType) -> None:
+    """Later copies to GM keep the smaller value, until `set_atomic_none`."""
+    _set_atomic(enter(), "min", dtype)
+
+
+def set_atomic_type(dtype: DataType) -> None:
+    core = enter()
+    _set_atomic(core, core.registers.atomic, dtype)
+
+
+def set_atomic_none() -> None:
+    enter().registers.atomic = ""

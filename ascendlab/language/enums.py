@@ -1,0 +1,32 @@
+"""Enumerations, with pyasc's names and values."""
+
+from enum import IntEnum
+
+TPosition = IntEnum("TPosition", "GM A1 A2 B1 B2 C1 C2 CO1 CO2 VECIN VECOUT VECCALC MAX", start=0)
+PipeID = IntEnum(
+    "PipeID",
+    "PIPE_S PIPE_V PIPE_M PIPE_MTE1 PIPE_MTE2 PIPE_MTE3 PIPE_ALL PIPE_MTE4 PIPE_MTE5 PIPE_V2 PIPE_FIX",
+    start=0,
+)
+HardEvent = IntEnum(
+    "HardEvent",
+    "MTE2_MTE1 MTE1_MTE2 MTE1_M M_MTE1 MTE2_V V_MTE2 MTE3_V V_MTE3 M_V V_M V_V MTE3_MTE1 MTE1_MTE3 MTE1_V MTE2_M "
+    "M_MTE2 V_MTE1 M_FIX FIX_M MTE3_MTE2 MTE2_MTE3 S_V V_S S_MTE2 MTE2_S S_MTE3 MTE3_S MTE2_FIX FIX_MTE2 FIX_S M_S "
+    "FIX_MTE3 MTE1_FIX FIX_MTE1 FIX_FIX",
+    start=0,
+)
+RoundMode = IntEnum("RoundMode", "CAST_NONE CAST_RINT CAST_FLOOR CAST_CEIL CAST_ROUND CAST_TRUNC CAST_ODD", start=0)
+CMPMODE = IntEnum("CMPMODE", "LT GT EQ LE GE NE", start=0)
+SelMode = IntEnum("SelMode", "VSEL_CMPMASK_SPR VSEL_TENSOR_SCALAR_MODE VSEL_TENSOR_TENSOR_MODE", start=0)
+ReduceOrder = IntEnum("ReduceOrder", "ORDER_VALUE_INDEX ORDER_INDEX_VALUE ORDER_ONLY_VALUE ORDER_ONLY_INDEX", start=0)
+MaskMode = IntEnum("MaskMode", "NORMAL COUNTER", start=0)
+Hardware = IntEnum("Hardware", "GM UB L1 L0A L0B L0C BIAS FIXBUF MAX", start=0)
+CacheMode = IntEnum(
+    "CacheMode", {"CACHE_MODE_NORMAL": 0, "CACHE_MODE_DISABLE": 1, "CACHE_MODE_LAST": 2, "CACHE_MODE_PERSISTENT": 4}
+)
+CacheRwMode = IntEnum("CacheRwMode", "READ WRITE RW")
+CacheLine = IntEnum("CacheLine", "SINGLE_CACHE_LINE ENTIRE_DATA_CACHE", start=0)
+DcciDst = IntEnum("DcciDst", "CACHELINE_ALL CACHELINE_UB CACHELINE_OUT CACHELINE_ATOMIC", start=0)
+MemDsbT = IntEnum("MemDsbT", "ALL DDR UB SEQ", start=0)
+DataFormat = IntEnum("DataFormat", "ND NZ NCHW NC1HWC0 NHWC", start=0)
+SaturationMode = IntEnum("SaturationMode", "FLOAT FLOAT8 INT CAST", start=0)

@@ -1,0 +1,223 @@
+"""From a tensor to the bytes that an instruction touches, with the checks on the way."""
+
+from collections.abc import Collection
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from ascendlab.machine import execute, patterns
+from ascendlab.machine.chips import BLOCK, round_up
+from ascendlab.machine.core import Core
+from ascendlab.machine.dtypes import DataType, bfloat16, float64, uint8
+from ascendlab.machine.errors import Halt
+from ascendlab.machine.findings import WARNING
+from ascendlab.machine.intervals import listing, plural
+from ascendlab.machine.trace import NOTE, QUEUED, UB, Buffer, Op, Row, Span, V
+
+if TYPE_CHECKING:
+    from ascendlab.language.tensors import GlobalTensor, LocalTensor
+
+EXCUSE = Op("undefined result", NOTE, execute.excuse)
+_HOPELESS_UBS = 8
+"""An access of more than this many times the size of UB stops the core, rather than being played out."""
+
+
+def local(
+    core: Core, name: str, tensor: "LocalTensor", count: int, pattern: patterns.Pattern | None = None, align: int = BLOCK
+) -> Span:
+    """The span of `count` elements of a UB tensor, or of `pattern` from its start."""
+    buffer, start = tensor.buffer, tensor.addr
+    if buffer is None or tensor.lease != buffer.usable:
+        buffer = _check_state(core, name, tensor)
+    end = start + (patterns.extent(pattern) if pattern else count * tensor.dtype.size)
+    if start % align or end > tensor.limit:
+        return _check_place(core, name, tensor, Span(UB, start, end, tensor.dtype, buffer.span.buffer, pattern), align)
+    key = start, end, tensor.dtype, buffer.span, pattern
+    span = core.spans.get(key)
+    if span is None:
+        span = core.spans[key] = Span(UB, start, end, tensor.dtype, buffer.span.buffer, pattern)
+    return span
+
+
+def _check_state(core: Core, name: str, tensor: "LocalTensor") -> Buffer:
+    buffer = tensor.buffer
+    if buffer is None:
+        core.halt(
+            "buffer-overrun",
+            f"{name} is given a LocalTensor that has no memory",
+            "get the tensor from alloc_tensor or TBuf.get, or give it an address and a size.",
+        )
+    owner, line = core.names.of(buffer.region), core.grid.sites.table[buffer.site].line
+    if tensor.lease == buffer.lease and buffer.state == QUEUED:
+        core.report(
+            "queue-misuse",
+            f"{name} uses a tensor that is still in the queue `{owner}`",
+            f"call {owner}.deque first, and use the tensor that it returns.",
+            f"enque on line {line} handed it over, and only deque waits until its data is ready.",
+            key=("queued", buffer.site),
+        )
+    else:
+        since = f"It was given back on line {line}" if tensor.lease == buffer.lease else "Its buffer has been handed out again"
+        core.report(
+            "use-after-free",
+            f"{name} uses a tensor of `{owner}` after it was freed",
+            "call free_tensor after the tensor's last use.",
+            f"{since}, so the next tile may overwrite it at any moment.",
+        )
+    return buffer
+
+
+def _check_place(core: Core, name: str, tensor: "LocalTensor", span: Span, align: int) -> Span:
+    buffer = core.trace.buffers[span.buffer]
+    region, dtype, owner = buffer.region, span.dtype, core.names.of(buffer.region)
+    offset = span.start - buffer.span.start
+    if span.start == span.end:
+        return span
+    if span.start % align:
+        step = align // dtype.size
+        following = f"; the next such element is {round_up(offset, align) // dtype.size}" if buffer.span.start % align == 0 else ""
+        core.report(
+            "misaligned",
+            f"{name} is given element {offset // dtype.size} of `{owner}`, which starts at byte {offset or span.start:,}",
+            f"start each piece of a buffer on a multiple of {dtype.amount(step)}.",
+            f"This operand must start on a multiple of {align} bytes{following}. The device would fault.",
+        )
+    if span.start >= buffer.span.start and span.end <= tensor.limit:
+        return span
+    limit = tensor.limit if tensor.limit > 0 else buffer.limit
+    span.window = max(buffer.span.start, 0), max(limit, 0)
+    if offset < 0 or span.start < 0:
+        message = f"{name} starts {plural(-min(offset, span.start), 'byte')} before `{owner}`"
+        core.report("buffer-overrun", message, "an offset into a tensor must not be negative.")
+    elif span.end > buffer.span.end or limit < buffer.limit:
+        size = (limit if limit < buffer.limit else buffer.span.end) - buffer.span.start
+        needed = span.end - buffer.span.start
+        amount = f"{dtype.amount(span.count)} ({span.nbytes:,} bytes)" + (" spread out" if span.pattern else "")
+        at = f" from element {offset // dtype.size:,}" if offset else ""
+        line = core.grid.sites.table[region.site].line
+        hint = f"make the buffer on line {line} larger, or the count smaller."
+        if limit < buffer.limit:
+            hint = "ask the TBuf for a longer tensor, or make the count smaller."
+        elif region.kind in ("queue", "tbuf") and region.asked_bytes * dtype.size == needed:
+            hint = f"init_buffer on line {line} counts bytes: did you mean {region.asked_bytes} * {dtype.size}?"
+        core.report(
+            "buffer-overrun",
+            f"{name} needs {amount}{at} in a {size:,}-byte {'part' if limit < buffer.limit else 'buffer'} of `{owner}`, "
+            f"{needed - size:,} bytes too many",
+            hint,
+            f"The device does not check, and would run on into {_neighbour(core, buffer, limit)}.",
+            key=(region.site, owner),
+        )
+    if span.nbytes > _HOPELESS_UBS * core.chip.ub_bytes:
+        raise Halt
+    return span
+
+
+def _neighbour(core: Core, buffer: Buffer, limit: int) -> str:
+    for other in core.trace.buffers:
+        if other.span.start <= limit < other.span.end and other.region.kind != "scratch":
+            core.names.of(other.region)
+            return "the rest of the buffer" if other is buffer else f"`{other.name}`"
+    return "the UB beyond it"
+
+
+def in_gm(
+    core: Core, name: str, tensor: "GlobalTensor", nbytes: int, pattern: patterns.Rows | None, writes: bool
+) -> Span:
+    """The span of `nbytes` of a GM tensor, or of `pattern` from its start."""
+    start = tensor.addr
+    end = start + (patterns.extent(pattern) if pattern else nbytes)
+    span = Span(tensor.array, start, end, tensor.dtype, -1, pattern)
+    if tensor.bypass:
+        span.bypass = bool(tensor.bypass & (2 if writes else 1))
+    if end > tensor.limit:
+        _check_bounds(core, name, tensor, span, "writes" if writes else "reads")
+    if writes and core.memory.gm_data[span.array].readonly:
+        raise ValueError(f"The kernel writes to `{core.grid.arrays[span.array].name}`, but that array is read-only.")
+    return span
+
+
+def _check_bounds(core: Core, name: str, tensor: "GlobalTensor", span: Span, verb: str) -> None:
+    if tensor.array < 0:
+        core.halt(
+            "gm-out-of-bounds",
+            f"{name} is given a GlobalTensor that points nowhere",
+            "call its set_global_buffer first.",
+        )
+    array, size = core.grid.arrays[span.array], span.dtype.size
+    length, where = array.nbytes // size, array.slices([(span.start, span.end)])
+    if span.start % size and name != "data_copy_pad":
+        message = f"{name} starts at byte {span.start:,} of `{array.name}`, which is not the start of an element"
+        core.report("misaligned", message, "offset the pointer after casting it, or use data_copy_pad.")
+    if span.start < 0 or span.end > array.nbytes:
+        span.window = 0, array.nbytes
+    if span.start == span.end:
+        return
+    if span.start < 0:
+        message = f"{name} {verb} {plural(-span.start // size, 'element')} before the start of `{array.name}`"
+        core.report("gm-out-of-bounds", message, "check the offset: it must not be negative.")
+    elif span.end > array.nbytes:
+        past = plural(-(-(span.end - max(array.nbytes, span.start)) // size), "element")
+        message = f"{name} {verb} {where}, {past} past the end of `{array.name}` ({length:,})"
+        left = (array.nbytes - span.start) // size
+        if span.start < array.nbytes and span.end <= round_up(array.nbytes, BLOCK):
+            detail = "It only finishes the last 32-byte block: harmless on a whole allocation, but not on a slice of one."
+            hint = "data_copy_pad copies an exact number of bytes."
+            core.report("gm-out-of-bounds", message, hint, detail, severity=WARNING)
+        else:
+            effect = "overwrite whatever lies there" if verb == "writes" else "return whatever lies there"
+            hint = f"the last tile is shorter: only {left:,} elements are left from here."
+            if left <= 0 or span.pattern:
+                hint = "check the offset, the strides and the number of tiles."
+            core.report("gm-out-of-bounds", message, hint, f"The device would {effect}, or fault.")
+    elif tensor.end is not None and (span.end > tensor.end or span.start < tensor.base):
+        core.report(
+            "gm-out-of-bounds",
+            f"{name} {verb} {where}, but set_global_buffer on line {core.grid.sites.table[tensor.site].line} "
+            f"gave only {array.slices([(tensor.base, tensor.end)])}",
+            "correct that size, or the offset and count here.",
+            "The device does not enforce the size, so this may reach into another core's share.",
+            severity=WARNING,
+        )
+
+
+def not_a_local_tensor(core: Core, name: str, value: Any) -> NoReturn:
+    if getattr(value, "in_ub", None) is False:
+        message = f"{name} is given a GlobalTensor, and vector instructions work only on UB"
+        core.halt("bad-parameter", message, "bring the data into a LocalTensor with data_copy first.")
+    hint = "get one from alloc_tensor, deque or TBuf.get."
+    if isinstance(value, int | float):
+        hint = "adds, muls, maxs and mins are the forms that take a number."
+    core.halt("bad-parameter", f"{name} needs a LocalTensor here, not a {type(value).__name__}", hint)
+
+
+def check_locals(core: Core, name: str, *tensors: Any) -> None:
+    for tensor in tensors:
+        if getattr(tensor, "in_ub", None) is not True:
+            not_a_local_tensor(core, name, tensor)
+
+
+def check_types(core: Core, name: str, allowed: Collection[DataType], dst: "LocalTensor", *srcs: "LocalTensor") -> bool:
+    """Whether all operands have one type that the instruction accepts. If not, `dst` is excused."""
+    check_locals(core, name, dst, *srcs)
+    types = [tensor.dtype for tensor in (dst, *srcs)]
+    if len(set(types)) > 1:
+        found = listing([each.name for each in dict.fromkeys(types)])
+        message, hint = f"the operands of {name} must have one type, not {found}", "convert with asc.cast first."
+    elif dst.dtype not in allowed:
+        message = f"the chip has no {dst.dtype} {name}; it takes {listing([each.name for each in allowed])}"
+        hint = "convert with asc.cast first, and back afterwards."
+        if dst.dtype is float64:
+            hint = "NumPy makes float64 by default: pass x.astype(np.float32)."
+        elif dst.dtype is bfloat16:
+            hint = "bfloat16 is only for storage: cast to float32, compute, and cast back."
+    else:
+        return True
+    core.report("bad-dtype", message, hint)
+    excuse(core, dst)
+    return False
+
+
+def excuse(core: Core, tensor: "LocalTensor", pipe: int = V, start: int | None = None, end: int | None = None) -> None:
+    """A finding has explained why this tensor will hold rubbish, so what follows from that is not reported again."""
+    if tensor.buffer:
+        start, end = tensor.addr if start is None else start, tensor.limit if end is None else min(end, tensor.limit)
+        core.issue(Row(EXCUSE, pipe, core.site, Span(UB, start, max(start, end), uint8, tensor.buffer.span.buffer)))

@@ -1,0 +1,74 @@
+"""The rules on a vector instruction's source and destination sharing memory."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from ascendlab.machine import patterns
+from ascendlab.machine.chips import REPEAT
+from ascendlab.machine.core import Core
+from ascendlab.machine.findings import WARNING
+from ascendlab.machine.patterns import Lanes
+from ascendlab.machine.trace import Span
+
+APART, IN_PLACE, SHIFTED, CHAINED = range(4)
+"""No byte in common; each repeat reads what it writes or nothing of it; a repeat's source and destination overlap in
+part; a repeat reads what an earlier one wrote."""
+
+
+@lru_cache(maxsize=1024)
+def _relation(dst: Lanes, src: Lanes, shift: int) -> int:
+    """`shift` is the source's start less the destination's."""
+    grain = min(dst.size, src.size)
+    repeat = patterns.positions(dst.form) // dst.form.width
+    written, read = patterns.offsets(dst), patterns.offsets(src) + shift
+    grains = []
+    for starts, size in ((written, dst.size), (read, src.size)):
+        pieces = size // grain
+        grains.append(((starts[:, None] // grain + np.arange(pieces)).ravel(), np.repeat(repeat, pieces)))
+    (write_at, write_in), (read_at, read_in) = grains
+    places, first = np.unique(write_at, return_index=True)
+    found = np.minimum(np.searchsorted(places, read_at), len(places) - 1)
+    shared = places[found] == read_at
+    if not shared.any():
+        return APART
+    if (write_in[first][found] < read_in)[shared].any():
+        return CHAINED
+    touching = np.unique(read_in[np.isin(read_at * dst.form.repeats + read_in, write_at * dst.form.repeats + write_in)])
+    if dst.size == src.size and (written != read)[np.isin(repeat, touching)].any():
+        return SHIFTED
+    return IN_PLACE
+
+
+def check(core: Core, name: str, dst: Span, src: Span, may_accumulate: bool = False) -> bool:
+    """Report a forbidden overlap. Returns whether later repeats read what earlier ones write."""
+    if dst.start >= src.end or src.start >= dst.end or dst.window or src.window:
+        return False
+    width = REPEAT // max(dst.dtype.size, src.dtype.size)
+    mine, theirs = (patterns.as_lanes(span.pattern, span.count, span.dtype.size, width) for span in (dst, src))
+    relation = _relation(mine, theirs, src.start - dst.start)
+    widening = dst.dtype.size > src.dtype.size
+    if relation == APART or (relation == IN_PLACE and not widening):
+        return False
+    if relation == CHAINED and may_accumulate and 0 in (mine.repeat_stride, theirs.repeat_stride):
+        return True
+    hint = "work exactly in place, or write to another buffer."
+    if widening:
+        risky = relation == IN_PLACE and name == "cast" and dst.start != src.start
+        message = f"{name} widens {src.dtype} to {dst.dtype} over its own source"
+        detail = "The results are larger than their sources, and may land on some that have not been read yet."
+        core.report("overlap", message, "write to another buffer.", detail, severity=WARNING if risky else "error")
+    elif relation == SHIFTED:
+        message = f"the source and destination of {name} overlap, {abs(src.start - dst.start):,} bytes apart"
+        core.report("overlap", message, hint, "Within a repeat they must coincide exactly or not at all.")
+    else:
+        if 0 in (mine.repeat_stride, theirs.repeat_stride):
+            hint = "only add, sub, mul, max and min may accumulate, and only through their second source."
+        detail = "Repeats are pipelined, so the device may read the old value or the new."
+        core.report("overlap", f"a repeat of {name} reads what an earlier repeat wrote", hint, detail)
+    return relation == CHAINED
+
+
+def forbid(core: Core, name: str, dst: Span, src: Span, roles: str = "source and destination") -> None:
+    if dst.overlaps(src) and not dst.window and not src.window:
+        core.report("overlap", f"the {roles} of {name} must not overlap at all", "give each a buffer of its own.")

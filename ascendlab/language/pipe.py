@@ -1,0 +1,230 @@
+"""TPipe, which deals out UB and event ids, and TBuf, a buffer with no flags."""
+
+from typing import TYPE_CHECKING, Any
+
+from ascendlab.language import numbers, sync
+from ascendlab.language.enums import HardEvent, TPosition
+from ascendlab.language.tensors import LocalTensor, add_region, tensor_of, ub_position
+from ascendlab.machine import execute
+from ascendlab.machine.chips import BLOCK, EVENT_IDS, MAX_BUFFERS, round_up
+from ascendlab.machine.core import Core, enter
+from ascendlab.machine.dtypes import DataType
+from ascendlab.machine.errors import NotModelledError
+from ascendlab.machine.intervals import listing
+from ascendlab.machine.registers import Registers
+from ascendlab.machine.trace import FREE, NO_FLAG, NOTE, Buffer, Op, Region, Row, S, event_name
+
+if TYPE_CHECKING:
+    from ascendlab.language.queues import TQueBind
+
+INIT_BUFFER = Op("init_buffer", NOTE, execute.forget)
+
+
+class TPipe:
+    """Owns a core's UB. Buffers are laid end to end from address 0, in the order of `init_buffer`."""
+
+    def __init__(self) -> None:
+        core = enter()
+        if core.tpipe:
+            line = core.grid.sites.table[core.tpipe.site].line
+            core.halt(
+                "queue-misuse",
+                f"a second TPipe is made while the one from line {line} is alive",
+                "make one TPipe and pass it around, or call destroy() on the first.",
+                "Both would hand out the same UB and the same event ids.",
+            )
+        self.site = core.site
+        self._start(core)
+
+    def _start(self, core: Core) -> None:
+        core.tpipe, core.registers = self, Registers()
+        self.next_free = 0
+        self.taken = [0] * 16
+        """For each event, a bit for each id in use."""
+        self.exhausted = False
+        self._buffers: list[Buffer] = []
+        self._owners: list[TBuf | TQueBind] = []
+
+    def init_buffer(self, que: Any = None, num: int = 0, len: int = 0, *, buf: "TBuf | None" = None) -> bool:
+        """`init_buffer(queue, buffers, bytes_each)` or `init_buffer(tbuf, bytes)`. Sizes are rounded up to 32 bytes."""
+        core = enter()
+        owner = buf or que
+        if not hasattr(owner, "attach"):
+            core.halt(
+                "bad-parameter", f"init_buffer needs a TQue or a TBuf, not a {type(owner).__name__}", _USAGE
+            )
+        if isinstance(owner, TBuf):
+            if num and len:
+                core.halt("bad-parameter", "a TBuf is a single buffer, so init_buffer takes only its size", _USAGE)
+            num, len = 1, num or len
+        number, size = numbers.whole(core, num, "the number of buffers"), numbers.whole(core, len, "a buffer's size")
+        if not 1 <= number <= 4 * MAX_BUFFERS:
+            code = "event-limit" if number > 0 else "bad-parameter"
+            core.halt(code, f"a queue has 1 to {MAX_BUFFERS} buffers, not {number:,}", _USAGE)
+        if size <= 0:
+            core.report(
+                "bad-parameter",
+                f"init_buffer is asked for buffers of {size:,} bytes",
+                f"if the size comes from a division, it has rounded down to nothing. Otherwise: {_USAGE}",
+                key="empty buffer",
+            )
+        kind = "tbuf" if isinstance(owner, TBuf) else "queue"
+        region = Region(kind, owner.position, core.site, self.next_free, round_up(max(size, 0), BLOCK), number, "", size)
+        buffers = add_region(core, region, lambda value: value is owner)
+        self._add(core, owner, buffers)
+        return True
+
+    def _add(self, core: Core, owner: "TBuf | TQueBind", buffers: list[Buffer]) -> None:
+        self.next_free = buffers[-1].span.end
+        self._buffers += buffers
+        self._owners.append(owner)
+        if len(self._buffers) > MAX_BUFFERS:
+            core.report(
+                "event-limit",
+                f"this makes {len(self._buffers)} buffers, and a TPipe keeps track of {MAX_BUFFERS}",
+                "put several tensors in one buffer and slice it.",
+                key="buffers",
+            )
+        for buffer in buffers:
+            core.issue(Row(INIT_BUFFER, S, core.site, buffer.span))
+        owner.attach(core, self, buffers)
+
+    def take_flag(self, core: Core, event: int) -> int:
+        """Take the lowest unused id of an event."""
+        taken = self.taken[event]
+        lowest = ~taken & (taken + 1)
+        self.taken[event] = taken | lowest
+        if lowest >> EVENT_IDS:
+            self._report_exhausted(core, event)
+        return event + 16 * (lowest.bit_length() - 1)
+
+    def _report_exhausted(self, core: Core, event: int) -> None:
+        self.exhausted = True
+        core.names.settle()
+        holders = [f"`{each.name}`" for each in self._buffers if each.flag != NO_FLAG and each.flag & 15 == event]
+        if len(holders) < EVENT_IDS:
+            holders.append("alloc_event_id or queues of depth 0")
+        core.report(
+            "event-limit",
+            f"this needs a ninth {event_name(event)} event id, and the chip has {EVENT_IDS}",
+            "bytes are not the problem: put several inputs in one buffer and slice it, or use fewer buffers.",
+            f"The ids are held by {listing(holders[:EVENT_IDS])}.\n"
+            "A buffer holds one from enque to deque, and one from free_tensor until it is allocated again.",
+            key="ids",
+        )
+
+    def alloc_event_id(self, event: HardEvent = HardEvent.V_S) -> int:
+        """Take the lowest unused id."""
+        core = enter()
+        return self.take_flag(core, sync.event_code(core, event)) >> 4
+
+    def release_event_id(self, id: int, event: HardEvent = HardEvent.V_S) -> None:
+        core = enter()
+        self.taken[sync.event_code(core, event)] &= ~(1 << numbers.field(core, id, "an event id", 255))
+
+    def fetch_event_id(self, event: HardEvent = HardEvent.V_S) -> int:
+        """The lowest unused id, without taking it: for a set that is followed at once by its wait."""
+        number = self.alloc_event_id(event)
+        self.release_event_id(number, event)
+        return number
+
+    def init(self) -> None:
+        core = enter()
+        if core.tpipe is not self:
+            self._start(core)
+
+    def reset(self) -> None:
+        """Take back all UB and all ids. Queues need `init_buffer` again. This does not drain the pipes."""
+        core = enter()
+        self._retire(core)
+        self._start(core)
+
+    def destroy(self) -> None:
+        core = enter()
+        if core.tpipe is self:
+            self._retire(core)
+            core.issue(Row(sync.PIPE_ALL, S, core.site))
+            core.tpipe = None
+
+    def close(self, core: Core) -> None:
+        """What the destructor does when the kernel ends."""
+        core.site = self.site
+        self._retire(core)
+
+    def _retire(self, core: Core) -> None:
+        for owner in self._owners:
+            owner.detach(core)
+        for buffer in self._buffers:
+            buffer.state, buffer.usable, buffer.site = FREE, -1, core.site
+
+    def init_buf_pool(self, *_: Any, **__: Any) -> None:
+        raise NotModelledError("TBufPool (init_buf_pool) is not modelled: use TPipe.reset to share UB between stages.")
+
+
+_USAGE = "write init_buffer(queue, buffers, bytes_each) or init_buffer(tbuf, bytes)."
+
+
+def get_tpipe_ptr() -> TPipe:
+    """The kernel's TPipe."""
+    core = enter()
+    if not core.tpipe:
+        core.halt("queue-misuse", "this kernel has made no TPipe yet", "call asc.TPipe() first.")
+    return core.tpipe
+
+
+class TBuf:
+    """One buffer for values that stay on the vector pipe. It has no flags, so it orders nothing."""
+
+    def __init__(self, pos: TPosition = TPosition.VECCALC) -> None:
+        self.position = ub_position(pos)
+        self._buffer: Buffer | None = None
+
+    def attach(self, core: Core, pipe: TPipe, buffers: list[Buffer]) -> None:
+        (self._buffer,) = buffers
+
+    def detach(self, core: Core) -> None:
+        self._buffer = None
+
+    def get(self, dtype: DataType, len: int | None = None, shape: Any = None) -> LocalTensor:
+        """The whole buffer, or its first `len` elements."""
+        return self._tensor(enter(), dtype, len, 0)
+
+    def get_with_offset(self, size: int, buf_offset: int, dtype: DataType) -> LocalTensor:
+        """`size` elements, from `buf_offset` bytes into the buffer."""
+        return self._tensor(enter(), dtype, size, buf_offset)
+
+    def _tensor(self, core: Core, dtype: DataType, size: int | None, offset: int) -> LocalTensor:
+        if self._buffer is None:
+            core.halt("queue-misuse", "this TBuf has no memory", "call pipe.init_buffer(tbuf, bytes) first.")
+        tensor = tensor_of(self._buffer, dtype)
+        if size is None:
+            return tensor
+        offset = numbers.count_of(core, offset, "the offset's bytes")
+        nbytes = numbers.count_of(core, size, "elements") * tensor.dtype.bitwidth // 8
+        region = self._buffer.region
+        if offset % BLOCK:
+            message = f"the offset into `{core.names.of(region)}` is {offset:,} bytes, which is not a multiple of 32"
+            core.report("misaligned", message, "the offset counts bytes: round it up to a whole block.")
+        if offset + nbytes > region.buffer_bytes:
+            core.report(
+                "buffer-overrun",
+                f"a tensor that ends at byte {offset + nbytes:,} is asked of `{core.names.of(region)}`, "
+                f"which has {region.buffer_bytes:,}",
+                f"init_buffer on line {core.grid.sites.table[region.site].line} counts bytes, and get counts elements.",
+                key=(region.site, region.name),
+            )
+        tensor.addr += offset
+        tensor.end = tensor.addr + nbytes
+        tensor.limit = min(tensor.limit, round_up(tensor.end, BLOCK))
+        return tensor
+
+    def alloc_tensor(self, dtype: DataType) -> LocalTensor:
+        """The same as `get`. Queue calls on a TBuf are legal and set no flag."""
+        return self.get(dtype)
+
+    deque = alloc_tensor
+
+    def enque(self, tensor: LocalTensor) -> None:
+        """Does nothing."""
+
+    free_tensor = enque

@@ -1,0 +1,155 @@
+"""Vector instructions that fill UB or move elements about in it."""
+
+from typing import Any
+
+import numpy as np
+
+from ascendlab.language import masks, numbers, operands, overlap, sync, vector
+from ascendlab.language.copies import same_marks
+from ascendlab.language.masks import Mask
+from ascendlab.language.params import BrcbRepeatParams, CopyRepeatParams, UnaryRepeatParams
+from ascendlab.language.tensors import LocalTensor
+from ascendlab.language.vector import Extent
+from ascendlab.machine import execute
+from ascendlab.machine.chips import BLOCK, REPEAT
+from ascendlab.machine.core import Core, enter
+from ascendlab.machine.dtypes import Array, bfloat16, float16, float32, int16, int32, uint16, uint32
+from ascendlab.machine.patterns import Form, positions
+from ascendlab.machine.trace import VECTOR, Op, S, Span, V
+
+MOVABLE = (float16, float32, bfloat16, int16, uint16, int32, uint32)
+
+
+def _fill(value: Any, count: int) -> Array:
+    return np.full(count, value)
+
+
+def _spread_marks(values: list[Array], marks: list[Array], times: int) -> Array:
+    return np.repeat(marks[0], times)
+
+
+def _places(src: Array, offsets: Array, base: int) -> Array:
+    return np.clip((offsets.astype(np.int64) + base) // src.itemsize, 0, len(src) - 1)
+
+
+def _gather(src: Array, offsets: Array, base: int) -> Array:
+    return src[_places(src, offsets, base)]
+
+
+def _gather_marks(values: list[Array], marks: list[Array], base: int) -> Array:
+    return (marks[0][_places(*values, base)] != 0) | (marks[1] != 0)  # type: ignore[call-arg]
+
+
+def _count_up(first: Any, form: Form) -> Array:
+    return (positions(form) + first.astype(np.float64)).astype(np.int64 if first.dtype.kind == "i" else float).astype(first.dtype)
+
+
+DUPLICATE = Op("duplicate", VECTOR, execute.calculate, _fill)
+COPY = Op("copy", VECTOR, execute.calculate, np.copy, same_marks)
+BRCB = Op("brcb", VECTOR, execute.calculate, np.repeat, _spread_marks)
+BROADCAST = Op("select", VECTOR, execute.calculate, np.repeat, _spread_marks)
+"""How the library spreads one element over a row: a `select` whose scalar comes from UB."""
+GATHER = Op("gather", VECTOR, execute.calculate, _gather, _gather_marks, cycles=(128 / 5, 64 / 5))
+VEC_INDEX = Op("create_vec_index", VECTOR, execute.calculate, _count_up)
+
+
+def _target(
+    core: Core, name: str, dst: LocalTensor, lanes: Any, repeats: Any, block_stride: Any, repeat_stride: Any, is_set_mask: bool
+) -> tuple[Form, Span | None]:
+    """The destination of an instruction whose repeat form ends in two plain strides."""
+    params = None if repeat_stride is None else UnaryRepeatParams(block_stride, 1, repeat_stride, 8)
+    form, strides = Extent(lanes, repeats, params, is_set_mask).resolve(core, name, REPEAT // dst.dtype.size, UnaryRepeatParams)
+    if strides:
+        masks.check_dst_stride(core, name, dst, form, strides[0])
+        if form.repeats != repeats and not core.registers.counter:
+            operands.excuse(core, dst)
+    return form, vector.spans_of(core, name, form, strides, dst)[0] if form.count else None
+
+
+def duplicate(
+    dst: LocalTensor, scalar: float, count: Mask | None = None, repeat_times: int | None = None,
+    dst_block_stride: int | None = None, dst_repeat_stride: int | None = None, is_set_mask: bool = True,
+    *, mask: Mask | None = None,
+) -> None:  # fmt: skip
+    """Fill with a number."""
+    core = enter()
+    if operands.check_types(core, "duplicate", MOVABLE, dst):
+        value, lanes = numbers.scalar(core, scalar, dst.dtype, "duplicate"), count if mask is None else mask
+        form, target = _target(core, "duplicate", dst, lanes, repeat_times, dst_block_stride, dst_repeat_stride, is_set_mask)
+        if target:
+            vector.issue(core, DUPLICATE, target, (), (value, form.count))
+
+
+def create_vec_index(
+    dst: LocalTensor, first_value: float, count: Mask | None = None, repeat_times: int | None = None,
+    dst_blk_stride: int | None = None, dst_rep_stride: int | None = None, *, mask: Mask | None = None,
+) -> None:  # fmt: skip
+    """dst[i] = first_value + i. The chip builds it from scalar writes and vector adds, so S waits for V."""
+    core, name = enter(), "create_vec_index"
+    if operands.check_types(core, name, (float16, float32, int16, int32), dst):
+        first, lanes = numbers.scalar(core, first_value, dst.dtype, name), count if mask is None else mask
+        form, target = _target(core, name, dst, lanes, repeat_times, dst_blk_stride, dst_rep_stride, True)
+        if target:
+            sync.barrier(core, S, after=V)
+            vector.issue(core, VEC_INDEX, target, (), (first, form))
+
+
+def copy(
+    dst: LocalTensor, src: LocalTensor, mask: Mask, repeat_time: int, repeat_params: CopyRepeatParams, is_set_mask: bool = True
+) -> None:
+    """Copy within UB under a mask, with strides."""
+    core = enter()
+    if operands.check_types(core, "copy", MOVABLE, dst, src):
+        vector.lanewise(core, COPY, dst, (src,), (), Extent(mask, repeat_time, repeat_params, is_set_mask), CopyRepeatParams)
+
+
+def brcb(dst: LocalTensor, src0: LocalTensor, repeat_times: int, repeat_params: BrcbRepeatParams) -> None:
+    """Each repeat takes eight elements, and fills one whole block with each."""
+    core = enter()
+    if not operands.check_types(core, "brcb", MOVABLE, dst, src0):
+        return
+    if not isinstance(repeat_params, BrcbRepeatParams):
+        core.halt("bad-parameter", "brcb takes BrcbRepeatParams", "for contiguous blocks, pass asc.BrcbRepeatParams(1, 8).")
+    repeats, width = numbers.field(core, repeat_times, "the number of repeats", 255), REPEAT // dst.dtype.size
+    strides = (
+        numbers.field(core, repeat_params.dst_blk_stride, "dst_blk_stride", 65535),
+        numbers.field(core, repeat_params.dst_rep_stride, "dst_rep_stride", 4095),
+    )
+    if repeats != repeat_times:
+        operands.excuse(core, dst)
+    if repeats:
+        form = Form.counting(repeats * width, width)
+        masks.check_dst_stride(core, "brcb", dst, form, strides)
+        target, source = masks.strided(core, "brcb", dst, form, strides), operands.local(core, "brcb", src0, 8 * repeats)
+        overlap.forbid(core, "brcb", target, source)
+        vector.issue(core, BRCB, target, (source,), (BLOCK // dst.dtype.size,))
+
+
+def gather(
+    dst: LocalTensor, src: LocalTensor, src_offset: LocalTensor, src_base: int, count: Mask | None = None,
+    repeat_times: int | None = None, dst_rep_stride: int | None = None, *, mask: Mask | None = None,
+) -> None:  # fmt: skip
+    """dst[i] = the element of src at `src_base + src_offset[i]`. Both are in bytes."""
+    core = enter()
+    operands.check_locals(core, "gather", src_offset)
+    if not operands.check_types(core, "gather", MOVABLE, dst, src):
+        return
+    if src_offset.dtype is not uint32:
+        core.report("bad-dtype", f"the offsets of gather are uint32, not {src_offset.dtype}", "use reinterpret_cast(asc.uint32).")
+    form, target = _target(core, "gather", dst, count if mask is None else mask, repeat_times, 1, dst_rep_stride, True)
+    if not target:
+        return
+    strides = [(1, form.width * 4 // BLOCK)] if target.pattern else None
+    (offsets,) = vector.spans_of(core, "gather", form, strides, src_offset.reinterpret_cast(uint32))
+    base, size = numbers.field(core, src_base, "src_base", 2**32 - 1), src.dtype.size
+    first, last = 0, max(src.get_size() - 1, 0)
+    if V not in core.pipes.held:  # otherwise the offsets are not known yet, and any of src may be read
+        wanted = core.memory.read(offsets)[core.memory.read_marks(offsets) == 0].astype(np.int64) + base
+        if (wanted % size).any():
+            message = f"gather is given the offset {wanted[(wanted % size).argmax()]:,}, which is not the start of an element"
+            core.report("bad-parameter", message, f"offsets count bytes: multiply each index by {size}.")
+        first, last = (int(wanted.min()) // size, int(wanted.max()) // size) if len(wanted) else (0, 0)
+    operands.local(core, "gather", src, 1)
+    source = operands.local(core, "gather", src[first], last + 1 - first, align=1)
+    overlap.forbid(core, "gather", target, source)
+    vector.issue(core, GATHER, target, (source, offsets), (base - first * size,))

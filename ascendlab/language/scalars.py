@@ -1,0 +1,143 @@
+"""A core's identity, scalar helpers and debugging output."""
+
+import re
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+from ascendlab.language import numbers, scalar_access
+from ascendlab.language.enums import DataFormat
+from ascendlab.machine.chips import BLOCK
+from ascendlab.machine.core import enter
+from ascendlab.machine.dtypes import DataType, as_dtype
+from ascendlab.machine.trace import NOTE, Op, Row, S
+
+T = TypeVar("T")
+PRINTF = Op("printf", NOTE)
+ONE_BLK_SIZE = DEFAULT_C0_SIZE = BLOCK
+
+
+class ConstExpr(Generic[T]):
+    """Marks a parameter that pyasc fixes at compile time. In the model every parameter is an ordinary value."""
+
+
+def get_block_idx() -> int:
+    """This core's number, from 0."""
+    return enter().index
+
+
+def get_block_num() -> int:
+    """The number of cores in the launch."""
+    return len(enter().grid.trace.cores)
+
+
+def get_sub_block_idx() -> int:
+    return 0
+
+
+def get_sub_block_num() -> int:
+    return 1
+
+
+def get_task_ratio() -> int:
+    return 1
+
+
+def get_data_block_size_in_bytes() -> int:
+    return BLOCK
+
+
+def ascend_is_aiv() -> bool:
+    return True
+
+
+def ascend_is_aic() -> bool:
+    return False
+
+
+def ceildiv(x: int, y: int) -> int:
+    """x / y, rounded up."""
+    return -(-x // y)
+
+
+def number(value: float, dtype: DataType) -> Any:
+    """`value` converted as C would convert it."""
+    dtype = as_dtype(dtype)
+    return dtype.numpy.type(value) if dtype.is_float() else numbers.wrap(value, dtype)
+
+
+class ScalarArray(list[Any]):
+    """A small array in the scalar pipe's own memory."""
+
+    dtype: DataType
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        super().__setitem__(index, number(value, self.dtype))
+
+
+def array(dtype: DataType, length: Any, fill_value: float | None = None) -> ScalarArray:
+    """`array(dtype, length, fill_value)` or `array(dtype, values)`."""
+    values = [fill_value or 0] * int(length) if np.ndim(length) == 0 else length
+    made = ScalarArray(number(value, dtype) for value in values)
+    made.dtype = dtype
+    return made
+
+
+def static_range(*bounds: int) -> range:
+    """`range`. pyasc unrolls a loop over this one."""
+    return range(*(bound if type(bound) is int else numbers.whole(enter(), bound, "a loop's bound") for bound in bounds))
+
+
+def static_assert(condition: object, message: str = "static_assert failed") -> None:
+    if not condition:
+        raise AssertionError(message)
+
+
+class ShapeInfo:
+    """A shape that travels with a tensor. No instruction reads it."""
+
+    def __init__(self, shape: Any = None, original_shape: Any = None, data_format: DataFormat | None = None) -> None:
+        self._shape = list(shape or ())
+        self._original_shape = list(original_shape or self._shape)
+        self.data_format = data_format
+
+    def shape(self, dim: int) -> int:
+        return self._shape[dim]
+
+    def original_shape(self, dim: int) -> int:
+        return self._original_shape[dim]
+
+
+def get_shape_size(shape_info: ShapeInfo) -> int:
+    return int(np.prod(shape_info._shape))
+
+
+def c_format(template: str, values: tuple[Any, ...]) -> str:
+    python = re.sub(r"%(%|([-+ #0-9.*]*)(?:hh|h|ll|l|z|j|t|L)?([a-zA-Z]))", _python_conversion, template)
+    try:
+        return python % tuple(float(value) if isinstance(value, np.generic) and value.dtype.kind not in "iub" else value for value in values)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"The format {template!r} does not suit its values: {error}.") from None
+
+
+def _python_conversion(match: re.Match[str]) -> str:
+    if match[1] == "%":
+        return "%%"
+    return "%#x" if match[3] == "p" else f"%{match[2]}{match[3]}"
+
+
+def printf(desc: str, *params: Any) -> None:
+    """Print with a C format."""
+    core = enter()
+    core.issue(Row(PRINTF, S, core.site))
+    print(c_format(desc, params), end="")
+
+
+def dump_tensor(tensor: Any, desc: int, dump_size: int, shape_info: ShapeInfo | None = None) -> None:
+    """Print the first `dump_size` elements under the label `desc`. An undefined element shows as "?"."""
+    scalar_access.dump(enter(), tensor, desc, dump_size)
+
+
+def trap(message: str = "the kernel called trap()") -> None:
+    """Stop this core."""
+    enter().halt("trap", message, "the kernel's own check failed: look at the condition that leads here.")

@@ -1,0 +1,7 @@
+"""Running a kernel: `jit` makes one, a `Device` says on what, and a `Run` is what comes back."""
+
+from ascendlab.launch.device import Device
+from ascendlab.launch.kernel import Kernel, Launchable, jit
+from ascendlab.launch.run import KernelError, Run
+
+__all__ = ["Device", "Kernel", "KernelError", "Launchable", "Run", "jit"]

@@ -1,0 +1,121 @@
+"""From a launch's arguments to allocations in GM, and to what each core receives."""
+
+import copy
+import sys
+from enum import Enum
+from typing import Any, NoReturn
+
+import numpy as np
+
+from ascendlab.language.tensors import GlobalAddress
+from ascendlab.machine.chips import round_up
+from ascendlab.machine.dtypes import Array, DataType, bfloat16
+from ascendlab.machine.trace import ArrayInfo
+
+_GM_ALIGNMENT = 512
+_SHARED = (int, float, bool, str, bytes, type(None), GlobalAddress, DataType, np.generic, Enum, type)
+
+
+def as_array(name: str, value: Any) -> Array | None:
+    """A NumPy array, or a NumPy view of a torch tensor. None for anything else."""
+    if isinstance(value, np.ndarray):
+        return np.asarray(value) if type(value) is not np.ndarray else value
+    if not (hasattr(value, "numpy") and callable(value.numpy)):
+        return None
+    device = getattr(value, "device", "cpu")
+    if getattr(device, "type", device) != "cpu":
+        raise TypeError(f"`{name}` is a tensor on {device}, and the model runs on the CPU: pass {name}.cpu().")
+    tensor = value.detach() if hasattr(value, "detach") else value
+    if str(getattr(tensor, "dtype", "")) == "torch.bfloat16":
+        return tensor.view(sys.modules["torch"].int16).numpy().view(bfloat16.numpy)
+    return tensor.numpy()
+
+
+class Allocations:
+    """The arrays of one launch."""
+
+    def __init__(self) -> None:
+        self.infos: list[ArrayInfo] = []
+        self.gm: list[Array] = []
+        """Each allocation's bytes: the user's own memory, unless that is not laid out as the chip needs."""
+        self._given: dict[str, tuple[int, Array]] = {}
+        self._copies: dict[int, tuple[Array, Array]] = {}
+
+    def add(self, name: str, array: Array) -> GlobalAddress:
+        try:
+            dtype = DataType(array.dtype.name)
+        except TypeError:
+            raise TypeError(f"`{name}` is an array of {array.dtype}, a type that the chip does not have.") from None
+        for other_name, (index, other) in self._given.items():
+            if _same_memory(array, other):
+                self.infos[index].names.append(name)
+                break
+            if np.shares_memory(array, other):
+                raise ValueError(
+                    f"`{name}` and `{other_name}` overlap in part: pass separate arrays, or the whole array and an offset."
+                )
+        else:
+            index = self._allocate(name, array, dtype)
+        self._given[name] = index, array
+        return GlobalAddress(index, 0, dtype)
+
+    def _allocate(self, name: str, array: Array, dtype: DataType) -> int:
+        laid_out = array
+        if not (array.flags.c_contiguous and array.dtype.isnative and array.flags.aligned):
+            laid_out = np.array(array, dtype.numpy, order="C")
+            laid_out.flags.writeable = array.flags.writeable
+            self._copies[len(self.gm)] = array, laid_out
+        address = round_up(self.infos[-1].address + self.infos[-1].nbytes + 32, _GM_ALIGNMENT) if self.infos else 0
+        self.infos.append(ArrayInfo([name], dtype, array.shape, array.nbytes, address))
+        self.gm.append(laid_out.reshape(-1).view(np.uint8))
+        return len(self.gm) - 1
+
+    def write_back(self) -> None:
+        for index, (array, laid_out) in self._copies.items():
+            if self.infos[index].written:
+                array[...] = laid_out
+
+    def outputs(self) -> dict[str, Array]:
+        return {name: array for name, (index, array) in self._given.items() if self.infos[index].written}
+
+
+def _same_memory(a: Array, b: Array) -> bool:
+    if a is b:
+        return True
+    if a.ctypes.data != b.ctypes.data or a.nbytes != b.nbytes or not a.nbytes:
+        return False
+    return (a.flags.c_contiguous and b.flags.c_contiguous) or (a.shape, a.strides) == (b.shape, b.strides)
+
+
+class _Listed(list[Any]):
+    """A list may be tiling data. This one speaks up if the kernel takes it for an array."""
+
+    name = ""
+
+    def _refuse(self) -> NoReturn:
+        raise TypeError(f"`{self.name}` is a list, and the kernel uses it as an array: pass np.array({self.name}, np.float32).")
+
+    def __add__(self, other: Any) -> Any:
+        return list(self) + other if isinstance(other, list) else self._refuse()
+
+    dtype = property(_refuse)
+
+
+def for_kernel(allocations: Allocations, name: str, value: Any) -> Any:
+    array = as_array(name, value)
+    if array is not None:
+        return allocations.add(name, array)
+    if type(value) is list:
+        value = _Listed(value)
+        value.name = name
+    return int(value) if isinstance(value, np.integer) else value
+
+
+def own_copy(value: Any) -> Any:
+    """Each core gets its own copy of an argument, so that one core's changes do not reach the next."""
+    if isinstance(value, _SHARED):
+        return value
+    try:
+        return copy.deepcopy(value)
+    except (TypeError, copy.Error):  # such as a module
+        return value

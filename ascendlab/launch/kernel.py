@@ -1,0 +1,164 @@
+"""`jit`, and the launch `kernel[cores](...)`."""
+
+import functools
+import inspect
+import operator
+from collections.abc import Callable
+from types import MethodType
+from typing import Any, overload
+
+from ascendlab.launch import methods
+from ascendlab.launch.arguments import Allocations, for_kernel, own_copy
+from ascendlab.launch.device import Device
+from ascendlab.launch.run import KernelError, Run
+from ascendlab.machine.chips import MAX_CORES
+from ascendlab.machine.core import Core, current
+from ascendlab.machine.errors import NotModelledError, users_frames
+from ascendlab.machine.grid import Grid
+
+_OPTIONS = frozenset(
+    "kernel_type opt_level auto_sync auto_sync_log insert_sync verify_sync always_compile debug strip_loc run_passes "
+    "print_ir_before_all bisheng_options matmul_cube_only capture_exceptions ir_multithreading".split()
+)
+"""pyasc's compile options. Only `auto_sync` changes anything in the model."""
+
+
+def core_count(cores: Any) -> int:
+    try:
+        count = int(cores) if isinstance(cores, float) and cores.is_integer() else operator.index(cores)
+    except TypeError:
+        advice = ": divide with //" if isinstance(cores, float) else ""
+        raise TypeError(f"The number of cores must be a whole number, not {cores!r}{advice}.") from None
+    if not 1 <= count <= MAX_CORES:
+        raise ValueError(f"A launch has 1 to {MAX_CORES:,} cores, not {count:,}.")
+    return count
+
+
+def run_on_grid(name: str, cores: int, allocations: Allocations, device: Device, body: Callable[[Core], None]) -> Run:
+    grid = Grid(
+        name, cores, allocations.infos, allocations.gm, device.chip,
+        auto_sync=device.auto_sync, warm=device.warm, limit=device.instruction_limit,
+    )  # fmt: skip
+    try:
+        findings = grid.turns.run(body)
+    finally:
+        allocations.write_back()
+    return Run(grid.trace, findings, allocations.outputs())
+
+
+class Launchable:
+    """Something that `[cores](...)` launches: a Python kernel or a C++ one."""
+
+    __name__: str
+
+    def launch(self, cores: int, *args: Any, **kwargs: Any) -> Run:
+        raise NotImplementedError
+
+    def __getitem__(self, config: Any) -> Callable[..., Run]:
+        """`kernel[cores]`, or as in pyasc `kernel[cores, stream]`."""
+        cores = core_count(config[0] if isinstance(config, tuple) and 1 <= len(config) <= 2 else config)
+
+        def launch(*args: Any, **kwargs: Any) -> Run:
+            __tracebackhide__ = True
+            try:
+                if current.get():
+                    raise RuntimeError(f"A kernel cannot launch another: call {self.__name__}(...) without [cores].")
+                run = self.launch(cores, *args, **kwargs)
+                Device.announce(run)
+                if run.errors and Device.current().strict:
+                    raise KernelError(run)
+                return run
+            except Exception as error:
+                error.__traceback__ = users_frames(error.__traceback__)
+                raise  # a bare raise adds no frame of its own
+
+        return launch
+
+    def __iter__(self) -> None:
+        raise TypeError("A kernel is not a sequence.")
+
+
+class Kernel(Launchable):
+    """A function that runs on the model. Inside a kernel it can be called as an ordinary helper."""
+
+    def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
+        if not callable(function):
+            raise TypeError(f"asc.jit decorates a function, not {function!r}.")
+        self.__name__ = type(function).__name__
+        functools.update_wrapper(self, function, updated=())
+        self.function, self.options = function, _checked(options)
+
+    @functools.cached_property
+    def _runnable(self) -> Callable[..., Any]:
+        return methods.with_number_methods(self.function)
+
+    def __get__(self, instance: object, owner: type | None = None) -> "Kernel":
+        if instance is None:
+            return self
+        bound = object.__new__(Kernel)
+        vars(bound).update(vars(self), function=MethodType(self.function, instance), _runnable=MethodType(self._runnable, instance))
+        return bound
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if current.get() is None:
+            raise RuntimeError(f"A kernel is launched with a number of cores: write {self.__name__}[cores](...).")
+        return self._runnable(*args, **kwargs)
+
+    def __repr__(self) -> str:
+        return f"<kernel {self.__name__}>"
+
+    def __reduce__(self) -> str:
+        return self.__qualname__  # type: ignore[attr-defined]
+
+    def launch(self, cores: int, *args: Any, **kwargs: Any) -> Run:
+        signature = inspect.signature(self.function)
+        given = {name: kwargs.pop(name) for name in _OPTIONS & (kwargs.keys() - signature.parameters.keys())}
+        options, device = self.options | _checked(given), Device.current()
+        if not options.get("auto_sync", True):
+            device = device.but(auto_sync=False)
+        try:
+            signature.bind(*args, **kwargs)
+        except TypeError as error:
+            raise TypeError(f"{self.__name__}({', '.join(signature.parameters)}) cannot be launched so: {error}.") from None
+        allocations = Allocations()
+        values = [for_kernel(allocations, name, value) for name, value in zip(_names(signature, len(args)), args)]
+        named = {name: for_kernel(allocations, name, value) for name, value in kwargs.items()}
+        function = self._runnable
+
+        def body(core: Core) -> None:
+            if hasattr(function, "__code__"):
+                core.site = core.grid.sites.at(function.__code__.co_filename, function.__code__.co_firstlineno)
+            result = function(*map(own_copy, values), **{name: own_copy(value) for name, value in named.items()})
+            if inspect.isgenerator(result) or inspect.iscoroutine(result):
+                result.close()
+                raise TypeError(f"{self.__name__} must be a plain function, with no yield and no async.")
+
+        return run_on_grid(self.__name__, cores, allocations, device, body)
+
+
+def _names(signature: inspect.Signature, count: int) -> list[str]:
+    """A name for each positional argument."""
+    names: list[str] = []
+    for name, parameter in signature.parameters.items():
+        names += [f"{name}[{i}]" for i in range(count)] if parameter.kind is parameter.VAR_POSITIONAL else [name]
+    return names
+
+
+def _checked(options: dict[str, Any]) -> dict[str, Any]:
+    if unknown := sorted(options.keys() - _OPTIONS):
+        raise TypeError(f"asc.jit has no option {unknown[0]!r}.")
+    if options.get("insert_sync"):
+        raise NotModelledError("insert_sync=True is not modelled: write the queue calls or flags yourself.")
+    kind = getattr(options.get("kernel_type"), "name", "")
+    if "AIC" in kind or options.get("matmul_cube_only"):
+        raise NotModelledError(f"{kind or 'matmul_cube_only'} is not modelled: the cube unit is left out.")
+    return options
+
+
+@overload
+def jit(fn: Callable[..., Any], **options: Any) -> Kernel: ...
+@overload
+def jit(fn: None = None, **options: Any) -> Callable[[Callable[..., Any]], Kernel]: ...
+def jit(fn: Callable[..., Any] | None = None, **options: Any) -> Any:
+    """Make a kernel or a helper of a function: `@asc.jit`, or `@asc.jit(auto_sync=False)`."""
+    return Kernel(fn, options) if fn is not None else functools.partial(Kernel, options=_checked(options))

@@ -1,0 +1,63 @@
+"""What a launch returns."""
+
+from functools import cached_property
+from os import PathLike
+from typing import TYPE_CHECKING, Any
+
+from ascendlab.machine.dtypes import Array
+from ascendlab.machine.errors import Explained
+from ascendlab.machine.findings import ERROR, Finding, report
+from ascendlab.machine.trace import Trace
+
+if TYPE_CHECKING:
+    from ascendlab.analysis.timing import Timing
+
+
+class Run:
+    """One finished launch. It shows as a summary card, and it can be pickled."""
+
+    def __init__(self, trace: Trace, findings: list[Finding], outputs: dict[str, Array]) -> None:
+        self.trace, self.findings = trace, findings
+        self.outputs = outputs
+        """The arrays that the kernel wrote, by parameter name."""
+
+    @property
+    def errors(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.severity == ERROR]
+
+    @cached_property
+    def timing(self) -> "Timing":
+        """An estimate of how long the launch would take, and why."""
+        from ascendlab.analysis.timing import Timing
+
+        return Timing(self.trace)
+
+    def export_trace(self, path: str | PathLike[str]) -> None:
+        """Write the estimated timeline as Trace Event JSON, which Perfetto opens."""
+        from ascendlab.analysis.export import write_trace_events
+
+        write_trace_events(self.timing, self.findings, path)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "timing"}
+
+    def __repr__(self) -> str:
+        from ascendlab.launch import card
+
+        return card.text(self)
+
+    def _repr_html_(self) -> str:
+        from ascendlab.launch import card
+
+        return card.html(self)
+
+
+class KernelError(Explained):
+    """A strict launch had an error. `run` has the findings, and can still be drawn."""
+
+    def __init__(self, run: Run) -> None:
+        super().__init__(run)
+        self.run = run
+
+    def __str__(self) -> str:
+        return f"{self.run.trace.kernel} breaks the chip's rules\n\n{report(self.run.findings)}"

@@ -1,0 +1,99 @@
+"""What the sanitizer says, and how it reads in a terminal and in a notebook."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from html import escape
+
+from ascendlab.machine.intervals import plural
+from ascendlab.machine.sites import Site
+
+ERROR, WARNING = "error", "warning"
+
+CODES = (
+    "ub-overflow", "no-scratch", "buffer-overrun", "gm-out-of-bounds", "misaligned", "partial-block", "bad-parameter",
+    "bad-dtype", "overlap", "queue-misuse", "use-after-free", "event-limit", "flag-misuse", "deadlock", "pipe-race",
+    "core-race", "cache-line-race", "uninitialized", "duplicate-write", "leak", "non-finite", "instruction-limit",
+    "trap",
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Access:
+    """The other end of a race."""
+
+    site: Site
+    core: int
+    row: int
+    pipe: str
+    instruction: str
+
+    @property
+    def file(self) -> str:
+        return self.site.file
+
+    @property
+    def line(self) -> int:
+        return self.site.line
+
+
+@dataclass(repr=False)
+class Finding:
+    """One cause, at the learner's own line, however many tiles and cores repeat it."""
+
+    code: str
+    severity: str
+    message: str
+    hint: str
+    site: Site
+    core: int
+    """The first core that met it."""
+    row: int
+    detail: str = ""
+    """The rule, or what the device would do."""
+    other: Access | None = None
+    tile: int = 0
+    count: int = 1
+    """How often it happened, on all cores together."""
+    cores: list[int] = field(default_factory=list)
+
+    @property
+    def file(self) -> str:
+        return self.site.file
+
+    @property
+    def line(self) -> int:
+        return self.site.line
+
+    def _body(self) -> list[str]:
+        place = f"{self.site}, on core {self.core}"
+        if self.tile:
+            place += f", tile {self.tile}"
+        more = [f"and {plural(len(self.cores) - 1, 'more core')}"] if len(self.cores) > 1 else []
+        if self.count > max(1, len(self.cores)):
+            more.append(f"{self.count:,} times in all")
+        lines = [place + (f" ({'; '.join(more)})" if more else ""), *_quoted(self.site)]
+        if self.other:
+            other = self.other
+            lines.append(f"against {other.site}: {other.instruction} on {other.pipe} of core {other.core}")
+            lines += _quoted(other.site)
+        return [*lines, *self.detail.splitlines(), f"hint: {self.hint}"]
+
+    def __repr__(self) -> str:
+        return "\n  ".join([f"{self.severity}[{self.code}]: {self.message}", *self._body()])
+
+    def _repr_html_(self) -> str:
+        colour = "#D55E00" if self.severity == ERROR else "#B07A00"
+        body = "\n".join(f"  {line}" for line in self._body())
+        return (
+            f'<pre style="white-space:pre-wrap;border-left:4px solid {colour};padding:2px 8px;margin:6px 0">'
+            f'<b style="color:{colour}">{self.severity}[{escape(self.code)}]</b>: <b>{escape(self.message)}</b>\n'
+            f"{escape(body)}</pre>"
+        )
+
+
+def _quoted(site: Site) -> list[str]:
+    return [f"    {site.text}"] if site.text else []
+
+
+def report(findings: Iterable[Finding]) -> str:
+    return "\n\n".join(map(str, findings))

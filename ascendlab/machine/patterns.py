@@ -1,0 +1,115 @@
+"""Which bytes an operand covers when it is not one plain stretch."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from ascendlab.machine import intervals
+from ascendlab.machine.chips import BLOCK
+from ascendlab.machine.dtypes import Array
+
+
+class Form(NamedTuple):
+    """The lanes that a vector instruction works on: the same for all its operands."""
+
+    width: int
+    """Lanes in a repeat."""
+    repeats: int
+    mask: int
+    """Bit j enables lane j of every repeat."""
+    stop: int
+    """Lanes from here on, counted across repeats, are off."""
+
+    @staticmethod
+    def counting(count: int, width: int) -> "Form":
+        return Form(width, -(-count // width), (1 << width) - 1, count)
+
+    @property
+    def count(self) -> int:
+        """Active lanes in all."""
+        whole, rest = divmod(self.stop, self.width)
+        return whole * self.mask.bit_count() + (self.mask & ((1 << rest) - 1)).bit_count()
+
+
+class Lanes(NamedTuple):
+    """A vector operand. Strides are in bytes, from start to start."""
+
+    form: Form
+    size: int
+    block_stride: int
+    repeat_stride: int
+
+
+class Rows(NamedTuple):
+    """A strided copy's operand: `number` rows of `length` bytes, `pitch` bytes from start to start."""
+
+    number: int
+    length: int
+    pitch: int
+    size: int
+
+
+Pattern = Lanes | Rows
+
+
+class Grouping(NamedTuple):
+    """How a reduction gathers its lanes into results."""
+
+    form: Form
+    lanes: int
+    """Lanes to a result, or 0 for a single result."""
+    layout: str = "v"
+    """The slots of a result: "v" for its value and "i" for its index."""
+    in_turn: bool = False
+    """Whether the repeats are added one after another rather than as a tree."""
+
+    def arrange(self, active: Array, fill: float) -> Array:
+        """The active lanes' values as one row per result, with `fill` in the lanes that are off."""
+        every = np.full(self.form.repeats * self.form.width, fill, active.dtype)
+        every[positions(self.form)] = active
+        if not self.lanes:
+            return every[None]
+        return every.reshape(-1, self.lanes)[np.unique(positions(self.form) // self.lanes)]
+
+
+def as_lanes(pattern: Pattern | None, count: int, size: int, width: int) -> Lanes:
+    """An operand's lanes: its own, or those of `count` contiguous elements."""
+    return pattern if isinstance(pattern, Lanes) else Lanes(Form.counting(count, width), size, BLOCK, width * size)
+
+
+@lru_cache(maxsize=128)
+def positions(form: Form) -> Array:
+    """`repeat * width + lane` of each active lane, in order."""
+    lanes = np.array([lane for lane in range(form.width) if form.mask >> lane & 1], dtype=np.intp)
+    every = (np.arange(form.repeats)[:, None] * form.width + lanes).ravel()
+    return every[every < form.stop]
+
+
+@lru_cache(maxsize=128)
+def offsets(pattern: Pattern) -> Array:
+    """The byte offset of each element from the operand's start, in the order of use."""
+    if isinstance(pattern, Rows):
+        starts = np.arange(pattern.number)[:, None] * pattern.pitch
+        return (starts + np.arange(0, pattern.length, pattern.size)).ravel()
+    repeat, lane = np.divmod(positions(pattern.form), pattern.form.width)
+    block, within = np.divmod(lane * pattern.size, BLOCK)
+    return repeat * pattern.repeat_stride + block * pattern.block_stride + within
+
+
+@lru_cache(maxsize=256)
+def runs(pattern: Pattern) -> list[intervals.Interval]:
+    """The stretches of bytes covered, in order of address."""
+    if isinstance(pattern, Rows):
+        starts, length = np.arange(pattern.number) * pattern.pitch, pattern.length
+    else:
+        starts, length = offsets(pattern), pattern.size
+    return intervals.merge_arrays(starts, starts + length)
+
+
+def extent(pattern: Pattern) -> int:
+    """Bytes from the operand's start to the end of its last element."""
+    if isinstance(pattern, Rows):
+        return (pattern.number - 1) * pattern.pitch + pattern.length
+    covered = runs(pattern)
+    return covered[-1][1] if covered else 0

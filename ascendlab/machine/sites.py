@@ -1,0 +1,109 @@
+"""Where in the learner's code a call was made, and what the learner calls an object."""
+
+import linecache
+import os
+import re
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from types import CodeType, FrameType, ModuleType
+
+_PACKAGE = os.path.dirname(os.path.dirname(__file__))
+_INTERNAL = tuple(os.path.join(_PACKAGE, part, "") for part in ("machine", "language", "launch"))
+
+
+def is_internal(file: str) -> bool:
+    return file.startswith(_INTERNAL)
+
+
+@dataclass(frozen=True)
+class Site:
+    """One line of a kernel."""
+
+    file: str
+    line: int
+    label: str
+    """The file as a reader knows it: "In[7]" for a notebook cell."""
+    text: str
+
+    def __str__(self) -> str:
+        return f"{self.label}, line {self.line}"
+
+
+class Sites:
+    """The table of lines that a launch ran. Trace rows hold indexes into it."""
+
+    def __init__(self) -> None:
+        self.table: list[Site] = []
+        self.recent: dict[int, tuple[CodeType, int]] = {}
+        """By bytecode offset: the quick way to an index, as a frame's line number is slow to get."""
+        self._indexes: dict[tuple[str, int], int] = {}
+
+    def at(self, file: str, line: int) -> int:
+        index = self._indexes.get((file, line))
+        if index is None:
+            index = self._indexes[file, line] = len(self.table)
+            self.table.append(Site(file, line, label_of(file), _statement(file, line)))
+        return index
+
+    def of(self, frame: FrameType) -> int:
+        """The index of the first line at or above `frame` that is not the model's."""
+        while frame.f_back and is_internal(frame.f_code.co_filename):
+            frame = frame.f_back
+        index = self.at(frame.f_code.co_filename, frame.f_lineno)
+        self.recent[frame.f_lasti] = frame.f_code, index
+        return index
+
+
+def _statement(file: str, line: int) -> str:
+    """The text of a line, with its continuation if a bracket is still open."""
+    text = linecache.getline(file, line).strip()
+    for more in range(line + 1, line + 4):
+        if text.count("(") <= text.count(")"):
+            break
+        text += ("" if text.endswith("(") else " ") + linecache.getline(file, more).strip()
+    return text
+
+
+def label_of(file: str) -> str:
+    if file.startswith(_PACKAGE + os.sep):
+        return os.path.relpath(file, os.path.dirname(_PACKAGE)).replace(os.sep, "/")
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    cell = shell and shell.compile.format_code_name(file)
+    if shell and cell:
+        number = int(re.sub(r"\D", "", cell[1]) or 0)
+        numbered = shell.history_manager and number < len(shell.history_manager.input_hist_raw)
+        return cell[1] if numbered else "this notebook"
+    return file.removeprefix(os.path.join(os.getcwd(), "")).strip("<>")
+
+
+def users_stack(entry: CodeType) -> list[FrameType]:
+    """The kernel's own frames, outermost first, back to the function `entry` that started the core."""
+    frames = []
+    frame: FrameType | None = sys._getframe(1)
+    while frame and frame.f_code is not entry:
+        if not is_internal(frame.f_code.co_filename):
+            frames.append(frame)
+        frame = frame.f_back
+    return frames[::-1]
+
+
+def variable_name(frames: list[FrameType], matches: Callable[[object], bool]) -> str | None:
+    """The name of the first variable, attribute or list item in `frames` whose value matches."""
+    for frame in frames:
+        variables = list(frame.f_locals.items())
+        for candidates in (variables, _members(variables), _members(list(_members(variables)))):
+            for name, value in candidates:
+                if matches(value):
+                    return name
+    return None
+
+
+def _members(variables: list[tuple[str, object]]) -> Iterator[tuple[str, object]]:
+    for name, value in variables:
+        if isinstance(value, list | tuple):
+            yield from ((f"{name}[{index}]", item) for index, item in enumerate(value[:64]))
+        elif isinstance(value, dict):
+            yield from ((f"{name}[{key!r}]", item) for key, item in list(value.items())[:64])
+        elif not isinstance(value, ModuleType | type) and not type(value).__module__.startswith("ascendlab.language"):
+            yield from getattr(value, "__dict__", {}).items()

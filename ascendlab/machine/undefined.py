@@ -1,0 +1,85 @@
+"""Undefined data may move and be computed on. It is a mistake only once it reaches GM or a scalar."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ascendlab.machine import intervals
+from ascendlab.machine.chips import BLOCK
+from ascendlab.machine.findings import ERROR, WARNING
+from ascendlab.machine.trace import DATA, UB, Row, Span
+
+if TYPE_CHECKING:
+    from ascendlab.machine.core import Core
+
+_HINT = "check that every element used was first copied in or computed: compare the counts along the way."
+
+
+def check_store(core: "Core", row: Row, index: int) -> None:
+    src, dst = row.srcs[0], row.dst
+    assert dst
+    array = core.grid.arrays[dst.array]
+    targets = dst.addresses()
+    marked = core.memory.read_marks(src) != 0
+    bad = marked & (targets >= 0) & (targets < array.nbytes)
+    if not bad.any():
+        return
+    blocks = src.addresses() // BLOCK
+    filler = not row.args and bool(np.isin(blocks[bad], blocks[~marked]).all())
+    where = array.slices(intervals.merge_arrays(targets[bad], targets[bad] + dst.dtype.size))
+    core.report(
+        "uninitialized",
+        f"{row.op.name} {'fills out a block with' if filler else 'writes'} undefined data {'at' if filler else 'to'} {where}",
+        "data_copy_pad writes exactly the bytes that you have computed." if filler else _HINT,
+        _source(core, src, int(src.addresses()[bad.argmax()]), index),
+        row=index,
+        severity=WARNING if filler else ERROR,
+    )
+
+
+def check_scalar(core: "Core", span: Span, index: int) -> None:
+    if not core.memory.all_defined(span) and core.memory.read_marks(span).any():
+        message = f"{core.trace.name_at(index)} reads undefined data from {_element(core, span, span.start)}"
+        core.report("uninitialized", message, _HINT, _source(core, span, span.start, index), row=index)
+
+
+def _element(core: "Core", span: Span, address: int) -> str:
+    buffer = core.trace.buffers[span.buffer]
+    return f"element {(address - buffer.span.start) // span.dtype.size} of `{core.names.of(buffer.region)}`"
+
+
+def _source(core: "Core", span: Span, address: int, index: int) -> str:
+    """Follow one undefined element back, lane by lane, to the buffer where nothing wrote it."""
+    if core.grid.has_seen("uninitialized", core.rows[index].site):
+        return ""
+    reader = None
+    while (writer := _last_writer(core, span, address, index)) is not None:
+        index, row = writer, core.rows[writer]
+        assert row.dst
+        lane = int(np.searchsorted(np.sort(row.dst.addresses()), address, side="right")) - 1
+        for source in (each for each in row.srcs if each.array == UB):
+            addresses = source.addresses()
+            candidate = int(addresses[lane] if len(addresses) == row.dst.count else addresses[-1])
+            if _never_written(core, source, candidate, index) or len(row.srcs) == 1:
+                break
+        else:
+            return f"It comes through {core.trace.name_at(index)} on line {core.line_of(index)}."
+        span, address, reader = source, candidate, index
+    used = f", and {core.trace.name_at(reader)} on line {core.line_of(reader)} reads it" if reader is not None else ""
+    return f"Nothing wrote {_element(core, span, address)}{used}. The device would use whatever was left in UB."
+
+
+def _never_written(core: "Core", span: Span, address: int, index: int) -> bool:
+    return _last_writer(core, span, address, index) is None
+
+
+def _last_writer(core: "Core", span: Span, address: int, before: int) -> int | None:
+    """The row that wrote a byte since its buffer was last allocated, looking a bounded way back."""
+    for index in range(before - 1, max(before - 5000, -1), -1):
+        row = core.rows[index]
+        if row.dst and row.dst.array == UB and row.dst.start <= address < row.dst.end:
+            if row.op.name == "alloc_tensor":
+                return None
+            if row.op.kind in DATA and any(start <= address < end for start, end in row.dst.runs()):
+                return index
+    return None

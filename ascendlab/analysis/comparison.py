@@ -33,7 +33,9 @@ class Comparison:
         return f'<pre style="{style}"><b>{escape(self.headline)}</b>{notes}</pre>'
 
 
-def compare(actual: Any, expected: Any, run: Any = None, *, rtol: float | None = None, atol: float | None = None) -> Comparison:
+def compare(
+    actual: Any, expected: Any, run: Any = None, *, rtol: float | None = None, atol: float | None = None
+) -> Comparison:
     """Compare two arrays, or two dictionaries of arrays. With the `run`, a mismatch is traced to cores, tiles and lines.
 
     The absolute tolerance shrinks, by up to 100 times, for results that are all smaller than 1.
@@ -45,23 +47,31 @@ def compare(actual: Any, expected: Any, run: Any = None, *, rtol: float | None =
     if not isinstance(actual, Mapping):
         raise TypeError("The expected values are a dictionary, so the actual ones must be too, such as run.outputs.")
     results = [
-        _compare(actual[name], values, run, name, rtol, atol) if name in actual else Comparison(False, f"{name} was never written", [])
+        _compare(actual[name], values, run, name, rtol, atol)
+        if name in actual
+        else Comparison(False, f"{name} was never written", [])
         for name, values in expected.items()
     ]
     failed = [result for result in results if not result.ok]
     if not failed:
         return Comparison(True, "; ".join(result.headline for result in results), [])
-    return Comparison(False, failed[0].headline, failed[0].notes + [f"Also: {result.headline}." for result in failed[1:]])
+    return Comparison(
+        False, failed[0].headline, failed[0].notes + [f"Also: {result.headline}." for result in failed[1:]]
+    )
 
 
 def _numbers(what: str, values: Any) -> Array:
     array = np.asarray(values.detach() if hasattr(values, "detach") else values)
     if array.dtype.kind not in "fiub" and array.dtype.name != "bfloat16":
-        raise TypeError(f"compare needs arrays of real numbers, and the {what} value is a {type(values).__name__} of {array.dtype}.")
+        raise TypeError(
+            f"compare needs arrays of real numbers, and the {what} value is a {type(values).__name__} of {array.dtype}."
+        )
     return array
 
 
-def _compare(actual: Any, expected: Any, run: Any, name: str | None, rtol: float | None, atol: float | None) -> Comparison:
+def _compare(
+    actual: Any, expected: Any, run: Any, name: str | None, rtol: float | None, atol: float | None
+) -> Comparison:
     actual, expected = _numbers("actual", actual), _numbers("expected", expected)
     array = _which_array(actual, run, name) if run else None
     name = name or (run.trace.arrays[array].name if array is not None else "result")
@@ -86,7 +96,9 @@ def _wrong(got: Array, wanted: Array, rtol: float | None, atol: float | None) ->
         return got != wanted
     relative, absolute = TOLERANCES.get(got.dtype.name, (0, 0))
     with np.errstate(all="ignore"):
-        same = got == wanted.astype(got.dtype) if got.dtype.name in TOLERANCES else got == wanted  # an overflow may be right
+        same = (
+            got == wanted.astype(got.dtype) if got.dtype.name in TOLERANCES else got == wanted
+        )  # an overflow may be right
         got, wanted = got.astype(np.float64), wanted.astype(np.float64)
         if atol is None:
             largest = np.abs(wanted[np.isfinite(wanted)]).max(initial=0)
@@ -118,8 +130,14 @@ def _which_array(actual: Array, run: Any, name: str | None) -> int | None:
     arrays = run.trace.arrays
     names = [name] if name else []
     names += [key for key, output in run.outputs.items() if np.may_share_memory(output, actual)]
-    names += [key for key, output in run.outputs.items() if output.nbytes == actual.nbytes and output.tobytes() == actual.tobytes()]
+    names += [
+        key
+        for key, output in run.outputs.items()
+        if output.nbytes == actual.nbytes and output.tobytes() == actual.tobytes()
+    ]
     names += [info.name for info in arrays if not info.read and not info.written and info.shape == actual.shape]
     names += list(run.outputs) if len(run.outputs) == 1 else []
-    fitting = {each: index for index, info in enumerate(arrays) if actual.size == np.prod(info.shape) for each in info.names}
+    fitting = {
+        each: index for index, info in enumerate(arrays) if actual.size == np.prod(info.shape) for each in info.names
+    }
     return next((fitting[each] for each in names if each in fitting), None)

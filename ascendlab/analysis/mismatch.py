@@ -72,16 +72,20 @@ def _derivation(trace: Trace, number: int, index: int, lanes: Array, element: st
         through = ""
         if found.reductions:
             row, repeat = found.reductions[-1]
-            through = f", through {'' if repeat is None else f'repeat {repeat} of '}{core.name_at(row)} on line {line(row)}"
+            through = (
+                f", through {'' if repeat is None else f'repeat {repeat} of '}{core.name_at(row)} on line {line(row)}"
+            )
         scalars = f", and a scalar read on line {line(max(found.scalars))}" if found.scalars else ""
         yield f"{element} was computed from {listing(sources)}{through}{scalars}."
     padding = dict(found.padding)
     for read in sorted(found.scalars):
         padding |= provenance.follow(core, read, np.array([0])).padding
-    for (name, at), count in {(core.name_at(row), line(row)): n for row, n in padding.items() if row >= 0 and n}.items():
+    for (name, at), count in {
+        (core.name_at(row), line(row)): n for row, n in padding.items() if row >= 0 and n
+    }.items():
         yield (
-            f"{name} on line {at} includes {plural(count, 'padding lane')}. Reduce over the true length, "
-            "or pad with a value that cannot matter, such as -inf before a maximum or an exp."
+            f"{name} on line {at} includes {plural(count, 'padding lane')}. If they change its result, reduce over "
+            "the true length, or pad with a value that cannot matter, such as -inf before a maximum or an exp."
         )
 
 

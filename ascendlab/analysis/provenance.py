@@ -36,6 +36,9 @@ def follow(core: CoreTrace, index: int, lanes: Array) -> Provenance:
         if row.op.kind in DATA and row.dst and row.dst.array == UB:
             for reduction, written in tracked.take(row.dst):
                 _pass_to_sources(core, earlier, written, reduction, tracked, found)
+    for (reduction, buffer), count in tracked.filled.items():
+        if (reduction, buffer) in tracked.loaded:  # a constant beside the data is padding; elsewhere it is an operand
+            found.padding[reduction] += count
     return found
 
 
@@ -44,6 +47,9 @@ class _Wanted:
 
     def __init__(self) -> None:
         self.by_reduction: dict[int, Array] = {}
+        self.loaded: set[tuple[int, int]] = set()
+        """(reduction, buffer) where the trail ended in data, and below, in how many lanes of a constant."""
+        self.filled: dict[tuple[int, int], int] = defaultdict(int)
 
     def add(self, reduction: int, addresses: Array) -> None:
         self.by_reduction[reduction] = np.union1d(self.by_reduction.get(reduction, addresses), addresses)
@@ -62,18 +68,24 @@ class _Wanted:
         return taken
 
 
-def _pass_to_sources(core: CoreTrace, index: int, lanes: Array, reduction: int, tracked: _Wanted, found: Provenance) -> None:
+def _pass_to_sources(
+    core: CoreTrace, index: int, lanes: Array, reduction: int, tracked: _Wanted, found: Provenance
+) -> None:
     row = core.rows[index]
     if row.op.kind == LOAD:
         lanes, padded = _loaded_lanes(row, lanes)
         found.padding[reduction] += padded
+        if row.dst:
+            tracked.loaded.add((reduction, row.dst.buffer))
         found.inputs[row.srcs[0].array].update((row.srcs[0].addresses()[lanes] // row.srcs[0].dtype.size).tolist())
         return
     if any(isinstance(argument, np.floating) for argument in row.args):
-        reads = (i for i in range(index - 1, max(index - 8, -1), -1) if core.rows[i].op.name == "get_value")
+        reads = [i for i in range(index - 1, max(index - 8, -1), -1) if core.rows[i].op.name == "get_value"]
         found.scalars.update(reads)
-    if row.op.name in _FILLS and not found.scalars and np.isfinite(row.args[0]):
-        found.padding[reduction] += len(lanes)
+        if row.dst and row.op.name == "set_value" and reads:
+            tracked.loaded.add((reduction, row.dst.buffer))
+        elif row.dst and row.op.name in _FILLS and np.isfinite(row.args[0]):
+            tracked.filled[reduction, row.dst.buffer] += len(lanes)
     if row.op.kind == REDUCE:
         lanes, reduction = _reduced_lanes(row, lanes), index
         form = row.args[0].form

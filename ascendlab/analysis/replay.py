@@ -5,9 +5,7 @@ from collections import defaultdict
 import numpy as np
 
 from ascendlab.machine.memory import Memory
-from ascendlab.machine.trace import ALLOCATED, DEQUEUED, FREE, QUEUED, CoreTrace, Trace
-
-STATE_AFTER = {"alloc_tensor": ALLOCATED, "enque": QUEUED, "deque": DEQUEUED, "free_tensor": FREE}
+from ascendlab.machine.trace import CoreTrace, Trace
 
 
 def _run_row(core: CoreTrace, memory: Memory, index: int, released: dict[int, list[int]]) -> None:

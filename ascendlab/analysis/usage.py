@@ -40,7 +40,10 @@ def of(trace: Trace) -> Usage:
                     use.written_bytes += span.nbytes
         use.core_bytes.append(moved)
         owned = merge((region.start, region.end) for region in core.regions if region.kind != "scratch")
-        use.ub_bytes, use.scratch_bytes = max(use.ub_bytes, total(owned)), max(use.scratch_bytes, total(scratch_used(core)))
+        use.ub_bytes, use.scratch_bytes = (
+            max(use.ub_bytes, total(owned)),
+            max(use.scratch_bytes, total(scratch_used(core))),
+        )
     use.read_bytes = sum(use.core_bytes) - use.written_bytes
     use.tiles = max((max(core.tiles) + 1 for core, moved in zip(trace.cores, use.core_bytes) if moved), default=0)
     return use

@@ -68,7 +68,9 @@ def run(
     per_element = 12 if x.itemsize == 4 else 16
     least = 32 * per_element
     if scratch_bytes is not None and whole("scratch_bytes", scratch_bytes) < least:
-        raise TilingError(f"adv.cos needs at least {least} bytes of scratch for {x.dtype}, and is given {scratch_bytes:,}.")
+        raise TilingError(
+            f"adv.cos needs at least {least} bytes of scratch for {x.dtype}, and is given {scratch_bytes:,}."
+        )
     queues = 2 * buffers * x.itemsize
     tile = host.tile_length(tile, -(-x.size // cores), 32 // x.itemsize, queues, 2048, scratch_bytes or least)
     scratch_bytes = scratch_bytes or min(-(-tile // 32) * least, host.usable_ub() - tile * queues)

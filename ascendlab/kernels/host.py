@@ -25,7 +25,9 @@ def operand(name: str, value: Any, like: Array | None = None, shape: tuple[int, 
         except (TypeError, ValueError):
             raise TypeError(f"`{name}` must be an array, or a list of numbers whose rows have one length.") from None
     if array.dtype.newbyteorder("=") not in FLOATS:
-        raise TypeError(f"`{name}` is {array.dtype}, and this operator takes float32 or float16: pass {name}.astype(np.float32).")
+        raise TypeError(
+            f"`{name}` is {array.dtype}, and this operator takes float32 or float16: pass {name}.astype(np.float32)."
+        )
     if not array.size:
         raise ValueError(f"`{name}` is empty, so there is nothing to launch.")
     if like is not None:
@@ -69,11 +71,15 @@ def usable_ub() -> int:
 
 def buffer_count(buffers: int, most: int) -> int:
     if whole("buffers", buffers, 1) > most:
-        raise TilingError(f"The queues of one position share 8 event ids, so this operator can have at most {most} buffers a queue.")
+        raise TilingError(
+            f"The queues of one position share 8 event ids, so this operator can have at most {most} buffers a queue."
+        )
     return int(buffers)
 
 
-def tile_length(tile: int | None, share: int, unit: int, bytes_per_element: int, default: int, other_bytes: int = 0) -> int:
+def tile_length(
+    tile: int | None, share: int, unit: int, bytes_per_element: int, default: int, other_bytes: int = 0
+) -> int:
     """The elements in a tile: as asked or by default, in whole `unit`s, and no longer than a share needs."""
     most = (usable_ub() - other_bytes) // bytes_per_element // unit * unit
     if most < unit:

@@ -25,7 +25,12 @@ def former_or_tail(t: tiling.HypotTiling) -> tuple[int, int]:
 
 @jit
 def gradient(
-    out: asc.LocalTensor, side: asc.LocalTensor, z: asc.LocalTensor, z_grad: asc.LocalTensor, keep: asc.LocalTensor, count: int
+    out: asc.LocalTensor,
+    side: asc.LocalTensor,
+    z: asc.LocalTensor,
+    z_grad: asc.LocalTensor,
+    keep: asc.LocalTensor,
+    count: int,
 ) -> None:
     asc.div(out, side, z, count)  # at most 1 in size, so the product cannot overflow
     asc.mul(out, out, z_grad, count)
@@ -40,7 +45,12 @@ def hypot_grad(
     dtype = x.dtype
     start, share = former_or_tail(t)
     share = share if start + share <= n else n - start  # the tiling rounds the length up to a whole block
-    x_gm, y_gm, z_gm, g_gm = view(x, start, share), view(y, start, share), view(z, start, share), view(z_grad, start, share)
+    x_gm, y_gm, z_gm, g_gm = (
+        view(x, start, share),
+        view(y, start, share),
+        view(z, start, share),
+        view(z_grad, start, share),
+    )
     x_grad_gm, y_grad_gm = view(x_grad, start, share), view(y_grad, start, share)
     lanes = 256 // dtype.sizeof()
     room = asc.ceildiv(tile, lanes) * lanes  # compare_scalar reads whole repeats
@@ -119,14 +129,18 @@ def hypot_grad_original(
             queue.free_tensor(tensor)
 
 
-def _prepare(x: Any, y: Any, z: Any, z_grad: Any, cores: int | None) -> tuple[list[Array], dict[str, Array], tiling.HypotTiling]:
+def _prepare(
+    x: Any, y: Any, z: Any, z_grad: Any, cores: int | None
+) -> tuple[list[Array], dict[str, Array], tiling.HypotTiling]:
     x = host.operand("x", x)
     inputs = host.apart(x, host.operand("y", y, x), host.operand("z", z, x), host.operand("z_grad", z_grad, x))
     outputs = {name: host.blank(x.shape, x.dtype) for name in ("x_grad", "y_grad")}
     return inputs, outputs, tiling.hypot_grad(x.size, host.cores_or_all(cores), Device.current().chip.host_ub_bytes)
 
 
-def run(x: Any, y: Any, z: Any, z_grad: Any, *, cores: int | None = None, tile: int | None = None, buffers: int = 2) -> Run:
+def run(
+    x: Any, y: Any, z: Any, z_grad: Any, *, cores: int | None = None, tile: int | None = None, buffers: int = 2
+) -> Run:
     """Both gradients are 0 where z is 0. The tiling uses one core per 2,048 elements, up to `cores`."""
     inputs, outputs, t = _prepare(x, y, z, z_grad, cores)
     buffers, size = host.buffer_count(buffers, 2), inputs[0].itemsize

@@ -16,7 +16,9 @@ Address, Local = asc.GlobalAddress, asc.LocalTensor
 
 
 @jit
-def normalise_row(y: Local, x: Local, gamma: Local, beta: Local, work: Local, eps: float, h: int) -> tuple[float, float]:
+def normalise_row(
+    y: Local, x: Local, gamma: Local, beta: Local, work: Local, eps: float, h: int
+) -> tuple[float, float]:
     """One row from basic instructions. Every count is the true length, so the row's padding takes no part."""
     total, squares = work, work[8:]
     asc.reduce_sum(total, x, squares, h)
@@ -34,14 +36,14 @@ def normalise_row(y: Local, x: Local, gamma: Local, beta: Local, work: Local, ep
 
 
 @jit
-def load_weights(queue: asc.TQue, weights: Address, room: Local, h: int) -> None:
-    """Leave a row of weights in `room`, as floats."""
+def load_weights(queue: asc.TQue, weights: Address, kept: Local, h: int) -> None:
+    """Leave a row of weights in `kept`, as floats."""
     copy_in(queue, view(weights, 0, h), 1, h)
     loaded = queue.deque(weights.dtype)
     if weights.dtype == asc.half:
-        asc.cast(room, loaded, asc.RoundMode.CAST_NONE, h)
+        asc.cast(kept, loaded, asc.RoundMode.CAST_NONE, h)
     else:
-        asc.muls(room, loaded, 1.0, h)
+        asc.muls(kept, loaded, 1.0, h)
     queue.free_tensor(loaded)
 
 
@@ -83,7 +85,9 @@ def layernorm(
                 source, result = floats.get(asc.float32), floats.get(asc.float32)
                 asc.cast(source, values, asc.RoundMode.CAST_NONE, count * pitch)
             if pitch == h:
-                asc.adv.layernorm(result, means, variances, source, gammas, betas, eps, tilings[count], scratch.get(asc.uint8))
+                asc.adv.layernorm(
+                    result, means, variances, source, gammas, betas, eps, tilings[count], scratch.get(asc.uint8)
+                )
             else:
                 for row in range(count):
                     at, work = row * pitch, scratch.get(asc.float32)
@@ -178,18 +182,28 @@ def run(
     return host.launch(layernorm, cores, outputs, *inputs, *outputs.values(), *settings)
 
 
-def run_original(x: Any, gamma: Any, beta: Any, eps: float = 1e-4, *, cores: int = 40, scratch_bytes: int | None = None) -> Run:
+def run_original(
+    x: Any, gamma: Any, beta: Any, eps: float = 1e-4, *, cores: int = 40, scratch_bytes: int | None = None
+) -> Run:
     """As the vendor's sample, which tiles for the least scratch, and needs H and the number of rows to be multiples of 8."""
     inputs, outputs = _prepare(x, gamma, beta)
     host.float32_only(inputs[0], "layernorm")
     total, h = rows.shape_of(inputs[0])
     shape = (1, total, h, h)
-    t = tiling.layernorm(shape, tiling.layernorm_tmp_size(shape, 4).min_value if scratch_bytes is None else scratch_bytes, 4)
-    return host.launch(layernorm_original, host.cores_or_all(cores), outputs, *inputs, *outputs.values(), host.number("eps", eps), t)
+    t = tiling.layernorm(
+        shape, tiling.layernorm_tmp_size(shape, 4).min_value if scratch_bytes is None else scratch_bytes, 4
+    )
+    return host.launch(
+        layernorm_original, host.cores_or_all(cores), outputs, *inputs, *outputs.values(), host.number("eps", eps), t
+    )
 
 
 def expected(x: Array, gamma: Array, beta: Array, eps: float = 1e-4) -> dict[str, Array]:
     """What NumPy gives, in float64."""
     x = x.astype(np.float64)
     mean, variance = x.mean(axis=-1, keepdims=True), x.var(axis=-1, keepdims=True)
-    return {"y": (x - mean) / np.sqrt(variance + eps) * gamma + beta, "mean": mean[..., 0], "variance": variance[..., 0]}
+    return {
+        "y": (x - mean) / np.sqrt(variance + eps) * gamma + beta,
+        "mean": mean[..., 0],
+        "variance": variance[..., 0],
+    }

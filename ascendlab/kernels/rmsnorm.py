@@ -64,7 +64,9 @@ def run(
         scratch_range=lambda count, length: tiling.rmsnorm_tmp_size((1, count, up(length, per_block)), size),
     )  # fmt: skip
     heights = {tile_rows, *(share % tile_rows for share in shares)} - {0}
-    tilings = {n: tiling.rmsnorm((1, n, up(h, per_block)), (1, n, h), scratch_bytes, size, basic_block) for n in heights}
+    tilings = {
+        n: tiling.rmsnorm((1, n, up(h, per_block)), (1, n, h), scratch_bytes, size, basic_block) for n in heights
+    }
     y = host.blank(x.shape, x.dtype)
     settings = (total, h, tile_rows, tilings, scratch_bytes, buffers, bool(basic_block))
     return host.launch(rmsnorm, cores, {"y": y}, x, gamma, y, host.number("eps", eps), *settings)

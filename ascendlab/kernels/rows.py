@@ -34,7 +34,7 @@ def plan(
 
     if needs(unit, h) > room:
         longest = bisect_right(range(1, room), room, key=lambda length: needs(unit, length))
-        reason = "A row is never split between tiles."
+        reason = "A row is never split between tiles." if unit == 1 else f"A tile holds at least {unit} whole rows."
         try:
             rows_that_fit(1, weight_bytes, Device.current().chip.ub_bytes)
         except TilingError as error:
@@ -49,7 +49,9 @@ def plan(
             )
     choices = range(unit, min(share, MOST_ROWS) + 1, unit)
     if tile_rows is None:  # leave room for a single pass, unless the scratch is given
-        fitting = bisect_right(choices, room, key=lambda rows: needs(rows, h, scratch_bytes or scratch_range(rows, h)[1]))
+        fitting = bisect_right(
+            choices, room, key=lambda rows: needs(rows, h, scratch_bytes or scratch_range(rows, h)[1])
+        )
         rows = max(fitting, 1) * unit
     else:
         rows = min(-(-whole("tile_rows", tile_rows, 1) // unit) * unit, choices[-1])

@@ -30,14 +30,14 @@ def view(address: asc.GlobalAddress, start: int, length: int) -> asc.GlobalTenso
 @jit
 def copy_in(queue: asc.TQue, source: asc.GlobalTensor, rows: int, length: int) -> None:
     """Load `rows` rows of `length` elements. In UB each row starts a new block."""
-    tile = queue.alloc_tensor(source.dtype)
+    tensor = queue.alloc_tensor(source.dtype)
     exact = asc.DataCopyExtParams(rows, length * source.dtype.sizeof(), 0, 0, 0)
-    asc.data_copy_pad(tile, source, exact, asc.DataCopyPadExtParams(source.dtype))
-    queue.enque(tile)
+    asc.data_copy_pad(tensor, source, exact, asc.DataCopyPadExtParams(source.dtype))
+    queue.enque(tensor)
 
 
 @jit
 def copy_out(queue: asc.TQue, target: asc.GlobalTensor, rows: int, length: int) -> None:
-    tile = queue.deque(target.dtype)
-    asc.data_copy_pad(target, tile, asc.DataCopyExtParams(rows, length * target.dtype.sizeof(), 0, 0, 0))
-    queue.free_tensor(tile)
+    tensor = queue.deque(target.dtype)
+    asc.data_copy_pad(target, tensor, asc.DataCopyExtParams(rows, length * target.dtype.sizeof(), 0, 0, 0))
+    queue.free_tensor(tensor)

@@ -31,7 +31,9 @@ def _describe(core: Core, region: Region, finding: Finding) -> None:
         finding.hint = "place the tensors lower, or make them smaller."
     else:
         elements = f" ({largest.dtype.amount(fits // largest.dtype.size)})" if largest.dtype else ""
-        finding.hint = f"loop over smaller tiles: the largest `{largest.name}` that fits is {fits:,} bytes{elements} a buffer."
+        finding.hint = (
+            f"loop over smaller tiles: the largest `{largest.name}` that fits is {fits:,} bytes{elements} a buffer."
+        )
 
 
 def need_reserved(core: Core, name: str) -> None:

@@ -57,7 +57,9 @@ def _exactly(src: Array) -> Array:
 
 def convert(src: Array, target: DataType, mode: RoundMode) -> Array:
     if src.dtype.kind in "iu" and target.is_int():
-        return np.clip(src.astype(np.int64), np.iinfo(target.numpy).min, np.iinfo(target.numpy).max).astype(target.numpy)
+        return np.clip(src.astype(np.int64), np.iinfo(target.numpy).min, np.iinfo(target.numpy).max).astype(
+            target.numpy
+        )
     if target.is_float() and src.dtype != target.numpy and src.dtype.kind == "f" and mode in (NONE, RINT):
         return src.astype(target.numpy)
     with np.errstate(invalid="ignore"):

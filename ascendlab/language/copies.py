@@ -129,7 +129,8 @@ def _rows(number: int, length: int, pitch: int, dtype: DataType) -> Rows | None:
 def _copy_blocks(core: Core, dst: Any, src: Any, params: DataCopyParams) -> None:
     number = numbers.field(core, params.block_count, "block_count", 4095)
     length, src_gap, dst_gap = (
-        numbers.field(core, getattr(params, name), name, 65535) * BLOCK for name in ("block_len", "src_stride", "dst_stride")
+        numbers.field(core, getattr(params, name), name, 65535) * BLOCK
+        for name in ("block_len", "src_stride", "dst_stride")
     )
     if dst.in_ub and (number, length) != (params.block_count, params.block_len * BLOCK):
         operands.excuse(core, dst, V if src.in_ub else MTE2)
@@ -168,15 +169,30 @@ def data_copy_pad(
     if dst.in_ub:
         left, right, filler = _padding(core, pad_params, dtype)
         width = round_up(length + (left + right) * dtype.size, BLOCK)
-        dst_rows, src_rows = _rows(number, width, width + dst_gap * BLOCK, dtype), _rows(number, length, length + src_gap, dtype)
+        dst_rows, src_rows = (
+            _rows(number, width, width + dst_gap * BLOCK, dtype),
+            _rows(number, length, length + src_gap, dtype),
+        )
         if number and length:
-            _issue(core, "data_copy_pad", dst, src, width, length, dst_rows, src_rows, (left, filler) if width > length else ())
+            _issue(
+                core,
+                "data_copy_pad",
+                dst,
+                src,
+                width,
+                length,
+                dst_rows,
+                src_rows,
+                (left, filler) if width > length else (),
+            )
         return
     if pad_params is not None:
         core.report("bad-parameter", "data_copy_pad takes no padding on the way to GM", "leave out the last argument.")
     src_rows = _rows(number, length, round_up(length, BLOCK) + src_gap * BLOCK, dtype)
     if number and length:
-        _issue(core, "data_copy_pad", dst, src, length, length, _rows(number, length, length + dst_gap, dtype), src_rows)
+        _issue(
+            core, "data_copy_pad", dst, src, length, length, _rows(number, length, length + dst_gap, dtype), src_rows
+        )
 
 
 def _padding(core: Core, params: Any, dtype: DataType) -> tuple[int, int, Any]:

@@ -22,7 +22,10 @@ MASK_PLACEHOLDER = 0
 _MOST_COUNTED = 1 << 22
 
 _STRIDE_FIELDS = {
-    UnaryRepeatParams: [("dst_blk_stride", 65535, "dst_rep_stride", 255), ("src_blk_stride", 65535, "src_rep_stride", 255)],
+    UnaryRepeatParams: [
+        ("dst_blk_stride", 65535, "dst_rep_stride", 255),
+        ("src_blk_stride", 65535, "src_rep_stride", 255),
+    ],
     BinaryRepeatParams: [(f"{end}_blk_stride", 255, f"{end}_rep_stride", 255) for end in ("dst", "src0", "src1")],
     CopyRepeatParams: [("dst_stride", 65535, "dst_repeat_size", 4095), ("src_stride", 65535, "src_repeat_size", 4095)],
 }
@@ -75,7 +78,9 @@ def set_saturation_flag(mode: SaturationMode, enable_sat: bool) -> None:
 def _register_value(core: Core, mask: Any, width: int, counter: bool) -> int:
     if isinstance(mask, list | tuple):
         if not 1 <= len(mask) <= 2:
-            core.halt("bad-parameter", f"a bit mask has two words, not {len(mask)}", "write [lanes 0-63, lanes 64-127].")
+            core.halt(
+                "bad-parameter", f"a bit mask has two words, not {len(mask)}", "write [lanes 0-63, lanes 64-127]."
+            )
         low, high = (numbers.whole(core, word, "a mask word") % 2**64 for word in (*mask, 0)[:2])
         if high and width <= 64 and not counter:
             hint = "a repeat of 32-bit elements has 64 lanes: write [bits, 0]."
@@ -101,7 +106,9 @@ def repeat_form(core: Core, width: int, mask: Any, repeats: Any, is_set_mask: bo
     if registers.counter:
         if registers.mask > _MOST_COUNTED:
             hint = "after set_mask_count(), give the number of elements with set_vector_mask or as the mask."
-            core.halt("bad-parameter", "in counter mode the mask is a number of elements, and this one is far too large", hint)
+            core.halt(
+                "bad-parameter", "in counter mode the mask is a number of elements, and this one is far too large", hint
+            )
         return Form.counting(registers.mask, width)
     number = numbers.field(core, repeats, "the number of repeats", most_repeats, "loop, or use the count form.")
     return Form(width, number, registers.mask & ((1 << width) - 1), number * width)

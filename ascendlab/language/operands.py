@@ -21,7 +21,12 @@ _HOPELESS_UBS = 8
 
 
 def local(
-    core: Core, name: str, tensor: "LocalTensor", count: int, pattern: patterns.Pattern | None = None, align: int = BLOCK
+    core: Core,
+    name: str,
+    tensor: "LocalTensor",
+    count: int,
+    pattern: patterns.Pattern | None = None,
+    align: int = BLOCK,
 ) -> Span:
     """The span of `count` elements of a UB tensor, or of `pattern` from its start."""
     buffer, start = tensor.buffer, tensor.addr
@@ -55,7 +60,11 @@ def _check_state(core: Core, name: str, tensor: "LocalTensor") -> Buffer:
             key=("queued", buffer.site),
         )
     else:
-        since = f"It was given back on line {line}" if tensor.lease == buffer.lease else "Its buffer has been handed out again"
+        since = (
+            f"It was given back on line {line}"
+            if tensor.lease == buffer.lease
+            else "Its buffer has been handed out again"
+        )
         core.report(
             "use-after-free",
             f"{name} uses a tensor of `{owner}` after it was freed",
@@ -73,7 +82,11 @@ def _check_place(core: Core, name: str, tensor: "LocalTensor", span: Span, align
         return span
     if span.start % align:
         step = align // dtype.size
-        following = f"; the next such element is {round_up(offset, align) // dtype.size}" if buffer.span.start % align == 0 else ""
+        following = (
+            f"; the next such element is {round_up(offset, align) // dtype.size}"
+            if buffer.span.start % align == 0
+            else ""
+        )
         core.report(
             "misaligned",
             f"{name} is given element {offset // dtype.size} of `{owner}`, which starts at byte {offset or span.start:,}",
@@ -159,7 +172,9 @@ def _check_bounds(core: Core, name: str, tensor: "GlobalTensor", span: Span, ver
         message = f"{name} {verb} {where}, {past} past the end of `{array.name}` ({length:,})"
         left = (array.nbytes - span.start) // size
         if span.start < array.nbytes and span.end <= round_up(array.nbytes, BLOCK):
-            detail = "It only finishes the last 32-byte block: harmless on a whole allocation, but not on a slice of one."
+            detail = (
+                "It only finishes the last 32-byte block: harmless on a whole allocation, but not on a slice of one."
+            )
             hint = "data_copy_pad copies an exact number of bytes."
             core.report("gm-out-of-bounds", message, hint, detail, severity=WARNING)
         else:

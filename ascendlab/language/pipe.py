@@ -13,6 +13,7 @@ from ascendlab.machine.errors import NotModelledError
 from ascendlab.machine.intervals import listing
 from ascendlab.machine.registers import Registers
 from ascendlab.machine.trace import FREE, NO_FLAG, NOTE, Buffer, Op, Region, Row, S, event_name
+from ascendlab.machine.turns import END
 
 if TYPE_CHECKING:
     from ascendlab.language.queues import TQueBind
@@ -50,9 +51,7 @@ class TPipe:
         core = enter()
         owner = buf or que
         if not hasattr(owner, "attach"):
-            core.halt(
-                "bad-parameter", f"init_buffer needs a TQue or a TBuf, not a {type(owner).__name__}", _USAGE
-            )
+            core.halt("bad-parameter", f"init_buffer needs a TQue or a TBuf, not a {type(owner).__name__}", _USAGE)
         if isinstance(owner, TBuf):
             if num and len:
                 core.halt("bad-parameter", "a TBuf is a single buffer, so init_buffer takes only its size", _USAGE)
@@ -69,7 +68,9 @@ class TPipe:
                 key="empty buffer",
             )
         kind = "tbuf" if isinstance(owner, TBuf) else "queue"
-        region = Region(kind, owner.position, core.site, self.next_free, round_up(max(size, 0), BLOCK), number, "", size)
+        region = Region(
+            kind, owner.position, core.site, self.next_free, round_up(max(size, 0), BLOCK), number, "", size
+        )
         buffers = add_region(core, region, lambda value: value is owner)
         self._add(core, owner, buffers)
         return True
@@ -140,16 +141,18 @@ class TPipe:
         self._start(core)
 
     def destroy(self) -> None:
-        core = enter()
-        if core.tpipe is self:
-            self._retire(core)
-            core.issue(Row(sync.PIPE_ALL, S, core.site))
-            core.tpipe = None
+        self._end(enter(), sync.PIPE_ALL)
 
     def close(self, core: Core) -> None:
         """What the destructor does when the kernel ends."""
         core.site = self.site
-        self._retire(core)
+        self._end(core, END)
+
+    def _end(self, core: Core, barrier: Op) -> None:
+        if core.tpipe is self:
+            self._retire(core)
+            core.issue(Row(barrier, S, core.site))
+            core.tpipe = None
 
     def _retire(self, core: Core) -> None:
         for owner in self._owners:

@@ -1,9 +1,9 @@
 """Queues own buffers and order the pipes. Each call is bookkeeping on S plus one flag operation.
 
-    alloc_tensor   wait for the buffer's *free* flag, if it has been used before
-    enque          set its *ready* flag
-    deque          wait for its *ready* flag
-    free_tensor    set its *free* flag
+alloc_tensor   wait for the buffer's *free* flag, if it has been used before
+enque          set its *ready* flag
+deque          wait for its *ready* flag
+free_tensor    set its *free* flag
 """
 
 from typing import Any
@@ -69,7 +69,9 @@ class TQueBind:
         for buffer in self._buffers:
             if buffer.state != FREE:
                 core.excused_flags.add(buffer.flag)
-                left = {ALLOCATED: "allocated", QUEUED: "enqueued, and never dequeued", DEQUEUED: "dequeued"}[buffer.state]
+                left = {ALLOCATED: "allocated", QUEUED: "enqueued, and never dequeued", DEQUEUED: "dequeued"}[
+                    buffer.state
+                ]
                 core.report(
                     "leak",
                     f"a tensor of `{core.names.of(buffer.region)}` is never freed",
@@ -116,7 +118,11 @@ class TQueBind:
         buffer.lease += 1
         buffer.state, buffer.usable, buffer.site = ALLOCATED, buffer.lease, core.site
         self._wait(core, ALLOC, buffer, self._free)
-        return tensor_of(buffer, dtype) if type(dtype) is not LocalTensor else dtype.point_at(tensor_of(buffer, dtype.dtype))
+        return (
+            tensor_of(buffer, dtype)
+            if type(dtype) is not LocalTensor
+            else dtype.point_at(tensor_of(buffer, dtype.dtype))
+        )
 
     def enque(
         self, tensor: LocalTensor, src_user_pos: TPosition | None = None, dst_user_pos: TPosition | None = None
@@ -141,7 +147,10 @@ class TQueBind:
         return True
 
     def deque(
-        self, dtype: DataType | LocalTensor, src_user_pos: TPosition | None = None, dst_user_pos: TPosition | None = None
+        self,
+        dtype: DataType | LocalTensor,
+        src_user_pos: TPosition | None = None,
+        dst_user_pos: TPosition | None = None,
     ) -> Any:
         """The oldest tensor in the queue. Later work of the next pipe waits until it is ready."""
         core = enter()
@@ -156,7 +165,11 @@ class TQueBind:
         buffer.state, buffer.usable, buffer.site = DEQUEUED, buffer.lease, core.site
         event = self._ready if src_user_pos is None else self._user_event(core, src_user_pos, dst_user_pos)
         self._wait(core, DEQUE, buffer, event)
-        return tensor_of(buffer, dtype) if type(dtype) is not LocalTensor else dtype.point_at(tensor_of(buffer, dtype.dtype))
+        return (
+            tensor_of(buffer, dtype)
+            if type(dtype) is not LocalTensor
+            else dtype.point_at(tensor_of(buffer, dtype.dtype))
+        )
 
     def free_tensor(self, tensor: LocalTensor) -> None:
         """Give a tensor's buffer back, for use once the present pipe has finished with it."""
@@ -198,7 +211,9 @@ class TQueBind:
 
     def _name(self, core: Core) -> str:
         if self._region is None:
-            core.halt("queue-misuse", "this queue has no buffers", "call pipe.init_buffer(queue, buffers, bytes) first.")
+            core.halt(
+                "queue-misuse", "this queue has no buffers", "call pipe.init_buffer(queue, buffers, bytes) first."
+            )
         return core.names.of(self._region)
 
     def _no_free_buffer(self, core: Core) -> None:

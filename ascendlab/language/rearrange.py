@@ -41,7 +41,11 @@ def _gather_marks(values: list[Array], marks: list[Array], base: int) -> Array:
 
 
 def _count_up(first: Any, form: Form) -> Array:
-    return (positions(form) + first.astype(np.float64)).astype(np.int64 if first.dtype.kind == "i" else float).astype(first.dtype)
+    return (
+        (positions(form) + first.astype(np.float64))
+        .astype(np.int64 if first.dtype.kind == "i" else float)
+        .astype(first.dtype)
+    )
 
 
 DUPLICATE = Op("duplicate", VECTOR, execute.calculate, _fill)
@@ -54,11 +58,20 @@ VEC_INDEX = Op("create_vec_index", VECTOR, execute.calculate, _count_up)
 
 
 def _target(
-    core: Core, name: str, dst: LocalTensor, lanes: Any, repeats: Any, block_stride: Any, repeat_stride: Any, is_set_mask: bool
+    core: Core,
+    name: str,
+    dst: LocalTensor,
+    lanes: Any,
+    repeats: Any,
+    block_stride: Any,
+    repeat_stride: Any,
+    is_set_mask: bool,
 ) -> tuple[Form, Span | None]:
     """The destination of an instruction whose repeat form ends in two plain strides."""
     params = None if repeat_stride is None else UnaryRepeatParams(block_stride, 1, repeat_stride, 8)
-    form, strides = Extent(lanes, repeats, params, is_set_mask).resolve(core, name, REPEAT // dst.dtype.size, UnaryRepeatParams)
+    form, strides = Extent(lanes, repeats, params, is_set_mask).resolve(
+        core, name, REPEAT // dst.dtype.size, UnaryRepeatParams
+    )
     if strides:
         masks.check_dst_stride(core, name, dst, form, strides[0])
         if form.repeats != repeats and not core.registers.counter:
@@ -75,7 +88,9 @@ def duplicate(
     core = enter()
     if operands.check_types(core, "duplicate", MOVABLE, dst):
         value, lanes = numbers.scalar(core, scalar, dst.dtype, "duplicate"), count if mask is None else mask
-        form, target = _target(core, "duplicate", dst, lanes, repeat_times, dst_block_stride, dst_repeat_stride, is_set_mask)
+        form, target = _target(
+            core, "duplicate", dst, lanes, repeat_times, dst_block_stride, dst_repeat_stride, is_set_mask
+        )
         if target:
             vector.issue(core, DUPLICATE, target, (), (value, form.count))
 
@@ -95,12 +110,19 @@ def create_vec_index(
 
 
 def copy(
-    dst: LocalTensor, src: LocalTensor, mask: Mask, repeat_time: int, repeat_params: CopyRepeatParams, is_set_mask: bool = True
+    dst: LocalTensor,
+    src: LocalTensor,
+    mask: Mask,
+    repeat_time: int,
+    repeat_params: CopyRepeatParams,
+    is_set_mask: bool = True,
 ) -> None:
     """Copy within UB under a mask, with strides."""
     core = enter()
     if operands.check_types(core, "copy", MOVABLE, dst, src):
-        vector.lanewise(core, COPY, dst, (src,), (), Extent(mask, repeat_time, repeat_params, is_set_mask), CopyRepeatParams)
+        vector.lanewise(
+            core, COPY, dst, (src,), (), Extent(mask, repeat_time, repeat_params, is_set_mask), CopyRepeatParams
+        )
 
 
 def brcb(dst: LocalTensor, src0: LocalTensor, repeat_times: int, repeat_params: BrcbRepeatParams) -> None:
@@ -109,7 +131,9 @@ def brcb(dst: LocalTensor, src0: LocalTensor, repeat_times: int, repeat_params: 
     if not operands.check_types(core, "brcb", MOVABLE, dst, src0):
         return
     if not isinstance(repeat_params, BrcbRepeatParams):
-        core.halt("bad-parameter", "brcb takes BrcbRepeatParams", "for contiguous blocks, pass asc.BrcbRepeatParams(1, 8).")
+        core.halt(
+            "bad-parameter", "brcb takes BrcbRepeatParams", "for contiguous blocks, pass asc.BrcbRepeatParams(1, 8)."
+        )
     repeats, width = numbers.field(core, repeat_times, "the number of repeats", 255), REPEAT // dst.dtype.size
     strides = (
         numbers.field(core, repeat_params.dst_blk_stride, "dst_blk_stride", 65535),
@@ -120,7 +144,10 @@ def brcb(dst: LocalTensor, src0: LocalTensor, repeat_times: int, repeat_params: 
     if repeats:
         form = Form.counting(repeats * width, width)
         masks.check_dst_stride(core, "brcb", dst, form, strides)
-        target, source = masks.strided(core, "brcb", dst, form, strides), operands.local(core, "brcb", src0, 8 * repeats)
+        target, source = (
+            masks.strided(core, "brcb", dst, form, strides),
+            operands.local(core, "brcb", src0, 8 * repeats),
+        )
         overlap.forbid(core, "brcb", target, source)
         vector.issue(core, BRCB, target, (source,), (BLOCK // dst.dtype.size,))
 
@@ -135,7 +162,11 @@ def gather(
     if not operands.check_types(core, "gather", MOVABLE, dst, src):
         return
     if src_offset.dtype is not uint32:
-        core.report("bad-dtype", f"the offsets of gather are uint32, not {src_offset.dtype}", "use reinterpret_cast(asc.uint32).")
+        core.report(
+            "bad-dtype",
+            f"the offsets of gather are uint32, not {src_offset.dtype}",
+            "use reinterpret_cast(asc.uint32).",
+        )
     form, target = _target(core, "gather", dst, count if mask is None else mask, repeat_times, 1, dst_rep_stride, True)
     if not target:
         return
@@ -146,7 +177,9 @@ def gather(
     if V not in core.pipes.held:  # otherwise the offsets are not known yet, and any of src may be read
         wanted = core.memory.read(offsets)[core.memory.read_marks(offsets) == 0].astype(np.int64) + base
         if (wanted % size).any():
-            message = f"gather is given the offset {wanted[(wanted % size).argmax()]:,}, which is not the start of an element"
+            message = (
+                f"gather is given the offset {wanted[(wanted % size).argmax()]:,}, which is not the start of an element"
+            )
             core.report("bad-parameter", message, f"offsets count bytes: multiply each index by {size}.")
         first, last = (int(wanted.min()) // size, int(wanted.max()) // size) if len(wanted) else (0, 0)
     operands.local(core, "gather", src, 1)

@@ -79,7 +79,15 @@ _WITH_SCRATCH = {op: replace(op, run=execute.reduce_with_scratch) for op in (_SU
 
 
 def _to_one(
-    core: Core, op: Op, dst: LocalTensor, src: LocalTensor, tmp: LocalTensor, lanes: Any, repeats: Any, stride: Any, index: bool
+    core: Core,
+    op: Op,
+    dst: LocalTensor,
+    src: LocalTensor,
+    tmp: LocalTensor,
+    lanes: Any,
+    repeats: Any,
+    stride: Any,
+    index: bool,
 ) -> None:
     if isinstance(repeats, bool) and stride is None:  # the count form, with cal_index given by position
         repeats, index = None, repeats
@@ -131,7 +139,9 @@ def reduce_sum(
     repeat_time: int | None = None, src_rep_stride: int | None = None, *, mask: Mask | None = None,
 ) -> None:  # fmt: skip
     """dst[0] = the sum. In count form the repeats are added one after another, and in repeat form as a tree."""
-    _to_one(enter(), _SUM, dst, src, shared_tmp_buffer, count if mask is None else mask, repeat_time, src_rep_stride, False)
+    _to_one(
+        enter(), _SUM, dst, src, shared_tmp_buffer, count if mask is None else mask, repeat_time, src_rep_stride, False
+    )
 
 
 def reduce_max(
@@ -139,7 +149,17 @@ def reduce_max(
     repeat_time: int | None = None, src_rep_stride: int | None = None, cal_index: bool = False, *, mask: Mask | None = None,
 ) -> None:  # fmt: skip
     """dst[0] = the largest value. With `cal_index`, dst[1] holds the bits of its index."""
-    _to_one(enter(), _MAX, dst, src, shared_tmp_buffer, count if mask is None else mask, repeat_time, src_rep_stride, cal_index)
+    _to_one(
+        enter(),
+        _MAX,
+        dst,
+        src,
+        shared_tmp_buffer,
+        count if mask is None else mask,
+        repeat_time,
+        src_rep_stride,
+        cal_index,
+    )
 
 
 def reduce_min(
@@ -147,7 +167,17 @@ def reduce_min(
     repeat_time: int | None = None, src_rep_stride: int | None = None, cal_index: bool = False, *, mask: Mask | None = None,
 ) -> None:  # fmt: skip
     """dst[0] = the smallest value. With `cal_index`, dst[1] holds the bits of its index."""
-    _to_one(enter(), _MIN, dst, src, shared_tmp_buffer, count if mask is None else mask, repeat_time, src_rep_stride, cal_index)
+    _to_one(
+        enter(),
+        _MIN,
+        dst,
+        src,
+        shared_tmp_buffer,
+        count if mask is None else mask,
+        repeat_time,
+        src_rep_stride,
+        cal_index,
+    )
 
 
 def get_reduce_repeat_sum_spr(dtype: DataType) -> Any:
@@ -177,7 +207,9 @@ def _by_group(
     if layout == _INDEX:
         dst = dst.reinterpret_cast(uint32)
     slots, groups = len(layout), width // lanes
-    active = sum(((1 << slots) - 1) << group * slots for group in range(groups) if form.mask >> group * lanes & (1 << lanes) - 1)
+    active = sum(
+        ((1 << slots) - 1) << group * slots for group in range(groups) if form.mask >> group * lanes & (1 << lanes) - 1
+    )
     results = Form(groups * slots, form.repeats, active, -(-form.stop // lanes) * slots)
     step = results.width * dst.dtype.size
     pattern = Lanes(results, dst.dtype.size, BLOCK, dst_rep * step)
@@ -191,7 +223,9 @@ def whole_reduce_sum(
     src_rep_stride: int, is_set_mask: bool = True,
 ) -> None:  # fmt: skip
     """One sum per repeat. `dst_rep_stride` counts elements; the source's strides count blocks."""
-    _by_group(enter(), _WHOLE_SUM, dst, src, mask, repeat_time, (dst_rep_stride, src_blk_stride, src_rep_stride), is_set_mask)
+    _by_group(
+        enter(), _WHOLE_SUM, dst, src, mask, repeat_time, (dst_rep_stride, src_blk_stride, src_rep_stride), is_set_mask
+    )
 
 
 def _whole_extreme(op: Op, word: str) -> Callable[..., None]:
@@ -201,7 +235,9 @@ def _whole_extreme(op: Op, word: str) -> Callable[..., None]:
     ) -> None:  # fmt: skip
         core = enter()
         layout = _LAYOUTS[numbers.member(core, order, ReduceOrder)]
-        _by_group(core, op, dst, src, mask, repeat_time, (dst_rep_stride, src_blk_stride, src_rep_stride), is_set_mask, layout)
+        _by_group(
+            core, op, dst, src, mask, repeat_time, (dst_rep_stride, src_blk_stride, src_rep_stride), is_set_mask, layout
+        )
 
     function.__name__ = function.__qualname__ = op.name
     function.__doc__ = f"The {word} value of each repeat and, by default, its lane. `dst_rep_stride` counts results."
@@ -230,7 +266,9 @@ def pair_reduce_sum(
     src_rep_stride: int, is_set_mask: bool = True,
 ) -> None:  # fmt: skip
     """The sum of each two neighbours. `dst_rep_stride` counts 128 bytes."""
-    _by_group(enter(), _PAIR_SUM, dst, src, mask, repeat_time, (dst_rep_stride, src_blk_stride, src_rep_stride), is_set_mask)
+    _by_group(
+        enter(), _PAIR_SUM, dst, src, mask, repeat_time, (dst_rep_stride, src_blk_stride, src_rep_stride), is_set_mask
+    )
 
 
 def repeat_reduce_sum(
@@ -238,4 +276,6 @@ def repeat_reduce_sum(
     dst_rep_stride: int, src_rep_stride: int, is_set_mask: bool = True,
 ) -> None:  # fmt: skip
     """`whole_reduce_sum` with its arguments in another order. `dst_blk_stride` has no effect."""
-    _by_group(enter(), _WHOLE_SUM, dst, src, mask, repeat_time, (dst_rep_stride, src_blk_stride, src_rep_stride), is_set_mask)
+    _by_group(
+        enter(), _WHOLE_SUM, dst, src, mask, repeat_time, (dst_rep_stride, src_blk_stride, src_rep_stride), is_set_mask
+    )

@@ -85,7 +85,9 @@ def array(dtype: DataType, length: Any, fill_value: float | None = None) -> Scal
 
 def static_range(*bounds: int) -> range:
     """`range`. pyasc unrolls a loop over this one."""
-    return range(*(bound if type(bound) is int else numbers.whole(enter(), bound, "a loop's bound") for bound in bounds))
+    return range(
+        *(bound if type(bound) is int else numbers.whole(enter(), bound, "a loop's bound") for bound in bounds)
+    )
 
 
 def static_assert(condition: object, message: str = "static_assert failed") -> None:
@@ -115,7 +117,10 @@ def get_shape_size(shape_info: ShapeInfo) -> int:
 def c_format(template: str, values: tuple[Any, ...]) -> str:
     python = re.sub(r"%(%|([-+ #0-9.*]*)(?:hh|h|ll|l|z|j|t|L)?([a-zA-Z]))", _python_conversion, template)
     try:
-        return python % tuple(float(value) if isinstance(value, np.generic) and value.dtype.kind not in "iub" else value for value in values)
+        return python % tuple(
+            float(value) if isinstance(value, np.generic) and value.dtype.kind not in "iub" else value
+            for value in values
+        )
     except (TypeError, ValueError) as error:
         raise ValueError(f"The format {template!r} does not suit its values: {error}.") from None
 

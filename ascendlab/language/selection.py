@@ -59,7 +59,9 @@ def compare(
 ) -> None:  # fmt: skip
     """Compare whole repeats of two tensors. The mask is ignored."""
     if isinstance(src1, CMPMODE):
-        raise NotModelledError("The form of compare that writes the CMPMASK register is not modelled: give it a tensor.")
+        raise NotModelledError(
+            "The form of compare that writes the CMPMASK register is not modelled: give it a tensor."
+        )
     extent = Extent(count if mask is None else mask, repeat_times, repeat_params, is_set_mask)
     _issue_compare(enter(), _COMPARE, dst, (src0, src1), None, cmp_mode, extent)
 

@@ -38,7 +38,9 @@ class Struct:
     _packing: ClassVar[int] = 8
 
     def __init_subclass__(cls, pack: int = 8) -> None:
-        cls._fields = cls._fields | {name: each for name, each in vars(cls).items() if isinstance(each, Field | StructField)}
+        cls._fields = cls._fields | {
+            name: each for name, each in vars(cls).items() if isinstance(each, Field | StructField)
+        }
         cls._packing = pack
 
     def __init__(self, **values: Any) -> None:
@@ -65,7 +67,9 @@ class Struct:
 
     def _alignment_of(self, name: str) -> int:
         field, value = self._fields[name], getattr(self, name)
-        natural = field.dtype.size if isinstance(field, Field) else value._alignment() if isinstance(value, Struct) else 4
+        natural = (
+            field.dtype.size if isinstance(field, Field) else value._alignment() if isinstance(value, Struct) else 4
+        )
         return min(natural, self._packing)
 
     def pack(self) -> bytes:

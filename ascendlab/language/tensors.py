@@ -270,7 +270,9 @@ def ub_position(position: TPosition) -> str:
 
 def add_region(core: Core, region: Region, matches: Callable[[object], bool]) -> list[Buffer]:
     """Add a region to the core's UB, to be named after the variable that `matches`."""
-    core.names.seek(region, len(core.trace.regions), lambda: users_stack(Turns.run_core.__code__), matches)
+    core.names.seek(
+        region, len(core.trace.regions), lambda: [] if core.pinned else users_stack(Turns.run_core.__code__), matches
+    )
     buffers = core.add_region(region)
     if region.end > core.chip.ub_bytes:
         capacity.report_overflow(core, region)
@@ -282,7 +284,11 @@ def _fixed_buffer(core: Core, position: TPosition, addr: int, nbytes: int) -> Bu
         region = Region("fixed", ub_position(position), core.site, addr, round_up(nbytes, BLOCK), 1, asked_bytes=nbytes)
 
         def starts_it(value: object) -> bool:
-            return type(value) is LocalTensor and value.addr == addr and bool(value.buffer and value.buffer.region is region)
+            return (
+                type(value) is LocalTensor
+                and value.addr == addr
+                and bool(value.buffer and value.buffer.region is region)
+            )
 
         (core.fixed[addr, nbytes],) = add_region(core, region, starts_it)
     return core.fixed[addr, nbytes]

@@ -85,7 +85,9 @@ def lanewise(
     target, *sources = spans_of(core, op.name, form, strides, dst, *srcs)
     if reads_dst:
         sources.append(target)
-    chained = [overlap.check(core, op.name, target, source, accumulates and place == 1) for place, source in enumerate(sources)]
+    chained = [
+        overlap.check(core, op.name, target, source, accumulates and place == 1) for place, source in enumerate(sources)
+    ]
     issue(core, _in_turn(op) if strides and any(chained) else op, target, tuple(sources), args)
 
 

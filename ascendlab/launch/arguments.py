@@ -93,7 +93,9 @@ class _Listed(list[Any]):
     name = ""
 
     def _refuse(self) -> NoReturn:
-        raise TypeError(f"`{self.name}` is a list, and the kernel uses it as an array: pass np.array({self.name}, np.float32).")
+        raise TypeError(
+            f"`{self.name}` is a list, and the kernel uses it as an array: pass np.array({self.name}, np.float32)."
+        )
 
     def __add__(self, other: Any) -> Any:
         return list(self) + other if isinstance(other, list) else self._refuse()

@@ -13,7 +13,9 @@ if TYPE_CHECKING:
 
 def heading(run: "Run") -> str:
     trace, errors = run.trace, len(run.errors)
-    counts = [plural(count, noun) for count, noun in ((errors, "error"), (len(run.findings) - errors, "warning")) if count]
+    counts = [
+        plural(count, noun) for count, noun in ((errors, "error"), (len(run.findings) - errors, "warning")) if count
+    ]
     return f"{trace.kernel} on {plural(len(trace.cores), 'core')} of a modelled {trace.chip.name}: {', '.join(counts) or 'no findings'}"
 
 

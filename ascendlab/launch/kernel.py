@@ -96,7 +96,9 @@ class Kernel(Launchable):
         if instance is None:
             return self
         bound = object.__new__(Kernel)
-        vars(bound).update(vars(self), function=MethodType(self.function, instance), _runnable=MethodType(self._runnable, instance))
+        vars(bound).update(
+            vars(self), function=MethodType(self.function, instance), _runnable=MethodType(self._runnable, instance)
+        )
         return bound
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
@@ -119,7 +121,9 @@ class Kernel(Launchable):
         try:
             signature.bind(*args, **kwargs)
         except TypeError as error:
-            raise TypeError(f"{self.__name__}({', '.join(signature.parameters)}) cannot be launched so: {error}.") from None
+            raise TypeError(
+                f"{self.__name__}({', '.join(signature.parameters)}) cannot be launched so: {error}."
+            ) from None
         allocations = Allocations()
         values = [for_kernel(allocations, name, value) for name, value in zip(_names(signature, len(args)), args)]
         named = {name: for_kernel(allocations, name, value) for name, value in kwargs.items()}

@@ -36,7 +36,9 @@ class _Rewriter(ast.NodeTransformer):
         helper = ast.parse(f"__import__('sys').modules[{__name__!r}].call", mode="eval").body
         for part in ast.walk(helper):
             ast.copy_location(part, node)
-        return ast.copy_location(ast.Call(helper, [node.func.value, ast.Constant(node.func.attr), *arguments], []), node)
+        return ast.copy_location(
+            ast.Call(helper, [node.func.value, ast.Constant(node.func.attr), *arguments], []), node
+        )
 
 
 def with_number_methods(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -49,7 +51,9 @@ def with_number_methods(function: Callable[..., Any]) -> Callable[..., Any]:
         definition: Any = ast.parse("if 1:\n" * indented + "".join(lines)).body[0]
     except (OSError, SyntaxError):
         return function
-    definition = rewriter.visit(ast.increment_lineno(definition.body[0] if indented else definition, first - 1 - indented))
+    definition = rewriter.visit(
+        ast.increment_lineno(definition.body[0] if indented else definition, first - 1 - indented)
+    )
     if not rewriter.changed or not isinstance(definition, ast.FunctionDef):
         return function
     module: Any = ast.parse(f"def outer({', '.join(code.co_freevars)}): pass")  # so that free variables stay free

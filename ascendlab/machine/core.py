@@ -186,7 +186,9 @@ class Core:
         raise Halt
 
     def _set_twice(self, row: Row, index: int) -> None:
-        earlier = next(i for i in range(index - 1, -1, -1) if self.rows[i].flag == row.flag and self.rows[i].op.kind == SET)
+        earlier = next(
+            i for i in range(index - 1, -1, -1) if self.rows[i].flag == row.flag and self.rows[i].op.kind == SET
+        )
         self.excused_flags.add(row.flag)
         self.report(
             "flag-misuse",

@@ -76,7 +76,9 @@ class DataCache:
         copies = self.lines.setdefault(line, {})
         other = self._stores.setdefault(line, (core.index, index))
         if other[0] == core.index:
-            other = next(((owner, c.stored_by) for owner, c in copies.items() if c.dirty and owner != core.index), other)
+            other = next(
+                ((owner, c.stored_by) for owner, c in copies.items() if c.dirty and owner != core.index), other
+            )
         if other[0] != core.index and not shared:
             array = core.grid.arrays[span.array]
             core.report(

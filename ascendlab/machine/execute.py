@@ -50,7 +50,9 @@ def _one_repeat(span: Span, repeat: int) -> Span:
     assert isinstance(span.pattern, Lanes)
     width, _, mask, stop = span.pattern.form
     form = Form(width, 1, mask, min(width, stop - repeat * width))
-    return replace(span, start=span.start + repeat * span.pattern.repeat_stride, pattern=span.pattern._replace(form=form))
+    return replace(
+        span, start=span.start + repeat * span.pattern.repeat_stride, pattern=span.pattern._replace(form=form)
+    )
 
 
 def reduce_with_scratch(memory: Memory, row: Row) -> None:

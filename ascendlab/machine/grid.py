@@ -40,6 +40,7 @@ class Grid:
         self.caches: dict[int, DataCache] = {}
         self._sharing = [Sharing() for _ in arrays]
         self._last_counted: dict[Hashable, Who] = {}
+        self._overruns: dict[int, Hashable] = {}
 
     def whole_buffer(self, start: int, end: int, buffer: int) -> Span:
         key = start, end, buffer
@@ -75,7 +76,9 @@ class Grid:
         self._sharing = [Sharing() for _ in self.arrays]
 
     def has_seen(self, code: str, site: int) -> bool:
-        return any(finding.code == code and finding.site is self.sites.table[site] for finding in self.findings.values())
+        return any(
+            finding.code == code and finding.site is self.sites.table[site] for finding in self.findings.values()
+        )
 
     def report(
         self, code: str, message: str, hint: str, detail: str,
@@ -83,13 +86,19 @@ class Grid:
     ) -> Finding:  # fmt: skip
         """One cause gives one finding. A cause is a code at a line, unless `key` says otherwise."""
         key = code, severity, site if key is None else key
+        if code == "buffer-overrun":  # one count that is too large overruns every operand on its line
+            key = self._overruns.setdefault(site, key)
         finding = self.findings.get(key)
         if finding is None:
-            finding = self.findings[key] = Finding(code, severity, message, hint, self.sites.table[site], core, row, detail)
+            finding = self.findings[key] = Finding(
+                code, severity, message, hint, self.sites.table[site], core, row, detail
+            )
             if other:
                 theirs = self.trace.cores[other[0]]
                 their = theirs.rows[other[1]]
-                finding.other = Access(self.sites.table[their.site], *other, PIPES[their.pipe], theirs.name_at(other[1]))
+                finding.other = Access(
+                    self.sites.table[their.site], *other, PIPES[their.pipe], theirs.name_at(other[1])
+                )
         elif self._last_counted[key] != (core, row):
             finding.count += 1
         self._last_counted[key] = core, row

@@ -7,7 +7,9 @@ from types import FrameType
 from ascendlab.machine.sites import Site, variable_name
 from ascendlab.machine.trace import Region
 
-_DECLARED = re.compile(r"(?:InitBuffer|init_buffer)\s*\(\s*(?:this->|self\.)?([\w\[\]]+)|(\w+)\s*(?:=|\((?=\w*::|TPos))")
+_DECLARED = re.compile(
+    r"(?:InitBuffer|init_buffer)\s*\(\s*(?:this->|self\.)?([\w\[\]]+)|(\w+)\s*(?:=|\((?=\w*::|TPos))"
+)
 
 
 class Names:

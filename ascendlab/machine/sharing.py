@@ -109,7 +109,9 @@ def judge_shared(core: "Core", span: Span, index: int, shared: list[tuple[Interv
     if differing:
         detail = "Cores run side by side, so either value may be the one that stays."
         hint += " To add results up, use set_atomic_add."
-        finding = core.report("core-race", f"{both}, with different values", hint, detail, row=index, key=key, other=other)
+        finding = core.report(
+            "core-race", f"{both}, with different values", hint, detail, row=index, key=key, other=other
+        )
     else:
         detail = "The values are equal, so the work is only done twice."
         finding = core.report("duplicate-write", both, hint, detail, row=index, key=key, other=other, severity=WARNING)

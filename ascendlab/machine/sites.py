@@ -4,12 +4,14 @@ import linecache
 import os
 import re
 import sys
+import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from types import CodeType, FrameType, ModuleType
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__))
 _INTERNAL = tuple(os.path.join(_PACKAGE, part, "") for part in ("machine", "language", "launch"))
+_INTERNAL += (os.path.join(_PACKAGE, "__init__.py"),)
 
 
 def is_internal(file: str) -> bool:
@@ -74,7 +76,16 @@ def label_of(file: str) -> str:
         number = int(re.sub(r"\D", "", cell[1]) or 0)
         numbered = shell.history_manager and number < len(shell.history_manager.input_hist_raw)
         return cell[1] if numbered else "this notebook"
-    return file.removeprefix(os.path.join(os.getcwd(), "")).strip("<>")
+    if file.startswith("<"):
+        return file.strip("<>").partition(" #")[0]
+    return file.removeprefix(os.path.join(os.getcwd(), ""))
+
+
+def remember_source(label: str, text: str) -> str:
+    """A file name under which reports and tracebacks find `text`, and which they show as `label`."""
+    file = f"<{label} #{zlib.crc32(text.encode(errors='replace')):08x}>"
+    linecache.cache[file] = len(text), None, [line + "\n" for line in text.split("\n")], file
+    return file
 
 
 def users_stack(entry: CodeType) -> list[FrameType]:

@@ -26,14 +26,17 @@ class Tiling:
 
     c_name: ClassVar[str]
 
-    def members(self) -> list[tuple[str, str, Any]]:
-        """(name, `struct` format, value) for each member of the C struct."""
-        return [(each.name, "f" if each.type is float else "I", getattr(self, each.name)) for each in fields(self)]
+    @classmethod
+    def members(cls) -> list[tuple[str, str, int]]:
+        """(name, `struct` code, array length or 0) for each member of the C struct."""
+        return [(each.name, "f" if each.type is float else "I", 0) for each in fields(cls)]
 
     def pack(self) -> bytes:
-        members = self.members()
-        values = [item for _, _, value in members for item in (value if isinstance(value, list) else [value])]
-        layout = "".join(code for _, code, _ in members)
+        values: list[float] = []
+        for name, _, length in self.members():
+            value = getattr(self, name)
+            values += [*value, *[0] * (length - len(value))] if length else [value]
+        layout = "".join(f"{length or 1}{code}" for _, code, length in self.members())
         return struct.pack(f"@{layout}{'0Q' if 'Q' in layout else ''}", *values)
 
 

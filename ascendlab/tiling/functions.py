@@ -2,7 +2,15 @@
 
 from ascendlab.tiling.base import TilingError, TmpSize, whole
 
-_FACTORS = {"cos": (8, 3), "erf": (8, 3), "tanh": (4, 1), "sinh": (4, 1), "gelu": (2, 2), "sigmoid": (1, 1), "log": (0, 0)}
+_FACTORS = {
+    "cos": (8, 3),
+    "erf": (8, 3),
+    "tanh": (4, 1),
+    "sinh": (4, 1),
+    "gelu": (2, 2),
+    "sigmoid": (1, 1),
+    "log": (0, 0),
+}
 """Bytes of scratch per byte of input, for half and for float."""
 
 

@@ -102,7 +102,9 @@ def rmsnorm(
     _check_rows(rows, h, origin_h, type_size)
     floats = whole("stack_bytes", stack_bytes) // 4
     if stack_bytes < least:
-        raise TilingError(f"The scratch must hold one row, which takes at least {least:,} bytes, and has {stack_bytes:,}.")
+        raise TilingError(
+            f"The scratch must hold one row, which takes at least {least:,} bytes, and has {stack_bytes:,}."
+        )
     per_pass = floats // (row_floats + 1)  # each row also has a sum, and the sums fill whole blocks
     while per_pass * row_floats + up(per_pass, 8) > floats:
         per_pass -= 1
@@ -141,7 +143,9 @@ def layernorm(shape: Sequence[int], stack_bytes: int, type_size: int, reuse_sour
     per_pass = min(rows, (floats - base) // arrays // h)
     if per_pass < 1:
         least = 4 * (base + arrays * h)
-        raise TilingError(f"The scratch must hold one row, which takes at least {least:,} bytes, and has {stack_bytes:,}.")
+        raise TilingError(
+            f"The scratch must hold one row, which takes at least {least:,} bytes, and has {stack_bytes:,}."
+        )
     length, (passes, tail) = per_pass * h, divmod(rows, per_pass)
     return LayerNormTiling(
         b, s, h, origin_h, input_x_size=whole("B * S * H", rows * h), mean_var_size=rows, number_of_tmp_buf=arrays,

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from itertools import accumulate
-from typing import Any
 
 from ascendlab.tiling.base import Tiling, TilingError, as_float32, up, whole
 
@@ -29,8 +28,9 @@ class HypotTiling(Tiling):
     former_remain_tile_length: int
     tail_remain_tile_length: int
 
-    def members(self) -> list[tuple[str, str, Any]]:
-        return [(name, "Q" if name == "former_length" else code, value) for name, code, value in super().members()[1:]]
+    @classmethod
+    def members(cls) -> list[tuple[str, str, int]]:
+        return [(name, "Q" if name == "former_length" else code, 0) for name, code, _ in super().members()[1:]]
 
 
 @dataclass
@@ -44,10 +44,10 @@ class SscalTiling(Tiling):
     cal_num: list[int]
     alpha: float
 
-    def members(self) -> list[tuple[str, str, Any]]:
+    @classmethod
+    def members(cls) -> list[tuple[str, str, int]]:
         return [
-            (name, f"{SSCAL_SLOTS}I", value + [0] * (SSCAL_SLOTS - len(value))) if isinstance(value, list) else (name, code, value)
-            for name, code, value in super().members()
+            (name, code, SSCAL_SLOTS * (name in ("start_offset", "cal_num"))) for name, code, _ in super().members()
         ]
 
 

@@ -6,7 +6,19 @@ from ascendlab.language import unmodelled
 from ascendlab.language.adv.functions import cos, erf, gelu, log, sigmoid, sinh, tanh
 from ascendlab.language.adv.norms import LayerNormTiling, RmsNormTiling, layernorm, rmsnorm
 
-__all__ = ["LayerNormTiling", "RmsNormTiling", "cos", "erf", "gelu", "layernorm", "log", "rmsnorm", "sigmoid", "sinh", "tanh"]
+__all__ = [
+    "LayerNormTiling",
+    "RmsNormTiling",
+    "cos",
+    "erf",
+    "gelu",
+    "layernorm",
+    "log",
+    "rmsnorm",
+    "sigmoid",
+    "sinh",
+    "tanh",
+]
 
 
 def __getattr__(name: str) -> Any:

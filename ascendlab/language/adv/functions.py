@@ -153,7 +153,9 @@ def _apply(
     if not operands.check_types(core, name, v.FLOATS, dst, src):
         return
     if isinstance(count, LocalTensor):
-        core.halt("bad-parameter", f"{name} takes the count before the scratch tensor", f"write {name}(dst, src, count, tmp).")
+        core.halt(
+            "bad-parameter", f"{name} takes the count before the scratch tensor", f"write {name}(dst, src, count, tmp)."
+        )
     count = masks.count_form(core, name, src.get_size() if count is None else count)
     if not count:
         return

@@ -23,6 +23,8 @@ class Scratch:
         return self.tensor.get_length()
 
     def report_short(self, core: Core, name: str, needed: int) -> None:
+        if self.borrowed and self.tensor.addr > core.chip.ub_bytes:
+            return  # the buffers' own overflow has been reported
         if self.borrowed:
             has, hint = f"{self.nbytes:,} bytes of UB are free", "shrink the tiles, or pass a scratch tensor."
             detail = "With no scratch tensor, a library call uses the UB that init_buffer has not given out."

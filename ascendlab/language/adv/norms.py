@@ -40,7 +40,10 @@ def _struct(name: str, fields: list[str]) -> Any:
     return type(name, (Struct,), {**members, "__module__": __name__, "__doc__": "The tiling, as a pyasc Struct."})
 
 
-RmsNormTiling, LayerNormTiling = _struct("RmsNormTiling", _RMSNORM_FIELDS), _struct("LayerNormTiling", _LAYERNORM_FIELDS)
+RmsNormTiling, LayerNormTiling = (
+    _struct("RmsNormTiling", _RMSNORM_FIELDS),
+    _struct("LayerNormTiling", _LAYERNORM_FIELDS),
+)
 
 
 def _read_tiling(core: Core, name: str, tiling: Any, fields: list[str]) -> Any:
@@ -107,7 +110,14 @@ def layernorm(
     usable = operands.check_types(core, name, v.FLOATS, *outputs, input_x, gamma, beta)
     t, scratch = _read_tiling(core, name, tiling, _LAYERNORM_FIELDS), find_scratch(core, name, temp_buffer)
     h, rows, half = t.h_length, t.b_length * t.s_length, input_x.dtype is float16
-    sizes = [(output, rows * h), (output_mean, rows), (output_variance, rows), (input_x, rows * h), (gamma, h), (beta, h)]
+    sizes = [
+        (output, rows * h),
+        (output_mean, rows),
+        (output_variance, rows),
+        (input_x, rows * h),
+        (gamma, h),
+        (beta, h),
+    ]
     usable = usable and _usable(core, name, input_x, h, t.one_tmp_size, scratch, 4 * t.tmp_buf_size)
     if not usable or not all([fits(core, name, tensor, count) for tensor, count in sizes]):
         for tensor in outputs:
@@ -122,7 +132,10 @@ def layernorm(
                 overlap.forbid(core, name, span, other, "outputs and the other operands")
     work = scratch.tensor.reinterpret_cast(float32)
     means, variances = (work[t.mean_tmp_tensor_pos], work[t.variance_tmp_tensor_pos]) if half else outputs[1:]
-    passes = [(k * t.input_round_size, k * t.mean_var_round_size, t.bs_cur_length, t.bsh_cur_length) for k in range(t.loop_round)]
+    passes = [
+        (k * t.input_round_size, k * t.mean_var_round_size, t.bs_cur_length, t.bsh_cur_length)
+        for k in range(t.loop_round)
+    ]
     if t.input_tail_size:
         passes.append((t.input_tail_pos, t.mean_var_tail_pos, t.mean_var_tail_size, t.input_tail_size))
         tiling.bsh_cur_length, tiling.bs_cur_length = t.input_tail_size, t.mean_var_tail_size
@@ -170,7 +183,9 @@ def _as_float(row: LocalTensor, room: LocalTensor, h: int) -> LocalTensor:
     return room
 
 
-def _scale_rows(instruction: Any, dst: LocalTensor, rows: LocalTensor, weights: LocalTensor, count: int, h: int) -> None:
+def _scale_rows(
+    instruction: Any, dst: LocalTensor, rows: LocalTensor, weights: LocalTensor, count: int, h: int
+) -> None:
     for row in range(count):
         instruction(dst[row * h], rows[row * h], weights, h)
 
@@ -215,7 +230,14 @@ def rmsnorm(
             v.mul(squares, x, x, n)
             if basic_block:
                 _fold_rows(squares, count, h)
-            _sum_rows(sums, 1, squares, count, h, _LANES if basic_block else _shrink_rows(squares, count, h, t.original_h_length))
+            _sum_rows(
+                sums,
+                1,
+                squares,
+                count,
+                h,
+                _LANES if basic_block else _shrink_rows(squares, count, h, t.original_h_length),
+            )
             v.muls(sums, sums, t.reciprocal_of_h_length, count)
             v.adds(sums, sums, epsilon, count)
             v.ln(sums, sums, count)
@@ -245,7 +267,9 @@ def _shrink_rows(rows: LocalTensor, count: int, h: int, columns: int) -> int:
     return columns
 
 
-def _multiply_by_blocks(y: LocalTensor, x: LocalTensor, factors: LocalTensor, room: LocalTensor, count: int, h: int) -> None:
+def _multiply_by_blocks(
+    y: LocalTensor, x: LocalTensor, factors: LocalTensor, room: LocalTensor, count: int, h: int
+) -> None:
     """Spread each row's factor over a block, and let a block stride of 0 stretch it over the row."""
     stride, step = h // _PER_BLOCK, _MOST_REPEATS // 8 * 8
     for first in range(0, count, step):

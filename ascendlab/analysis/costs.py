@@ -1,0 +1,41 @@
+"""Every constant of the time estimate, with its unit and origin. docs/timing.md says how well they predict."""
+
+from dataclasses import dataclass
+
+# Stated by Huawei, or simple arithmetic on its published measurements.
+VECTOR_START_CYCLES = 22
+"""Before a vector instruction's first repeat. From the vector time of the Add tuning sample."""
+VECTOR_FIRST_CYCLES = 38
+"""More for a core's first vector instruction. A lone Add takes about 60 cycles beyond its repeats."""
+ISSUE_CYCLES = 2
+"""For S to issue an instruction. From the scalar time of the same sample on one core."""
+COPY_BYTES_PER_CYCLE = 128
+"""One core's path to GM, from Huawei's own performance model (mskpp)."""
+LAUNCH_US = 0.5
+"""Task time less core time, for a single launch on one core."""
+
+
+@dataclass(frozen=True)
+class Costs:
+    """The fitted constants. `python -m benchmarks.calibrate` fits them to published times and prints these values."""
+
+    launch_per_core_us: float = 0.201
+    """What each core adds to a single launch. Warm launches do not pay it."""
+    start_cycles: float = 2570
+    """Scalar work before a kernel's first instruction."""
+    queue_call_cycles: float = 5.02
+    """The bookkeeping of one alloc_tensor, enque, deque or free_tensor."""
+    scalar_access_cycles: float = 11.3
+    """One get_value or set_value, with the arithmetic that usually surrounds it."""
+    vector_latency_cycles: float = 40.7
+    """From a vector instruction's last repeat until a barrier or a flag lets its result be used."""
+    copy_issue_cycles: float = 18.1
+    """The least time between two copies on one pipe."""
+    gm_latency_cycles: float = 513
+    """Added to a load that misses L2."""
+    l2_latency_cycles: float = 222
+    """Added to a load that hits L2, and to a store."""
+    gm_gb_per_s: float = 1500
+    """GM bandwidth, shared by all cores and by reads and writes. Nominally 1,800."""
+    l2_gb_per_s: float = 3310
+    """L2 bandwidth, shared likewise. Nominally 5,200."""

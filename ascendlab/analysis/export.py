@@ -1,0 +1,67 @@
+"""The estimated timeline in Chrome's Trace Event format: a process per core, and a thread per pipe."""
+
+import json
+from collections.abc import Iterator
+from os import PathLike
+from typing import Any
+
+from ascendlab.analysis.timing import Timing
+from ascendlab.machine.findings import Finding
+from ascendlab.machine.trace import PIPES, S, flag_name
+
+FORMAT_VERSION = 1
+
+
+def write_trace_events(timing: Timing, findings: list[Finding], path: str | PathLike[str]) -> None:
+    about = {
+        "format_version": FORMAT_VERSION,
+        "kernel": timing.trace.kernel,
+        "chip": timing.trace.chip.name,
+        "note": "Times are estimates from ascendlab's cost model, not measurements.",
+        "estimated_task_us": timing.task_us,
+    }
+    events = [event for core in range(len(timing.cores)) for event in _events(timing, core, findings)]
+    text = json.dumps({"traceEvents": events, "displayTimeUnit": "ns", "otherData": about})
+    with open(path, "w", encoding="utf-8") as file:
+        file.write(text)
+
+
+def _events(timing: Timing, number: int, findings: list[Finding]) -> Iterator[dict[str, Any]]:
+    core, sites = timing.trace.cores[number], timing.trace.sites
+
+    def at(pipe: int, start: float) -> dict[str, Any]:
+        return {
+            "pid": number + 1,
+            "tid": (number + 1) * 10 + pipe,
+            "ts": round(start, 3),
+        }  # Perfetto keeps 0 for itself
+
+    def lasting(pipe: int, start: float, end: float) -> dict[str, Any]:
+        return {"ph": "X", **at(pipe, start), "dur": round(round(end, 3) - round(start, 3), 3)}
+
+    yield {"ph": "M", "name": "process_name", **at(S, 0), "args": {"name": f"core {number} (estimate)"}}
+    for pipe, name in enumerate(PIPES):
+        yield {"ph": "M", "name": "thread_name", **at(pipe, 0), "args": {"name": name}}
+    yield {**lasting(S, *timing.begin_us(number)), "name": "start-up", "cat": "issue"}
+    began = {}
+    for bar in timing.bars(number):
+        row = core.rows[bar.row]
+        details = {"line": str(sites[row.site]), "tile": core.tiles[bar.row], "call": core.name_at(bar.row)}
+        if row.flag >= 0:
+            details["flag"] = flag_name(row.flag)
+        category = "work" if bar.pipe == row.pipe else "issue"
+        began[bar.row] = bar
+        yield {**lasting(bar.pipe, bar.start, bar.end), "name": row.op.name, "cat": category, "args": details}
+    for stall in timing.stalls(number):
+        yield {**lasting(stall.pipe, stall.start, stall.end), "name": f"stall: {stall.cause}", "cat": "stall"}
+    for finding in findings:
+        if finding.core == number and (place := began.get(finding.row)):
+            details = {"message": finding.message, "line": str(finding.site)}
+            yield {
+                "ph": "i",
+                "s": "t",
+                **at(place.pipe, place.start),
+                "name": finding.code,
+                "cat": "finding",
+                "args": details,
+            }

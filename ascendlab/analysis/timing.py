@@ -1,0 +1,218 @@
+"""The time estimate of a run: its totals, its bars and stalls, and what bounds it."""
+
+from collections import Counter
+from functools import cached_property
+from typing import NamedTuple
+
+from ascendlab.analysis import costs
+from ascendlab.analysis.costs import Costs
+from ascendlab.analysis.schedule import ISSUE, NOT_YET, CoreSchedule, Program, programs_of, schedule
+from ascendlab.machine.trace import MTE2, MTE3, NO_FLAG, PIPES, SYNC_ALL, WAIT, S, Trace, V, event_name
+
+_BUSY_ENOUGH = 0.85
+
+
+class Bar(NamedTuple):
+    """A stretch of a pipe's time, in microseconds: work, or a stall before `row`."""
+
+    pipe: int
+    start: float
+    end: float
+    row: int
+    cause: str = ""
+
+
+class Arrow(NamedTuple):
+    """From a set to the wait that took it."""
+
+    set_row: int
+    wait_row: int
+    start: float
+    end: float
+
+
+class Timing:
+    """An estimate, from a cost model fitted to published measurements. Nothing here was measured on an NPU."""
+
+    def __init__(self, trace: Trace, cost: Costs | None = None, programs: list[Program] | None = None) -> None:
+        self.trace, self.cost = trace, cost or Costs()
+        self.cores = schedule(trace, programs or programs_of(trace), self.cost)
+        self._mhz = trace.chip.clock_mhz
+        started = min(len(trace.cores), trace.chip.vector_cores)
+        self.launch_us = 0.0 if trace.warm else costs.LAUNCH_US + self.cost.launch_per_core_us * started
+        self.core_us = max(core.finish for core in self.cores) / self._mhz
+        """From the first core's start to the last one's end."""
+        self.task_us = self.launch_us + self.core_us
+        self.pipe_us = {
+            name: sum(core.busy[pipe] for core in self.cores) / len(self.cores) / self._mhz
+            for pipe, name in enumerate(PIPES)
+        }
+        """Each pipe's busy time, averaged over the cores."""
+
+    def __repr__(self) -> str:
+        return self.verdict
+
+    def begin_us(self, core: int) -> tuple[float, float]:
+        """When a core starts, and when its start-up is over."""
+        begin = self.cores[core].begin
+        return begin / self._mhz, (begin + self.cost.start_cycles) / self._mhz
+
+    def finish_us(self, core: int) -> float:
+        return self.cores[core].finish / self._mhz
+
+    def bars(self, core: int) -> list[Bar]:
+        """The work of each pipe. On S, that is the issuing of every row."""
+        self.trace.core(core)
+        times, bars = self.cores[core], []
+        previous = times.begin + self.cost.start_cycles
+        for index, row in enumerate(times.program.rows):
+            if times.issued[index] == NOT_YET:
+                break
+            began = times.start[index] if row.pipe == S else times.resumed.get(index, previous)
+            previous = times.issued[index]
+            bars.append(Bar(S, began / self._mhz, previous / self._mhz, index))
+            if row.pipe != S and times.end[index] > times.start[index]:
+                bars.append(Bar(row.pipe, times.start[index] / self._mhz, times.end[index] / self._mhz, index))
+        return bars
+
+    def work(self, core: int) -> list[Bar]:
+        """`bars`, with a vector instruction's bar begun early if it waited only for the previous one's result."""
+        since = {stall.row: stall.start for stall in self.stalls(core) if stall.pipe == V and stall.cause == "barrier"}
+        return [
+            bar._replace(start=since[bar.row]) if bar.pipe == V and bar.row in since else bar for bar in self.bars(core)
+        ]
+
+    def stalls(self, core: int) -> list[Bar]:
+        """The gaps between a pipe's bars, each with the last thing that it waited for."""
+        times, stalls = self.cores[core], []
+        idle_since: dict[int, float] = {}
+        for bar in self.bars(core):
+            since = idle_since.get(bar.pipe, self.begin_us(core)[1])
+            if bar.start > since + 1e-9:
+                cause = bar.row - 1 if bar.pipe == S and bar.row in times.resumed else times.cause[bar.row]
+                stalls.append(Bar(bar.pipe, since, bar.start, bar.row, self._cause(times, cause)))
+            idle_since[bar.pipe] = bar.end
+        return stalls
+
+    @staticmethod
+    def _cause(times: CoreSchedule, index: int) -> str:
+        if index == ISSUE:
+            return "issue"
+        rows = times.program.rows
+        row, others = rows[index], times.program.after.get(index, [])
+        if row.flag != NO_FLAG:
+            return event_name(row.flag)
+        if row.op.kind == SYNC_ALL or row.op.name == "end" or not others:
+            return row.op.name
+        other = rows[max(others, key=lambda each: times.done[each])].pipe
+        return "barrier" if other == row.pipe or len(others) > 2 else f"{PIPES[other]}_{PIPES[row.pipe]}"
+
+    def arrows(self, core: int) -> list[Arrow]:
+        times = self.cores[core]
+        return [
+            Arrow(others[0], index, times.done[others[0]] / self._mhz, times.start[index] / self._mhz)
+            for index, others in sorted(times.program.after.items())
+            if times.program.rows[index].op.kind == WAIT and times.done[index] != NOT_YET
+        ]
+
+    @cached_property
+    def slowest_core(self) -> int:
+        return max(range(len(self.cores)), key=lambda number: self._duration(self.cores[number]))
+
+    @staticmethod
+    def _duration(core: CoreSchedule) -> float:
+        return core.finish - core.begin
+
+    @cached_property
+    def pipe_use(self) -> dict[str, float]:
+        """The fraction of the slowest core's time, after its start-up, that each pipe is busy."""
+        core, start = self.cores[self.slowest_core], self.cost.start_cycles
+        working = max(self._duration(core) - start, 1)
+        return {name: min(1.0, (core.busy[pipe] - start * (pipe == S)) / working) for pipe, name in enumerate(PIPES)}
+
+    @cached_property
+    def balance(self) -> float:
+        """The cores' mean working time over the longest: 1 if all have the same to do."""
+        working = [max(self._duration(core) - self.cost.start_cycles, 1) for core in self.cores]
+        return sum(working) / len(working) / max(working)
+
+    @cached_property
+    def overlap(self) -> float:
+        """How much of the computing or of the copying, whichever is shorter, is hidden behind the other, from 0 to 1."""
+        bars = self.work(self.slowest_core)
+        edges = sorted(
+            (time, step, bar.pipe == V)
+            for bar in bars
+            if bar.pipe != S
+            for time, step in ((bar.start, 1), (bar.end, -1))
+        )
+        open_bars, both, each, last = [0, 0], 0.0, [0.0, 0.0], 0.0
+        for time, step, is_vector in edges:
+            both += (time - last) * all(open_bars)
+            each = [total + (time - last) * bool(count) for total, count in zip(each, open_bars)]
+            open_bars[is_vector] += step
+            last = time
+        return round(both / min(each), 6) if min(each) else 0.0
+
+    @cached_property
+    def traffic(self) -> tuple[float, float]:
+        """The bytes that GM serves, and those that L2 serves."""
+        copies = [copy for core in self.cores for copy in core.program.copies.values()]
+        return sum(copy[1] for copy in copies), sum(copy[2] for copy in copies)
+
+    @cached_property
+    def bound(self) -> str:
+        """ "launch", "GM", "vector", "scalar", or the name of the flag that the busiest pipe waits for."""
+        waves = -(-len(self.cores) // self.trace.chip.vector_cores)
+        if self.launch_us + waves * self.cost.start_cycles / self._mhz > self.task_us / 2:
+            return "launch"
+        if self._saturation > _BUSY_ENOUGH:
+            return "GM"
+        busiest = max(range(len(PIPES)), key=lambda pipe: self.pipe_use[PIPES[pipe]])
+        waits: Counter[str] = Counter()
+        for stall in self.stalls(self.slowest_core):
+            if stall.pipe == busiest:
+                waits[stall.cause] += stall.end - stall.start  # type: ignore[assignment]
+        if waits["issue"] and waits.most_common(1)[0][0] == "issue":  # then it is S that is held up
+            for stall in self.stalls(self.slowest_core):
+                if stall.pipe == S and stall.cause != "end":
+                    waits[stall.cause] += stall.end - stall.start  # type: ignore[assignment]
+            waits["issue"] = self.pipe_use["S"] * self.core_us  # type: ignore[assignment]
+        own = {S: "scalar", V: "vector", MTE2: "GM", MTE3: "GM"}[busiest]
+        cause, lost = waits.most_common(1)[0] if waits else ("", 0)
+        working = self.finish_us(self.slowest_core) - self.begin_us(self.slowest_core)[1]
+        if (
+            self.pipe_use[PIPES[busiest]] > _BUSY_ENOUGH
+            or lost < working * (1 - _BUSY_ENOUGH)
+            or cause in ("barrier", "end")
+        ):
+            return own
+        return "scalar" if cause == "issue" else cause
+
+    @property
+    def _serving_us(self) -> tuple[float, float]:
+        return self.traffic[0] / self.cost.gm_gb_per_s / 1000, self.traffic[1] / self.cost.l2_gb_per_s / 1000
+
+    @property
+    def _saturation(self) -> float:
+        """How much of the cores' working time GM or L2 spends serving."""
+        return max(self._serving_us) / max(self.core_us - self.cost.start_cycles / self._mhz, 1e-9)
+
+    @property
+    def verdict(self) -> str:
+        """One line: the time, what bounds it, the use of each pipe and the balance of the cores."""
+        gm = "GM (a copy pipe is the busiest)"
+        if self._saturation > _BUSY_ENOUGH:
+            gm = "GM bandwidth" if self._serving_us[0] >= self._serving_us[1] else "GM (the bandwidth of its L2 cache)"
+        names = {
+            "GM": gm,
+            "vector": "the vector pipe",
+            "scalar": "scalar work",
+            "launch": "launch",
+            "sync_all": "sync_all",
+        }
+        use = ", ".join(f"{name} {share:.0%}" for name, share in self.pipe_use.items())
+        return (
+            f"an estimated {self.task_us:,.1f} µs, bound by {names.get(self.bound, f'the {self.bound} flag')}; "
+            f"pipes busy: {use}; core balance {self.balance:.0%}"
+        )

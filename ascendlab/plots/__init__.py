@@ -1,0 +1,87 @@
+"""Pictures of a run, drawn from its trace. Each function returns a matplotlib Figure, and draws a failed run too."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from ascendlab.launch import KernelError, Run
+from ascendlab.plots import cores, figure, pipes, ub, vectors
+
+__all__ = ["blocks", "buffers", "chip", "lanes", "load", "partition", "passes", "roofline", "timeline"]
+
+Runs = Run | Sequence[Run] | Mapping[str, Run]
+
+
+def as_run(run: Any) -> Run:
+    run = run.run if isinstance(run, KernelError) else run
+    if not isinstance(run, Run):
+        raise TypeError(f"A picture is drawn from the Run that a launch returns, not from a {type(run).__name__}.")
+    return run
+
+
+def _labelled(runs: Runs) -> tuple[list[Run], list[str]]:
+    found = [
+        as_run(run)
+        for run in (runs.values() if isinstance(runs, Mapping) else runs if isinstance(runs, list | tuple) else [runs])
+    ]
+    if not found:
+        raise ValueError("There are no runs to draw.")
+    return found, [str(label) for label in runs] if isinstance(runs, Mapping) else [run.trace.kernel for run in found]
+
+
+def buffers(run: Run, core: int = 0) -> Figure:
+    """A core's UB by queue, with scratch and free space, and each buffer's state over the run."""
+    run = as_run(run)
+    return figure.new(ub.address_map(run, core) + ub.states(run, core), f"buffers of {run.trace.kernel}")
+
+
+def partition(run: Run) -> Figure:
+    """Which core read and wrote which part of each array, with tiles, tails, idle cores, gaps, overlaps and overruns."""
+    run = as_run(run)
+    return figure.new(cores.partition(run), f"partition of {run.trace.kernel}")
+
+
+def timeline(run: Runs, core: int = 0, *, window: pipes.Window | str | None = None) -> Figure:
+    """The estimated work and stalls of each pipe. A list of runs, or a dictionary of them by label, shares one axis.
+
+    `window` is (start, end) in microseconds, or "all". By default a long run shows its first tiles, or its first race.
+    """
+    runs, labels = _labelled(run)
+    return figure.new(pipes.timeline(runs, core, window, labels), f"timeline of {', '.join(labels)}")
+
+
+def roofline(run: Runs) -> Figure:
+    """Where each run stands between the limit of the copies and that of the vector pipe."""
+    runs, labels = _labelled(run)
+    return figure.new(pipes.roofline(runs, labels), f"roofline of {', '.join(labels)}")
+
+
+def passes(run: Run) -> Figure:
+    """Rows per pass against scratch size, for the run's first `adv.rmsnorm` or `adv.layernorm`."""
+    run = as_run(run)
+    return figure.new(vectors.passes(run), f"passes of {run.trace.kernel}")
+
+
+def lanes(run: Run, core: int = 0, *, line: int | None = None) -> Figure:
+    """The elements that each repeat touches, for the vector instruction on `line`, or else the first with strides."""
+    run = as_run(run)
+    return figure.new(vectors.lanes(run, core, line), f"lanes of {run.trace.kernel}")
+
+
+def blocks(run: Run) -> Figure:
+    """The end of an input and of an output, element by element, in 32-byte blocks."""
+    run = as_run(run)
+    return figure.new(cores.blocks(run), f"blocks of {run.trace.kernel}")
+
+
+def load(run: Run) -> Figure:
+    """The bytes that each core moves."""
+    run = as_run(run)
+    return figure.new(cores.load(run), f"load of {run.trace.kernel}")
+
+
+def chip(run: Run) -> Figure:
+    """The parts of the chip, labelled with what the run made of them."""
+    run = as_run(run)
+    return figure.new(cores.chip(run), f"the chip under {run.trace.kernel}")

@@ -1,0 +1,276 @@
+"""How the arrays are shared between the cores."""
+
+from collections import Counter
+
+from ascendlab.analysis import coverage, usage
+from ascendlab.analysis.coverage import Coverage
+from ascendlab.launch import Run
+from ascendlab.machine import intervals
+from ascendlab.machine.chips import BLOCK
+from ascendlab.machine.intervals import Interval, listing, plural
+from ascendlab.plots import palette, scene
+from ascendlab.plots.scene import Box, Key, Label, Line, Panel
+
+_MOST_LANES = 128
+
+
+def partition(run: Run, most: int = 8) -> list[Panel]:
+    """A panel for each set of arrays that are cut up alike, the largest first, then the tiles of two shares."""
+    groups: list[list[Coverage]] = []
+    for each in coverage.of(run.trace):
+        twin = next(
+            (group for group in groups if (group[0].length, group[0].pieces) == (each.length, each.pieces)), None
+        )
+        groups.append([each]) if twin is None else twin.append(each)
+    groups.sort(key=lambda group: -group[0].length)
+    panels = [_shares(group, len(run.trace.cores), small=place > 1) for place, group in enumerate(groups[:most])]
+    if groups and groups[0][0].pieces:
+        panels.append(_tiles(groups[0][0]))
+    if untouched := [info.name for info in run.trace.arrays if not info.read and not info.written]:
+        panels.append(scene.notice(f"No core read or wrote {listing(untouched)}."))
+    return panels or [scene.notice("This launch has no arrays.")]
+
+
+def _shares(group: list[Coverage], cores: int, small: bool) -> Panel:
+    first, last = group[0], max(group, key=lambda each: each.written)
+    kinds = {verb: [each.name for each in group if each.written == (verb == "written")] for verb in ("read", "written")}
+    idle = cores - len(first.pieces)
+    title = "; ".join(f"{', '.join(names)} {verb}" for verb, names in kinds.items() if names)
+    title += f": {plural(first.length, 'element')} on {plural(cores, 'core')}" + (
+        f", {idle:,} of them idle" if idle else ""
+    )
+    low, high = (
+        min([0, *(start for start, _ in first.overruns)]),
+        max([first.length, 1, *(end for _, end in first.overruns)]),
+    )
+    low, high = (
+        max(low, -2 * first.length - 64),
+        min(high, 3 * first.length + 64),
+    )  # a wild access must not squash the rest
+    per_lane = -(-cores // _MOST_LANES)
+    lanes = -(-cores // per_lane)
+    height = min(16 * lanes, 70 if small else 150)
+    strip = 14 * lanes / height
+    margin = (high - low) / 200
+    panel = Panel(
+        title, height + 18, (low - margin, high + margin), (0, lanes + strip * 18 / 14), x_ticks=scene.ticks(low, high)
+    )
+    names = [f"core {lane * per_lane}" for lane in range(lanes)]
+    panel.y_ticks = [
+        *(tick for tick in scene.lane_ticks(names, height) if tick[0] < lanes - 0.3 * strip + 0.5),
+        (lanes + strip * 11 / 14, "all"),
+    ]
+    colours = [colour for colour, names in zip((palette.READ, palette.WRITE), kinds.values()) if names]
+    panel.keys = [Key(verb, colour) for verb, colour in zip(kinds, (palette.READ, palette.WRITE)) if kinds[verb]]
+    if len(colours) == 2 and height < 7 * lanes:  # too thin for two stripes
+        colours, panel.keys = [palette.WRITE], [Key("read and written", palette.WRITE)]
+    for lane in range(lanes):
+        pieces = [
+            piece for core in range(lane * per_lane, (lane + 1) * per_lane) for piece in first.pieces.get(core, ())
+        ]
+        if not pieces:
+            panel.boxes.append(Box(0, first.length, lane, lane + 1, palette.PALE))
+        _draw_pieces(panel, pieces, lane, colours)
+    if idle:
+        panel.keys.append(Key("idle", palette.PALE))
+    _draw_faults(panel, last, lanes + strip * 4 / 14, panel.y_range[1])
+    return panel
+
+
+def _draw_pieces(panel: Panel, pieces: list[Interval], lane: int, colours: list[str]) -> None:
+    """White lines part the tiles, where those are wide enough to tell apart."""
+    distinct = sorted(set(pieces))
+    apart = len(distinct) <= 200 and max((end - start for start, end in distinct), default=0) > 4 * panel.pixel
+    for start, end in distinct if apart else scene.coalesce(distinct, 2 * panel.pixel):
+        for place, colour in enumerate(colours):
+            top = lane + place / len(colours)
+            panel.boxes.append(Box(*panel.visible(start, end, 1), top, top + 1 / len(colours), colour))
+    if apart:
+        panel.lines += [Line(((start, lane), (start, lane + 1)), palette.WHITE) for start, _ in distinct[1:]]
+
+
+def _draw_faults(panel: Panel, cover: Coverage, top: float, bottom: float) -> None:
+    panel.boxes.append(Box(0, cover.length, top, bottom, palette.LIGHT))
+    faults = (
+        (cover.gaps, "gap", "never written" if cover.written else "never read", palette.FAULT, None),
+        (cover.overlaps, "overlap", "written by several cores", palette.OVERLAP, None),
+        (cover.overruns, "overrun", "outside the array", palette.YELLOW, palette.FAULT),
+    )
+    alerts = []
+    for ranges, name, meaning, fill, hatch in faults:
+        if ranges:
+            alerts.append(
+                f"{plural(intervals.total(ranges), 'element')} {meaning}: {intervals.slices(cover.name, ranges, 2)}"
+            )
+            panel.keys.append(Key(name, fill, hatch))
+            stretches = scene.coalesce(ranges, 2 * panel.pixel)
+            panel.boxes += [
+                Box(*panel.visible(start, end, 4), top, bottom, fill, None, hatch) for start, end in stretches
+            ]
+    panel.alert = "; ".join(alerts)
+    if cover.overruns:
+        panel.lines.append(Line(((cover.length, 0), (cover.length, bottom)), dashed=True))
+
+
+def _tiles(cover: Coverage) -> Panel:
+    """The first and the last busy core, each from the start of its share."""
+    cores = sorted({min(cover.pieces), max(cover.pieces)})
+    lengths = [[end - start for start, end in cover.pieces[core]] for core in cores]
+    longest = max(map(sum, lengths))
+    summaries = [f"core {core}: {_count_tiles(tiles)}" for core, tiles in zip(cores, lengths)]
+    title = f"Tiles of {cover.name}. " + "; ".join(summaries).capitalize()
+    panel = Panel(
+        title, 20 * len(cores), (0, longest), (0, len(cores)), "elements of the core's share", scene.ticks(0, longest)
+    )
+    panel.y_ticks = [(lane + 0.5, f"core {core}") for lane, core in enumerate(cores)]
+    colour = palette.WRITE if cover.written else palette.READ
+    for lane, tiles in enumerate(lengths):
+        has_tail = len(tiles) > 1 and tiles[-1] < tiles[0]
+        body = tiles[: len(tiles) - has_tail]
+        start = 0
+        for length in body if len(body) <= 150 else [sum(body)]:
+            panel.boxes.append(
+                Box(start, start + length, lane + 0.08, lane + 0.92, palette.tint(colour, 0.45), palette.WHITE)
+            )
+            panel.label_box(panel.boxes[-1], f"{length:,}" if len(body) <= 150 else _count_tiles(body))
+            start += length
+        if has_tail:
+            tail = Box(
+                min(start, start + tiles[-1] - 3 * panel.pixel),
+                start + tiles[-1],
+                lane + 0.08,
+                lane + 0.92,
+                palette.tint(colour, -0.4),
+            )
+            panel.boxes.append(tail)
+            panel.label_box(tail, f"tail of {tiles[-1]:,}", f"{tiles[-1]:,}")
+    return panel
+
+
+def _count_tiles(lengths: list[int]) -> str:
+    counts = Counter(lengths)
+    if len(counts) > 2:
+        return f"{len(lengths):,} of {min(counts):,} to {max(counts):,}"
+    return " + ".join(f"{count:,} × {length:,}" for length, count in counts.items())
+
+
+def load(run: Run) -> list[Panel]:
+    """The bytes that each core moves."""
+    moved = usage.of(run.trace).core_bytes
+    most = max(max(moved), 1)
+    kinds = ", ".join(
+        f"{plural(count, 'core')} at {amount:,}" for amount, count in sorted(Counter(moved).items(), reverse=True)[:4]
+    )
+    panel = Panel(f"Bytes moved by each core: {kinds}", 110, (-0.6, len(moved) - 0.4), (most * 1.08, 0), "core")
+    panel.x_ticks, panel.y_ticks = scene.ticks(0, len(moved) - 1, most=20), scene.ticks(0, most, most=4)
+    step = -(-len(moved) // 400)
+    for core in range(0, len(moved), step):
+        amount = max(moved[core : core + step])
+        panel.boxes.append(
+            Box(core - 0.4, core + step - 0.6, amount, 0, palette.tint(palette.BLUE, 0 if amount == most else 0.45))
+        )
+    return [panel]
+
+
+def blocks(run: Run) -> list[Panel]:
+    """The last blocks of the first array that was read and of the first that was written, element by element."""
+    covers = coverage.of(run.trace)
+    chosen = [next((each for each in covers if each.written == written), None) for written in (False, True)]
+    sizes = {info.name: info.dtype.size for info in run.trace.arrays}
+    return [_block_grid(each, BLOCK // sizes[each.name]) for each in chosen if each] or [
+        scene.notice("No array was copied.")
+    ]
+
+
+def _block_grid(cover: Coverage, per_block: int, across: int = 4, most_rows: int = 5) -> Panel:
+    per_row, colour = per_block * across, palette.WRITE if cover.written else palette.READ
+    end = min(max([cover.length, 1, *(end for _, end in cover.overruns)]), cover.length + 2 * per_row)
+    last_row = -(-end // per_row)
+    first_row = max(last_row - most_rows, 0)
+    verb = "written" if cover.written else "read"
+    title = (
+        f"{cover.name}, {verb}: {plural(cover.length, 'element')}, {per_block} to a 32-byte block"
+        + " (its end)" * bool(first_row)
+    )
+    rows = last_row - first_row
+    panel = Panel(title, 24 * rows, (0, per_row + across * 0.5), (0, rows), framed=False)
+    panel.y_ticks = [(row + 0.5, f"{cover.name}[{(first_row + row) * per_row}]") for row in range(rows)]
+    panel.keys = [
+        Key(f"{verb} (the shade changes with each copy)", colour),
+        Key(f"never {verb}", palette.WHITE, palette.FAULT),
+        Key("past the end", palette.FAULT),
+    ]
+    shown = range(first_row * per_row, last_row * per_row)
+    pieces = sorted({piece for pieces in cover.pieces.values() for piece in pieces if piece[1] > shown.start})
+    copy_of = {
+        index: place
+        for place, (start, stop) in enumerate(pieces)
+        for index in range(max(start, shown.start), min(stop, shown.stop))
+    }
+    for index in shown:
+        row, column = divmod(index - shown.start, per_row)
+        x, inside = column + column // per_block * 0.5, index < cover.length
+        if index in copy_of:
+            fill = palette.tint(colour, 0.45 * (copy_of[index] % 2)) if inside else palette.FAULT
+            panel.boxes.append(Box(x, x + 1, row + 0.1, row + 0.9, fill, palette.WHITE))
+        elif inside:
+            panel.boxes.append(Box(x, x + 1, row + 0.1, row + 0.9, palette.WHITE, None, palette.FAULT))
+        elif index < -(-cover.length // per_block) * per_block:
+            panel.boxes.append(Box(x, x + 1, row + 0.1, row + 0.9, palette.WHITE, palette.LIGHT))
+    return panel
+
+
+def chip(run: Run) -> list[Panel]:
+    """The parts of the chip, with what this run made of them."""
+    use, model, cores = usage.of(run.trace), run.trace.chip, len(run.trace.cores)
+    panel = Panel(
+        f"A {model.name} has {model.vector_cores} vector cores. This run used {cores:,}",
+        290,
+        (0, 100),
+        (0, 100),
+        framed=False,
+    )
+
+    def part(x0: float, x1: float, y0: float, y1: float, fill: str, *lines: str) -> None:
+        panel.boxes.append(Box(x0, x1, y0, y1, fill, palette.GREY))
+        for place, text in enumerate(lines):
+            y = (y0 + y1) / 2 + 5.5 * (place - (len(lines) - 1) / 2)
+            panel.labels.append(Label((x0 + x1) / 2, y, text, colour=palette.ink_on(fill), size=12))
+
+    names = scene.shorten(", ".join(info.name for info in run.trace.arrays), 300)
+    part(0.2, 99.8, 1, 15, palette.PALE, f"GM, global memory: gigabytes, shared by all cores. It holds {names}")
+    part(0.2, 66, 36, 99, palette.WHITE)
+    panel.labels.append(Label(64.5, 40, "one core", "right", palette.GREY, 12))
+    part(4, 46, 45, 65, palette.PALE, "UB, the core's own memory", f"{use.ub_bytes:,} of {model.ub_bytes:,} bytes used")
+    part(
+        4,
+        46,
+        78,
+        95,
+        palette.GREEN,
+        "V: arithmetic, 256 bytes at a time",
+        f"{plural(use.vector_instructions, 'instruction')} in all",
+    )
+    part(49, 64, 60, 95, palette.GREY, "S: runs your", "code, and gives", "the others", "their orders")
+    for x, top, bottom, colour, text in (
+        (5.5, 15, 45, palette.BLUE, f"MTE2 copies in: {use.read_bytes:,} bytes"),
+        (38, 45, 15, palette.ORANGE, f"MTE3 copies out: {use.written_bytes:,} bytes"),
+        (20, 65, 78, palette.GREEN, ""), (30, 78, 65, palette.GREEN, ""),
+    ):  # fmt: skip
+        panel.lines.append(Line(((x, top), (x, bottom)), colour, 2.5, arrow=True))
+        panel.labels.append(Label(x + 1, 25, text, "left", palette.tint(colour, -0.25), 12))
+    for core in range(min(model.vector_cores, 48)):
+        row, column = divmod(core, 8)
+        x, y = 69 + column * 3.85, 36 + row * 9.4
+        panel.boxes.append(
+            Box(
+                x,
+                x + 3.3,
+                y,
+                y + 8,
+                palette.GREEN if core < cores and use.core_bytes[core] else palette.PALE,
+                palette.GREY,
+            )
+        )
+    panel.labels.append(Label(84, 96, "all cores: the green ones worked", colour=palette.GREY))
+    return [panel]

@@ -1,0 +1,142 @@
+"""A core's UB: where its buffers lie, and what state each is in as the kernel goes on."""
+
+from ascendlab.analysis import steps, usage
+from ascendlab.launch import Run
+from ascendlab.machine import intervals
+from ascendlab.machine.trace import ALLOCATED, DATA, DEQUEUED, FREE, QUEUED, UB, CoreTrace, Region
+from ascendlab.plots import palette, scene
+from ascendlab.plots.scene import Box, Key, Label, Line, Mark, Panel
+
+_MOST_KEYS = 12
+_MOST_STEPS = 130
+
+
+def address_map(run: Run, core: int) -> list[Panel]:
+    """All of UB against its capacity, then the part in use, enlarged."""
+    trace, capacity = run.trace.core(core), run.trace.chip.ub_bytes
+    owned = [region for region in trace.regions if region.kind != "scratch"]
+    scratch = usage.scratch_used(trace)
+    taken = intervals.merge((region.start, region.end) for region in owned)
+    reach = max([end for _, end in taken + scratch], default=0)
+    free = intervals.total(intervals.gaps(taken, capacity))
+    title = f"UB of core {core}: buffers take {intervals.total(taken):,} of {capacity:,} bytes, and {free:,} are free"
+    whole = Panel(title, 26, (0, max(capacity, reach) * 1.002))
+    whole.x_ticks = [(at * 1024, f"{text} KiB") for at, text in scene.ticks(0, whole.x_range[1] / 1024)]
+    whole.boxes.append(Box(0, capacity, 0, 1, palette.PALE))
+    colours = palette.of_regions(trace.regions)
+    whole.keys = [Key(_size_of(region), colours[region]) for region in owned[:_MOST_KEYS]]
+    if scratch:
+        whole.keys.append(Key(f"scratch, borrowed from the free part: {intervals.total(scratch):,}", palette.SCRATCH))
+    whole.keys.append(Key("free", palette.PALE))
+    _draw_regions(whole, owned, scratch, colours)
+    whole.label_box(Box(reach, capacity, 0, whole.y_range[1], palette.PALE), "free")
+    if reach > capacity:
+        whole.alert = f"{reach - capacity:,} bytes do not fit"
+        whole.boxes.append(Box(*whole.visible(capacity, reach), 0, whole.y_range[1], None, hatch=palette.FAULT))
+    whole.lines.append(Line(((capacity, 0), (capacity, whole.y_range[1])), width=2))
+    if not 0 < reach <= capacity / 2:
+        return [whole]
+    part = Panel("The part in use", 26, (0, reach), x_label="address in UB (bytes)", x_ticks=scene.ticks(0, reach))
+    _draw_regions(part, owned, scratch, colours)
+    return [whole, part]
+
+
+def _size_of(region: Region) -> str:
+    count = f"{region.buffers} × " if region.buffers > 1 else ""
+    return f"{scene.shorten(region.name, 140)}: {count}{region.buffer_bytes:,}"
+
+
+def _draw_regions(
+    panel: Panel, owned: list[Region], scratch: list[intervals.Interval], colours: dict[Region, str]
+) -> None:
+    """Regions that share addresses, as after `TPipe.reset`, go in separate lanes."""
+    lane_ends: list[int] = []
+    for region in sorted(owned, key=lambda region: region.start)[:512]:
+        lane = next((lane for lane, end in enumerate(lane_ends) if end <= region.start), min(len(lane_ends), 3))
+        lane_ends[lane : lane + 1] = [region.end]
+        for slot in range(region.buffers):
+            start = region.start + slot * region.buffer_bytes
+            edge = palette.WHITE if region.buffer_bytes > 4 * panel.pixel else None
+            box = Box(
+                start, max(start + region.buffer_bytes, start + panel.pixel), lane, lane + 1, colours[region], edge
+            )
+            panel.boxes.append(box)
+            panel.label_box(box, *([f"{region.name} #{slot}", f"#{slot}"] if region.buffers > 1 else [region.name]))
+    lanes = max(len(lane_ends), 1)
+    panel.y_range, panel.height = (0, lanes), 10 + 16 * lanes
+    for start, end in scene.coalesce(scratch, panel.pixel):
+        panel.boxes.append(Box(start, max(end, start + panel.pixel), 0, lanes, palette.SCRATCH))
+        panel.label_box(panel.boxes[-1], "scratch")
+
+
+def state_style(state: str, colour: str) -> tuple[str, str | None]:
+    """The fill and the stripes of a buffer in a state."""
+    fills = {FREE: palette.PALE, ALLOCATED: palette.tint(colour, 0.65), QUEUED: palette.WHITE, DEQUEUED: colour}
+    return fills[state], colour if state == QUEUED else None
+
+
+def states(run: Run, core: int) -> list[Panel]:
+    """A lane per buffer, along the kernel's calls in program order. A long run shows its start and its end."""
+    trace = run.trace.core(core)
+    if not trace.buffers:
+        return [scene.notice(f"Core {core} has no buffers.")]
+    buffers, colours = trace.buffers[:64], palette.of_regions(trace.regions)
+    calls = [
+        step
+        for step in steps.of(trace)
+        if trace.rows[step.start].op.name not in ("init_buffer", "end", "free_all_event")
+    ]
+    head, tail = (len(calls), 0) if len(calls) <= _MOST_STEPS else (_MOST_STEPS * 2 // 3, _MOST_STEPS // 3)
+    gap = 8 * bool(tail)
+    width = max(head + gap + tail, 1)
+    height = min(max(18 * len(buffers), 36), 320)
+    panel = Panel(
+        f"Buffers of core {core}, call by call",
+        height,
+        (0, width),
+        (0, len(buffers)),
+        "the kernel's calls, in program order",
+    )
+    panel.y_ticks = scene.lane_ticks([buffer.name for buffer in buffers], height)
+    panel.keys = [Key(state, *state_style(state, palette.GREY)) for state in (FREE, ALLOCATED, QUEUED, DEQUEUED)]
+    state = [FREE if buffer.region.kind == "queue" else ALLOCATED for buffer in buffers]
+    faults = [finding.row for finding in run.errors if finding.core == core]
+    cells: list[list[tuple[int, str]]] = [[] for _ in buffers]
+    tile = -1
+    for place, step in enumerate(calls):
+        row = trace.rows[step.start]
+        if row.dst and row.op.name in steps.STATE_AFTER and row.dst.buffer < len(buffers):
+            state[row.dst.buffer] = steps.STATE_AFTER[row.op.name]
+        x = place if place < head else place - len(calls) + width
+        if place >= head and x < head + gap:
+            continue
+        for lane, now in enumerate(state):
+            cells[lane].append((x, now))
+        _mark_accesses(panel, trace, step, x)
+        if any(row in step for row in faults):
+            panel.lines.append(Line(((x + 0.5, 0), (x + 0.5, len(buffers))), palette.FAULT, 2))
+        if row.op.kind in DATA and trace.tiles[step.start] > tile:
+            tile = trace.tiles[step.start]
+            if not panel.x_ticks or x - panel.x_ticks[-1][0] > 62 * panel.pixel:
+                panel.x_ticks.append((x + 0.5, f"tile {tile:,}"))
+    for lane, buffer in enumerate(buffers):
+        for now in (FREE, ALLOCATED, DEQUEUED, QUEUED):
+            fill, hatch = state_style(now, colours[buffer.region])
+            spans = intervals.merge((x, x + 1) for x, then in cells[lane] if then == now)
+            panel.boxes += [Box(x0, x1, lane + 0.12, lane + 0.88, fill, None, hatch) for x0, x1 in spans]
+    if gap:
+        panel.labels.append(Label(head + gap / 2, len(buffers) / 2, "…", size=16))
+    if run.errors:
+        panel.alert = f"{run.errors[0].code} at {run.errors[0].site}" + ", where the core stopped" * trace.halted
+    panel.keys += [Key("a dot: an instruction reads or writes it", None)]
+    return [panel]
+
+
+def _mark_accesses(panel: Panel, trace: CoreTrace, step: range, x: int) -> None:
+    rows = [trace.rows[index] for index in step]
+    touched = {
+        span.buffer for row in rows if row.op.kind in DATA for span in (row.dst, *row.srcs) if span and span.array == UB
+    }
+    panel.marks += [
+        Mark(x + 0.5, lane + 0.5, palette.INK, size=5) for lane in sorted(touched) if lane < panel.y_range[1]
+    ]

@@ -7,7 +7,7 @@ import numpy as np
 
 from ascendlab.analysis import provenance
 from ascendlab.machine import intervals
-from ascendlab.machine.dtypes import Array
+from ascendlab.machine.dtypes import Array, uint8
 from ascendlab.machine.findings import ERROR, Finding
 from ascendlab.machine.intervals import Interval, listing, plural
 from ascendlab.machine.trace import Trace
@@ -99,7 +99,7 @@ def _source(trace: Trace, array: int, indexes: set[int]) -> str:
 
 def _inputs(trace: Trace) -> Iterator[str]:
     for array, info in enumerate(trace.arrays):
-        if not info.read and (info.written or not info.nbytes):
+        if not info.read and (info.written or not info.nbytes or info.dtype is uint8):  # raw bytes are tiling data
             continue
         unread = trace.untouched(array, written=False)
         if not unread:

@@ -153,7 +153,7 @@ def _check_bounds(core: Core, name: str, tensor: "GlobalTensor", span: Span, ver
         core.halt(
             "gm-out-of-bounds",
             f"{name} is given a GlobalTensor that points nowhere",
-            "call its set_global_buffer first.",
+            "call its set_global_buffer first, with an address in one of the kernel's arrays.",
         )
     array, size = core.grid.arrays[span.array], span.dtype.size
     length, where = array.nbytes // size, array.slices([(span.start, span.end)])

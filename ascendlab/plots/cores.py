@@ -27,7 +27,7 @@ def partition(run: Run, most: int = 8) -> list[Panel]:
     if groups and groups[0][0].pieces:
         panels.append(_tiles(groups[0][0]))
     if untouched := [info.name for info in run.trace.arrays if not info.read and not info.written]:
-        panels.append(scene.notice(f"No core read or wrote {listing(untouched)}."))
+        panels.append(scene.notice(f"No instruction read or wrote {listing(untouched)}."))
     return panels or [scene.notice("This launch has no arrays.")]
 
 

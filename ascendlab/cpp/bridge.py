@@ -1,0 +1,95 @@
+"""The model's end of a C++ call. This runs in the child process."""
+
+import ctypes
+import os
+from collections.abc import Callable, Iterator
+from functools import cache, reduce
+from typing import Any
+
+import numpy as np
+
+from ascendlab.cpp.values import Kind, Model, Pointer, Value
+from ascendlab.language import api
+from ascendlab.machine.core import Core, current
+from ascendlab.machine.dtypes import DataType
+
+
+class Bridge:
+    """Receives the calls of the libraries that it has opened."""
+
+    def __init__(self, host: Any, on_call: Callable[[Core | None, bytes, int], None]) -> None:
+        self.host, self._on_call = host, on_call
+        self.objects: list[Any] = [None]
+        """What C++ holds by number."""
+        self.file, self.line = b"", 0
+        self._failure: BaseException | None = None
+        self._callback = Model(self._receive)
+
+    def open(self, path: str) -> ctypes.CDLL:
+        library = ctypes.CDLL(path)
+        library.ascendlab_connect(self._callback)
+        return library
+
+    def run(self, function: Callable[..., int], *args: Any) -> int:
+        """Call into C++. An exception cannot cross it, so one that stopped it is raised again here."""
+        status = function(*args)
+        failure, self._failure = self._failure, None
+        if failure:
+            raise failure
+        return status
+
+    def _receive(self, name: bytes, file: bytes, line: int, count: int, values: Any, result: Any) -> int:
+        if self._failure:
+            return 1
+        try:
+            core = current.get()
+            if not file.endswith(b"/ascendlab/launch.h"):
+                self.file, self.line = file, line
+                self._on_call(core, file, line)
+                if core:
+                    core.site = core.grid.sites.at(os.fsdecode(file), line)
+            stream, args = iter(values[:count]), []
+            for value in stream:
+                args.append(self._decode(value, stream))
+            answer = (
+                getattr(args.pop(0), name[1:].decode())(*args) if name.startswith(b".") else self._function(name)(*args)
+            )
+            if answer is not None:
+                self._encode(answer, result[0])
+        except BaseException as failure:
+            self._failure = failure
+            return 1
+        return 0
+
+    @cache  # noqa: B019 (there is one bridge, and it lives as long as its process)
+    def _function(self, name: bytes) -> Callable[..., Any]:
+        first, *rest = name.decode().split(".")
+        return reduce(getattr, rest, self.host if first == "host" else getattr(api, first))
+
+    def _decode(self, value: Value, rest: Iterator[Value]) -> Any:
+        kind, first = value.kind, value.first
+        if kind in (Kind.LOCAL, Kind.GLOBAL):
+            tensor = self.objects[first] or (
+                api.LocalTensor(DataType(value.text.decode())) if kind == Kind.LOCAL else api.GlobalTensor()
+            )
+            return tensor[value.second] if value.second else tensor
+        if kind == Kind.GROUP:
+            members = [self._decode(next(rest), rest) for _ in range(first)]
+            return members if value.text == b"list" else self._function(value.text)(*members)
+        if kind == Kind.OBJECT:
+            return self.objects[first]
+        if kind in (Kind.TYPE, Kind.TEXT, Kind.POINTER):
+            text = value.text.decode(errors="replace")
+            return DataType(text) if kind == Kind.TYPE else text if kind == Kind.TEXT else Pointer(first, text)
+        return (None, first, first % 2**64, value.real, bool(first))[kind]
+
+    def _encode(self, answer: Any, result: Value) -> None:
+        if isinstance(answer, int):
+            result.kind, result.first = Kind.SIGNED, answer
+        elif isinstance(answer, float | np.generic):
+            result.kind, result.real = Kind.REAL, float(answer)  # type: ignore[arg-type]
+        elif isinstance(answer, tuple):
+            result.kind, (result.first, result.second) = Kind.SIGNED, answer
+        else:
+            result.kind, result.first = Kind.OBJECT, len(self.objects)
+            self.objects.append(answer)

@@ -1,0 +1,103 @@
+"""The repetitive parts of the headers, written from the model's own tables so that the two cannot drift apart."""
+
+import dataclasses
+from enum import IntEnum
+
+from ascendlab import tiling
+from ascendlab.cpp.structs import camel_case
+from ascendlab.language import enums, params
+from ascendlab.language.adv.functions import RECIPES
+from ascendlab.language.vector import TABLE, Instruction
+
+_ENUM_NAMES = {"SelMode": "SELMODE"}
+_ALIASES = {"fused_mul_add_relu": ("MulAddRelu",)}
+_NEWER_FIELDS = {"srcStride": "srcGap", "dstStride": "dstGap"}
+
+
+def headers() -> dict[str, str]:
+    return {"ascendlab/generated_types.h": _types(), "ascendlab/generated_functions.h": _functions()}
+
+
+def _types() -> str:
+    lines = ["#pragma once", '#include "register/tilingdata_base.h"', _enum("enum pipe_t", enums.PipeID)]
+    for each in (tiling.LayerNormTiling, tiling.RmsNormTiling):
+        name = each.c_name
+        members = (
+            f"TILING_DATA_FIELD_DEF({'float' if code == 'f' else 'uint32_t'}, {camel_case(field)})"
+            for field, code, _ in each.members()
+        )
+        lines += [
+            f"BEGIN_TILING_DATA_DEF({name})", *members,
+            f'void describe(ascendlab::Arguments& out) const {{ out.group("host.tiling_at", "{name}", this); }}', "END_TILING_DATA_DEF",
+            *(f"namespace {space} {{ using ::{name}; }}" for space in ("optiling", "AscendC", "AscendC::tiling")),
+        ]  # fmt: skip
+    lines.append("namespace AscendC {")
+    for name, each in vars(enums).items():
+        if isinstance(each, type) and issubclass(each, IntEnum) and each not in (IntEnum, enums.PipeID):
+            lines.append(_enum(f"enum class {_ENUM_NAMES.get(name, name)}", each))
+    lines += [
+        _params(each)
+        for each in vars(params).values()
+        if dataclasses.is_dataclass(each) and each is not params.DataCopyPadExtParams
+    ]  # type: ignore[arg-type]
+    return "\n".join([*lines, "}", ""])
+
+
+def _enum(head: str, members: type[IntEnum]) -> str:
+    extra = ", LCM = VECCALC" if members is enums.TPosition else ""
+    return f"{head} {{ {', '.join(f'{member.name} = {member.value}' for member in members)}{extra} }};"
+
+
+def _params(struct: type) -> str:
+    name, fields = struct.__name__, [(camel_case(field.name), field.default) for field in dataclasses.fields(struct)]
+    names, members = [field for field, _ in fields], []
+    for field, default in fields:
+        member = f"{'bool' if isinstance(default, bool) else 'int64_t'} {field} = {int(default)};"  # type: ignore[arg-type]
+        members.append(f"union {{ {member} int64_t {_NEWER_FIELDS[field]}; }};" if field in _NEWER_FIELDS else member)
+    return (
+        f"struct {name} {{ {' '.join(members)} {name}() {{}} "
+        f"{name}({', '.join(f'int64_t {field}' for field in names)}) : {', '.join(f'{field}({field})' for field in names)} {{}} "
+        f'void describe(ascendlab::Arguments& out) const {{ out.group("{name}", {", ".join(names)}); }} }};'
+    )
+
+
+def _functions() -> str:
+    lines = ["#pragma once", '#include "ascendlab/instructions.h"', "namespace AscendC {"]
+    for name, instruction in TABLE.items():
+        for spelling in (instruction.cpp, *_ALIASES.get(name, ())):
+            lines += _elementwise(spelling, instruction)
+    for name in RECIPES:
+        head = (
+            f"template <typename T, bool isReuseSource = false> void {name.capitalize()}(Local<T> dst, Local<T> src, "
+        )
+        for tmp in ("", "Local<uint8_t> tmp, "):
+            for count in ("", "int64_t count, "):  # in C++ the scratch comes before the count
+                arguments = f"{'count' if count else 'nullptr'}, {'tmp' if tmp else 'nullptr'}, isReuseSource"
+                lines.append(
+                    f'{head}{tmp}{count}ASCENDLAB_HERE) {{ call(here, "adv.{name}", dst, src, {arguments}); }}'
+                )
+    return "\n".join([*lines, "}", ""])
+
+
+def _elementwise(spelling: str, instruction: Instruction) -> list[str]:
+    source = "Local<U>" if instruction.mixed else "Local<T>"
+    operands, names = {
+        "unary": (f"{source} src", "src"),
+        "binary": (f"{source} src0, {source} src1", "src0, src1"),
+        "scalar": (f"{source} src, const S& scalar", "src, scalar"),
+    }[instruction.shape]
+    parameters = [
+        "typename T",
+        *["typename U"] * bool(instruction.mixed),
+        "bool isSetMask = true",
+        *["typename S"] * (instruction.shape == "scalar"),
+    ]
+    head = f"template <{', '.join(parameters)}> void {spelling}(Local<T> dst, {operands}"
+    call, strides = (
+        f'call(here, "{instruction.op.name}", dst, {names}',
+        "Binary" if instruction.shape == "binary" else "Unary",
+    )
+    return [
+        f"{head}, int64_t count, ASCENDLAB_HERE) {{ {call}, count, nullptr, nullptr, isSetMask); }}",
+        f"{head}, Mask mask, int64_t repeats, const {strides}RepeatParams& params, ASCENDLAB_HERE) {{ {call}, mask, repeats, params, isSetMask); }}",
+    ]

@@ -1,0 +1,243 @@
+"""The calls that exist only in C++: raw pointers, device memory, host tiling and launches. This runs in the child."""
+
+import ctypes
+import mmap
+import os
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from ascendlab import tiling
+from ascendlab.cpp import spelling
+from ascendlab.cpp.bridge import Bridge
+from ascendlab.cpp.errors import HostError
+from ascendlab.cpp.values import Pointer
+from ascendlab.language import api
+from ascendlab.language.adv.library import find_scratch
+from ascendlab.launch import Device, Run
+from ascendlab.launch.arguments import Allocations
+from ascendlab.launch.kernel import core_count, run_on_grid
+from ascendlab.machine.core import Core, current, enter
+from ascendlab.machine.dtypes import Array, DataType, uint8
+from ascendlab.machine.findings import WARNING
+from ascendlab.machine.sites import label_of
+
+_MARGIN = 64 * 2**20
+"""Untouched address space on both sides of an allocation, so that a stray pointer still tells which array it left."""
+
+
+class Block:
+    """An allocation in device memory. It starts as zeros."""
+
+    def __init__(self, nbytes: int) -> None:
+        whole = np.frombuffer(mmap.mmap(-1, nbytes + 2 * _MARGIN), np.uint8)
+        self.bytes: Array = whole[_MARGIN : _MARGIN + nbytes]
+        self.address = whole.ctypes.data + _MARGIN
+
+    def near(self, address: int) -> bool:
+        return -_MARGIN <= address - self.address < len(self.bytes) + _MARGIN
+
+
+@dataclass
+class Host:
+    device: Device
+    on_run: Callable[[Run], None]
+    on_call: Callable[[Core | None, bytes, int], None]
+    parameters: dict[str, list[str]] = field(default_factory=dict)
+    """By kernel, the names of its parameters."""
+
+    def __post_init__(self) -> None:
+        self.bridge = Bridge(self, self.on_call)
+        self._allocated: list[Block] = []
+        self._launched: list[Block] = []
+        """The block of each array of the present launch."""
+        self._untyped: set[int] = set()
+        self._pipes: dict[int, int] = {}
+
+    def _fail(self, message: str) -> HostError:
+        return HostError(f"{label_of(os.fsdecode(self.bridge.file))}, line {self.bridge.line}: {message}")
+
+    # Launching
+
+    def run(
+        self,
+        name: str,
+        cores: int,
+        allocations: Allocations,
+        blocks: list[Block],
+        start: Callable[..., int],
+        *args: Any,
+    ) -> Run:
+        self._launched = blocks
+        self._untyped = {index for index, info in enumerate(allocations.infos) if info.dtype is uint8}
+
+        def body(core: Core) -> None:
+            core.pinned = True
+            core.site = core.grid.sites.at(os.fsdecode(self.bridge.file), self.bridge.line)
+            self.bridge.run(start, *args)
+
+        try:
+            run = run_on_grid(name, cores, allocations, self.device, body)
+        finally:
+            del self.bridge.objects[1:]
+        for finding in run.findings:
+            spelling.respell(finding)
+        return run
+
+    def launch(self, name: str, cores: int, start: Pointer, closure: Pointer, *pointers: Pointer) -> None:
+        """A program's own `kernel<<<...>>>`."""
+        allocations, blocks, names = Allocations(), [], self.parameters.get(name, [])
+        for place, pointer in enumerate(pointers):
+            if block := self._block_at(pointer.address, self._allocated):
+                allocations.add(names[place] if place < len(names) else f"argument {place}", block.bytes)
+                blocks += [block] * (block not in blocks)
+        try:
+            cores = core_count(cores)
+        except ValueError as error:
+            raise self._fail(str(error)) from None
+        function = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p)(start.address)
+        run = self.run(name, cores, allocations, blocks, function, closure.address)
+        infos = {name: info for info in run.trace.arrays for name in info.names}
+        run.outputs = {
+            name: np.frombuffer(array.tobytes(), infos[name].dtype.numpy, infos[name].shape[0])
+            for name, array in run.outputs.items()
+        }
+        self.on_run(run)
+        self.on_call(None, self.bridge.file, self.bridge.line)
+
+    # Inside a kernel
+
+    @staticmethod
+    def _block_at(address: int, blocks: list[Block]) -> Block | None:
+        return next((block for block in blocks if block.near(address)), None)
+
+    def global_tensor(self, pointer: Pointer, size: int | None) -> api.GlobalTensor:
+        core, tensor, dtype = enter(), api.GlobalTensor(), DataType(pointer.dtype)
+        block = self._block_at(pointer.address, self._launched)
+        if block is None:  # a mistake only if the tensor is then used
+            return tensor
+        index = self._launched.index(block)
+        info = core.grid.arrays[index]
+        if index in self._untyped:
+            self._untyped.remove(index)
+            if not info.nbytes % dtype.size and dtype is not uint8:
+                info.dtype, info.shape = dtype, (info.nbytes // dtype.size,)
+        elif dtype is not info.dtype and dtype.is_float() and info.dtype.is_float():
+            message = f"`{info.name}` holds {info.dtype}, and the kernel takes its bytes for {dtype}"
+            core.report(
+                "bad-dtype",
+                message,
+                "a pointer cast converts nothing: pass an array of the kernel's type.",
+                severity=WARNING,
+            )
+        tensor.set_global_buffer(api.GlobalAddress(index, pointer.address - block.address, dtype), size)
+        return tensor
+
+    def pointer(self, tensor: api.GlobalTensor) -> int:
+        return self._launched[tensor.array].address + tensor.addr if tensor.array >= 0 else 0
+
+    def read_tiling(self, target: Pointer, source: Pointer, nbytes: int) -> None:
+        block = self._block_at(source.address, self._launched)
+        room = len(block.bytes) - (source.address - block.address) if block and source.address >= block.address else 0
+        if room < nbytes:
+            message = f"the tiling struct has {nbytes:,} bytes, and the kernel was given {max(room, 0):,}"
+            enter().halt("gm-out-of-bounds", message, "pass tiling data with the struct's fields, in their order.")
+        ctypes.memmove(target.address, source.address, nbytes)
+
+    def changed(self, tensor: Any, method: str, *args: Any) -> Any:
+        copy = tensor[0]
+        getattr(copy, method)(*args)
+        return copy
+
+    def pop_stack_buffer(self, dtype: DataType) -> api.LocalTensor:
+        return find_scratch(enter(), "PopStackBuffer", None).tensor.reinterpret_cast(dtype)
+
+    def keep_pipe(self, pointer: Pointer) -> None:
+        self._pipes[enter().index] = pointer.address
+
+    def kept_pipe(self) -> int:
+        api.get_tpipe_ptr()
+        return self._pipes[enter().index]
+
+    def close_pipe(self, pipe: api.TPipe) -> None:
+        pipe.close(enter())
+
+    def set_vector_mask(self, dtype: DataType, mode: Any, *words: int) -> None:
+        api.set_vector_mask(*words, dtype=dtype, mode=mode)
+
+    def flag(self, call: str, setter: int, waiter: int, event_id: int) -> None:
+        name = "_".join(api.PipeID(pipe).name.removeprefix("PIPE_") for pipe in (setter, waiter))
+        getattr(api, call)(api.HardEvent.__members__.get(name, name), event_id)
+
+    def assertion_failed(self, condition: str) -> None:
+        if current.get() is None:
+            raise self._fail(f"the assertion {condition} failed.")
+        api.trap(f"the assertion {condition} failed")
+
+    def tiling_at(self, name: str, pointer: Pointer) -> ctypes.Structure:
+        return _layout(name).from_address(pointer.address)
+
+    # On the host
+
+    def chip(self, what: str) -> int:
+        return getattr(self.device.chip, what)
+
+    def _rule(self, rule: str, *args: Any) -> Any:
+        """Where the vendor's code fails in silence, say why."""
+        try:
+            return getattr(tiling, rule)(*args)
+        except tiling.TilingError as error:
+            print(f"ascendlab: {rule} gives no result. {error}", file=sys.stderr)
+            return None
+
+    tmp_size = _rule
+
+    def fill_tiling(self, target: Pointer, rule: str, *args: Any) -> bool:
+        result = self._rule(rule, *args)
+        if result:
+            ctypes.memmove(target.address, packed := result.pack(), len(packed))
+        return bool(result)
+
+    def malloc(self, nbytes: int) -> int:
+        if nbytes > 2**36:
+            raise self._fail(f"aclrtMalloc is asked for {nbytes:,} bytes, more than the device has.")
+        self._allocated.append(Block(nbytes))
+        return self._allocated[-1].address
+
+    def free(self, pointer: Pointer) -> None:
+        block = self._block_at(pointer.address, self._allocated)
+        if block and block.address == pointer.address:
+            self._allocated.remove(block)
+        elif pointer.address:
+            raise self._fail("aclrtFree is given memory that aclrtMalloc did not return, or that is already freed.")
+
+    def _check_room(self, call: str, room: int, nbytes: int, *pointers: Pointer) -> None:
+        if nbytes > room:
+            raise self._fail(f"{call} is asked for {nbytes:,} bytes, and told that the destination has {room:,}.")
+        for pointer in pointers:
+            block = self._block_at(pointer.address, self._allocated)
+            if nbytes and not pointer.address:
+                raise self._fail(f"{call} is given a null pointer.")
+            if block and not 0 <= pointer.address - block.address <= len(block.bytes) - nbytes:
+                raise self._fail(f"{call} of {nbytes:,} bytes leaves a device allocation of {len(block.bytes):,}.")
+
+    def memcpy(self, dst: Pointer, room: int, src: Pointer, nbytes: int) -> None:
+        self._check_room("aclrtMemcpy", room, nbytes, dst, src)
+        ctypes.memmove(dst.address, src.address, nbytes)
+
+    def memset(self, dst: Pointer, room: int, byte: int, nbytes: int) -> None:
+        self._check_room("aclrtMemset", room, nbytes, dst)
+        ctypes.memset(dst.address, byte, nbytes)
+
+
+@cache
+def _layout(name: str) -> type[ctypes.Structure]:
+    members = [
+        (member, ctypes.c_float if code == "f" else ctypes.c_uint32)
+        for member, code, _ in getattr(tiling, name).members()
+    ]
+    return type(name, (ctypes.Structure,), {"_fields_": members})

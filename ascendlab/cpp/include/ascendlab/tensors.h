@@ -1,0 +1,118 @@
+// A tensor is the number of an object in the model, and an offset from it.
+#pragma once
+#include "ascendlab/generated_types.h"
+
+namespace ascendlab {
+
+template <typename Self, typename T, Kind Where> class Tensor {
+public:
+    using PrimType = T;
+
+    Self operator[](int64_t offset) const {
+        Self view = static_cast<const Self&>(*this);
+        view.offset_ += offset;
+        return view;
+    }
+    T GetValue(int64_t index, ASCENDLAB_HERE) const { return as<T>(call(here, ".get_value", *this, index)); }
+    template <typename U> void SetValue(int64_t index, const U& value, ASCENDLAB_HERE) const {
+        call(here, ".set_value", *this, index, static_cast<T>(value));
+    }
+
+    struct Element {
+        Self tensor;
+        int64_t index;
+        Here here;
+        operator T() const { return tensor.GetValue(index, here); }
+        void operator=(T value) const { tensor.SetValue(index, value, here); }
+        void operator=(const Element& other) const { *this = static_cast<T>(other); }
+        void describe(Arguments& out) const { out.put(static_cast<T>(*this)); }
+    };
+    Element operator()(int64_t index, ASCENDLAB_HERE) const { return {static_cast<const Self&>(*this), index, here}; }
+
+    void describe(Arguments& out) const { out.put(Value{Where, object_, offset_, 0, type_name<T>}); }
+    static Self of(const Value& value) {
+        Self tensor;
+        tensor.become(value);
+        return tensor;
+    }
+
+protected:
+    void become(const Value& value) { object_ = value.first, offset_ = 0; }
+    // Copies of a tensor must not change with it, so the model changes a copy.
+    template <typename... Items> void change(Here here, const char* method, const Items&... items) {
+        become(call(here, "host.changed", *this, method, items...));
+    }
+
+private:
+    int64_t object_ = 0, offset_ = 0;
+};
+
+}  // namespace ascendlab
+
+namespace AscendC {
+
+template <typename T> class GlobalTensor : public ascendlab::Tensor<GlobalTensor<T>, T, ascendlab::Kind::Global> {
+public:
+    void SetGlobalBuffer(T* buffer, ASCENDLAB_HERE) { this->become(call(here, "host.global_tensor", buffer, nullptr)); }
+    void SetGlobalBuffer(T* buffer, int64_t size, ASCENDLAB_HERE) {
+        this->become(call(here, "host.global_tensor", buffer, size));
+    }
+    uint64_t GetSize(ASCENDLAB_HERE) const { return call(here, ".get_size", *this).first; }
+    T* GetPhyAddr(int64_t offset = 0, ASCENDLAB_HERE) const {
+        return ascendlab::as<T*>(call(here, "host.pointer", (*this)[offset]));
+    }
+    template <CacheRwMode rwMode = CacheRwMode::RW> void SetL2CacheHint(CacheMode mode, ASCENDLAB_HERE) {
+        this->change(here, "set_l2_cache_hint", mode, rwMode);
+    }
+};
+
+template <typename T> class LocalTensor : public ascendlab::Tensor<LocalTensor<T>, T, ascendlab::Kind::Local> {
+public:
+    LocalTensor() = default;
+    LocalTensor(TPosition position, int64_t address, int64_t count, ASCENDLAB_HERE) {
+        this->become(call(here, "LocalTensor", ascendlab::type<T>, position, address, count));
+    }
+    template <typename U> LocalTensor<U> ReinterpretCast(ASCENDLAB_HERE) const {
+        return LocalTensor<U>::of(call(here, ".reinterpret_cast", *this, ascendlab::type<U>));
+    }
+    uint32_t GetSize(ASCENDLAB_HERE) const { return call(here, ".get_size", *this).first; }
+    uint32_t GetLength(ASCENDLAB_HERE) const { return call(here, ".get_length", *this).first; }
+    int32_t GetPosition(ASCENDLAB_HERE) const { return call(here, ".get_position", *this).first; }
+    uint64_t GetPhyAddr(int64_t offset = 0, ASCENDLAB_HERE) const {
+        return call(here, ".get_phy_addr", *this, offset).first;
+    }
+    void SetSize(int64_t size, ASCENDLAB_HERE) { this->change(here, "set_size", size); }
+    void SetBufferLen(int64_t bytes, ASCENDLAB_HERE) { this->change(here, "set_buffer_len", bytes); }
+    void SetUserTag(int32_t tag, ASCENDLAB_HERE) const { call(here, ".set_user_tag", *this, tag); }
+    int32_t GetUserTag(ASCENDLAB_HERE) const { return call(here, ".get_user_tag", *this).first; }
+    template <typename U> void SetAddrWithOffset(const LocalTensor<U>& source, int64_t offset, ASCENDLAB_HERE) {
+        this->change(here, "set_addr_with_offset", source, offset);
+    }
+    void Print(int64_t count, ASCENDLAB_HERE) const { call(here, ".print", *this, count); }
+};
+
+template <Hardware hard = Hardware::UB> class LocalMemAllocator {
+public:
+    LocalMemAllocator(ASCENDLAB_HERE) : self_(call(here, "LocalMemAllocator", hard)) {}
+    template <TPosition position, typename T> LocalTensor<T> Alloc(int64_t count, ASCENDLAB_HERE) {
+        return LocalTensor<T>::of(call(here, ".alloc", self_, position, ascendlab::type<T>, count));
+    }
+    template <TPosition position, typename T, uint32_t count> LocalTensor<T> Alloc(ASCENDLAB_HERE) {
+        return Alloc<position, T>(count, here);
+    }
+    template <typename T> LocalTensor<T> Alloc(int64_t count, ASCENDLAB_HERE) {
+        return Alloc<TPosition::VECCALC, T>(count, here);
+    }
+    template <typename T, uint32_t count> LocalTensor<T> Alloc(ASCENDLAB_HERE) { return Alloc<T>(count, here); }
+    uint32_t GetCurAddr(ASCENDLAB_HERE) const { return call(here, ".get_cur_addr", self_).first; }
+
+private:
+    ascendlab::Value self_;
+};
+
+template <typename T, TPosition position> bool PopStackBuffer(LocalTensor<T>& tensor, ASCENDLAB_HERE) {
+    tensor = LocalTensor<T>::of(call(here, "host.pop_stack_buffer", ascendlab::type<T>));
+    return true;
+}
+
+}  // namespace AscendC

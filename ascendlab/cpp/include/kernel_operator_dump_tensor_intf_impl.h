@@ -1,0 +1,3 @@
+// DumpTensor is declared with the other calls.
+#pragma once
+#include "kernel_operator.h"

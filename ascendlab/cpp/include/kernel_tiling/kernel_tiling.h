@@ -1,0 +1,3 @@
+// The tiling structs of the library calls.
+#pragma once
+#include "ascendlab/generated_types.h"

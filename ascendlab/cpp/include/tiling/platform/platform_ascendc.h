@@ -1,0 +1,24 @@
+// What host code may ask about the chip: the one that the launch's Device names.
+#pragma once
+#include "ascendlab/bridge.h"
+
+namespace platform_ascendc {
+
+enum class CoreMemType { UB };
+
+struct PlatformAscendC {
+    uint32_t GetCoreNumAiv() const { return call(ascendlab::Here(), "host.chip", "vector_cores").first; }
+    uint32_t GetCoreNum() const { return GetCoreNumAiv(); }
+    uint32_t GetCoreNumAic() const { return GetCoreNumAiv() / 2; }
+    uint32_t GetLibApiWorkSpaceSize() const { return 0; }
+    void GetCoreMemSize(CoreMemType, uint64_t& bytes) const { bytes = call(ascendlab::Here(), "host.chip", "host_ub_bytes").first; }
+};
+
+struct PlatformAscendCManager {
+    static PlatformAscendC* GetInstance(const char* = nullptr) {
+        static PlatformAscendC platform;
+        return &platform;
+    }
+};
+
+}  // namespace platform_ascendc

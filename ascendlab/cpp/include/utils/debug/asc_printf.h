@@ -1,0 +1,4 @@
+#pragma once
+#include "kernel_operator.h"
+
+#define asc_printf AscendC::printf

@@ -1,0 +1,68 @@
+"""The `%%ascendc` cell magic."""
+
+import argparse
+import shlex
+from typing import Any, NoReturn
+
+from ascendlab import cpp
+from ascendlab.cpp import scan
+from ascendlab.launch import Launchable, Run
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise cpp.CompileError(f"{message}. {self.format_usage().strip()}")
+
+
+def _parser() -> _Parser:
+    parser = _Parser("%%ascendc", add_help=False)
+    parser.add_argument("-D", dest="defines", action="append", default=[], metavar="NAME=VALUE")
+    parser.add_argument("-I", dest="include", action="append", default=[], metavar="FOLDER")
+    parser.add_argument("--header", metavar="NAME.h", help="keep this cell as a header for later cells to include")
+    parser.add_argument("--tiling", metavar="VARIABLE", help="a Python variable with the struct for GET_TILING_DATA")
+    parser.add_argument("--timeout", type=float, metavar="SECONDS")
+    return parser
+
+
+class Uncompiled(Launchable):
+    """Stands for a kernel whose cell could not be compiled for want of a compiler."""
+
+    def __init__(self, name: str, reason: str) -> None:
+        self.__name__, self.reason = name, reason
+
+    def launch(self, cores: int, *args: Any, **kwargs: Any) -> Run:
+        raise cpp.CompilerMissingError(self.reason)
+
+
+def register(shell: Any) -> None:
+    headers: dict[str, str] = {}
+
+    def ascendc(line: str, cell: str) -> None:
+        """Compile the cell as Ascend C, and make a variable of each of its kernels. docs/cpp.md lists the options."""
+        options = _parser().parse_args(shlex.split(line, comments=True))
+        text = "\n" + cell  # the magic's own line is line 1
+        if options.header:
+            headers[options.header] = text
+            return
+        if options.tiling and options.tiling not in shell.user_ns:
+            raise cpp.CompileError(f"--tiling names the variable {options.tiling}, and there is none.")
+        names = [kernel.name for kernel in scan.kernels(text)]
+        if reason := cpp.why_unavailable():
+            shell.user_ns.update({name: Uncompiled(name, reason) for name in names})
+            return print(reason)
+        for name in names:  # if this cell fails, an older build must not answer to its names
+            if isinstance(shell.user_ns.get(name), Launchable):
+                del shell.user_ns[name]
+        history = shell.history_manager.input_hist_raw if shell.history_manager else [""]
+        module = cpp.load(
+            text, defines=cpp.parse_defines(options.defines), headers=headers, include=options.include,
+            tiling=shell.user_ns.get(options.tiling), timeout=options.timeout,
+            label=f"In[{len(history) - 1}]" if cell.strip() in history[-1] else "this notebook",
+        )  # fmt: skip
+        shell.user_ns.update({kernel.__name__: kernel for kernel in module})
+        print(
+            "Compiled",
+            ", ".join(f"{k.__name__}({', '.join(k.signature.parameters)})" for k in module) or "no __global__ function",
+        )
+
+    shell.register_magic_function(ascendc, "cell")

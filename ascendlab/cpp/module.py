@@ -1,0 +1,209 @@
+"""A loaded piece of Ascend C, and its kernels as Python sees them."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ascendlab.cpp import structs, worker
+from ascendlab.cpp.build import build
+from ascendlab.cpp.errors import CompileError
+from ascendlab.cpp.scan import Signature
+from ascendlab.cpp.source import Source, c_spelling, register
+from ascendlab.cpp.values import Kind
+from ascendlab.language.structs import Struct
+from ascendlab.launch import Device, Launchable, Run
+from ascendlab.launch.arguments import Allocations, as_array
+from ascendlab.machine.dtypes import DataType
+from ascendlab.tiling.base import Tiling
+
+
+class Module:
+    """Its attributes are the file's `__global__` functions."""
+
+    def __init__(self, source: Source, timeout: float | None) -> None:
+        self._source, self._timeout = source, timeout
+        self._plain = {
+            f"start_{name}": each.qualified for name, each in source.kernels.items() if each.template is None
+        }
+        self._built: dict[str, Path] = {}
+        register(source.texts)
+        prelude = source.tiling_prelude()
+        if prelude is not None:
+            self._check(prelude)
+
+    def _check(self, prelude: str) -> None:
+        """Compile at once, so that errors show where the code is. Types that a launch will give are guessed."""
+        errors = []
+        for guess in ("float", "half") if self._source.open_types else ("",):
+            try:
+                self._library(prelude, dict.fromkeys(self._source.open_types, guess), {})
+                return
+            except CompileError as error:
+                errors.append(error)
+        raise errors[0].with_traceback(None)
+
+    def _library(self, prelude: str, types: dict[str, str], entry: dict[str, str]) -> Path:
+        unit = self._source.unit(prelude, types, self._plain | entry)
+        if unit not in self._built:
+            try:
+                self._built[unit] = build(self._source, unit)
+            except CompileError as error:
+                if not (error.in_launcher and self._plain):
+                    raise
+                self._plain = {}  # some kernel is not compiled, as under `#if 0`: build each one when it is launched
+                return self._library(prelude, types, entry)
+        return self._built[unit]
+
+    def __getattr__(self, name: str) -> "CppKernel":
+        kernels = self.__dict__["_source"].kernels if "_source" in self.__dict__ else {}
+        if name not in kernels:
+            raise AttributeError(
+                f"This source has no kernel {name!r}. Its __global__ functions are: {', '.join(kernels) or 'none'}."
+            )
+        return CppKernel(self, kernels[name])
+
+    def __iter__(self) -> Iterator["CppKernel"]:
+        return (getattr(self, name) for name in self._source.kernels)
+
+    def __dir__(self) -> list[str]:
+        return list(self._source.kernels)
+
+    def __repr__(self) -> str:
+        return f"<Ascend C kernels: {', '.join(self._source.kernels) or 'none'}>"
+
+
+@dataclass(repr=False, eq=False)
+class CppKernel(Launchable):
+    module: Module
+    signature: Signature
+    template_arguments: tuple[str, ...] | None = None
+
+    def __post_init__(self) -> None:
+        self.__name__ = self.signature.name
+
+    def __repr__(self) -> str:
+        return f"<C++ kernel {self.__name__}({', '.join(self.signature.parameters)})>"
+
+    def __call__(self, *args: Any, **kwargs: Any) -> None:
+        raise RuntimeError(f"A kernel is launched with a number of cores: write {self.__name__}[cores](...).")
+
+    @property
+    def source(self) -> Source:
+        return self.module._source
+
+    def of(self, *template_arguments: Any) -> "CppKernel":
+        """This kernel with its template arguments: element types, numbers, truth values or C++ text."""
+        return replace(self, template_arguments=tuple(map(c_spelling, template_arguments)))
+
+    def launch(self, cores: int, *args: Any, **kwargs: Any) -> Run:
+        names = self.signature.parameters
+        given = dict(zip(names, args)) | kwargs
+        if len(args) + len(kwargs) != len(names) or given.keys() != set(names):
+            raise TypeError(
+                f"{self.__name__}({', '.join(names)}) takes {len(names)} arguments by those names, and is given {len(args) + len(kwargs)}."
+            )
+        values = {name: given[name] for name in names}
+        library, entry = self._compiled(values)
+        allocations = Allocations()
+        parameters = worker.shared.ask("parameters", library, entry)
+        arguments = [
+            _argument(allocations, name, value, *parameter)
+            for (name, value), parameter in zip(values.items(), parameters)
+        ]
+        arrays = [(info, data.tobytes(), data.flags.writeable) for info, data in zip(allocations.infos, allocations.gm)]
+        request = library, entry, self.__name__, cores, Device.current().but(), self.source.texts, arrays, arguments
+        run, changed = worker.shared.ask("launch", *request, patience=self.module._timeout)
+        allocations.infos = run.trace.arrays
+        for index, data in changed.items():
+            if not allocations.gm[index].flags.writeable:
+                raise ValueError(
+                    f"The kernel writes to `{allocations.infos[index].name}`, but that array is read-only."
+                )
+            allocations.gm[index][:] = np.frombuffer(data, np.uint8)
+            allocations.infos[index].written = True  # perhaps through a raw pointer, which leaves no row
+        allocations.write_back()
+        run.outputs = allocations.outputs()
+        return run
+
+    def _compiled(self, values: dict[str, Any]) -> tuple[str, str]:
+        arrays = {
+            name: array
+            for name, value in values.items()
+            if (array := as_array(name, value)) is not None and not array.dtype.fields
+        }
+        types = {re.sub(r"_?(?:Gm|GM|gm)$|_", "", name).upper(): array.dtype for name, array in arrays.items()}
+
+        def type_for(name: str) -> str:
+            if not types:
+                raise TypeError(f"{name} follows from the launch's arrays, and {self.__name__} is given none.")
+            return c_spelling(types.get(name.removeprefix("DTYPE_").replace("_", ""), next(iter(types.values()))))
+
+        prelude = self.source.tiling_prelude(
+            next((each for each in values.values() if isinstance(each, Struct | Tiling)), None)
+        )
+        if prelude is None:
+            raise TypeError(
+                "GET_TILING_DATA needs a struct: pass an asc.Struct as the tiling, or give cpp.load its tiling=."
+            )
+        name = f"start_{self.__name__}"
+        entry = {name: self.signature.qualified + self._instantiation(type_for)}
+        return str(
+            self.module._library(prelude, {each: type_for(each) for each in self.source.open_types}, entry)
+        ), f"ascendlab_{name}"
+
+    def _instantiation(self, type_for: Callable[[str], str]) -> str:
+        """Without `of`, type parameters follow from the arrays."""
+        template, arguments = self.signature.template, self.template_arguments
+        if arguments is None and template is not None:
+            needed = [each.split() for each in template if "=" not in each]
+            if any(words[0] not in ("typename", "class") for words in needed):
+                raise TypeError(
+                    f"{self.__name__} is a template <{', '.join(template)}>: give its arguments, as in {self.__name__}.of(...)[cores](...)."
+                )
+            arguments = tuple(type_for(re.sub("^D_T_", "", words[-1].upper())) for words in needed)
+        return "" if arguments is None else f"<{', '.join(arguments)}>"
+
+
+def _argument(allocations: Allocations, name: str, value: Any, kind: int, size: int, element: str) -> tuple[int, Any]:
+    """One argument as the child needs it, checked against the C++ parameter."""
+    if kind == Kind.POINTER:
+        return (Kind.SIGNED, 0) if value is None else (kind, _pointed_at(allocations, name, value, element))
+    if kind == Kind.GROUP:
+        packed = structs.pack(value)
+        if packed is None or len(packed) != size:
+            found = f"a {type(value).__name__}" + (f" of {len(packed)} bytes" if packed is not None else "")
+            raise TypeError(
+                f"`{name}` is a struct of {size} bytes, and is given {found}: pass an asc.Struct with the same fields."
+            )
+        return kind, packed
+    if not isinstance(value, int | float | np.number | np.bool_):
+        raise TypeError(f"`{name}` is a number in C++, and is given a {type(value).__name__}.")
+    if kind == Kind.REAL:
+        return kind, float(value)  # type: ignore[arg-type]
+    if not float(value).is_integer():  # type: ignore[arg-type]
+        raise TypeError(f"`{name}` is an integer in C++, and is given {value}: divide with //.")
+    number, low = int(value), -(2 ** (8 * size - 1)) * (kind == Kind.SIGNED)  # type: ignore[arg-type]
+    if not low <= number < low + 2 ** (8 * size):
+        raise ValueError(
+            f"`{name}` is {'a signed' if low else 'an unsigned'} {8 * size}-bit integer, which cannot hold {number:,}."
+        )
+    return kind, number
+
+
+def _pointed_at(allocations: Allocations, name: str, value: Any, element: str) -> int:
+    array = as_array(name, value)
+    if array is None or array.dtype.fields:
+        packed = structs.pack(value)
+        if packed is None:
+            raise TypeError(
+                f"`{name}` is a pointer, and is given a {type(value).__name__}: pass a NumPy array, tiling data or None."
+            )
+        array = np.frombuffer(bytearray(packed), np.uint8)
+    address = allocations.add(name, array)
+    if element not in ("void", "uint8") and address.dtype not in (DataType(element), DataType("uint8")):
+        raise TypeError(f"`{name}` points to {element}, and the array is {address.dtype}: convert it with astype.")
+    return address.array

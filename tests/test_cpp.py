@@ -1,0 +1,270 @@
+import _thread
+import shutil
+import threading
+from pathlib import Path
+
+import ml_dtypes
+import numpy as np
+import pytest
+from helpers import blank, codes, floats
+
+import ascendlab as asc
+from ascendlab import cpp, kernels, plots, tiling
+from ascendlab.language.vector import TABLE
+
+needs_compiler = pytest.mark.skipif(bool(cpp.why_unavailable()), reason=cpp.why_unavailable())
+PROGRAMS = Path(__file__).parent / "programs"
+
+SCALE = """#include "kernel_operator.h"
+using namespace AscendC;
+extern "C" __global__ __aicore__ void scale(GM_ADDR x, GM_ADDR y, float factor, uint32_t n) {
+    TPipe pipe;
+    TQue<QuePosition::VECIN, 1> inbox;
+    TQue<QuePosition::VECOUT, 1> outbox;
+    pipe.InitBuffer(inbox, 1, n * sizeof(DTYPE_X));
+    pipe.InitBuffer(outbox, 1, n * sizeof(DTYPE_Y));
+    GlobalTensor<DTYPE_X> in, out;
+    in.SetGlobalBuffer((__gm__ DTYPE_X*)x + n * GetBlockIdx(), n);
+    out.SetGlobalBuffer((__gm__ DTYPE_Y*)y + n * GetBlockIdx(), n);
+    auto tile = inbox.AllocTensor<DTYPE_X>();
+    DataCopy(tile, in, n);
+    inbox.EnQue(tile);
+    tile = inbox.DeQue<DTYPE_X>();
+    auto result = outbox.AllocTensor<DTYPE_Y>();
+    Muls(result, tile, factor, n);
+    outbox.EnQue(result);
+    inbox.FreeTensor(tile);
+    DataCopy(out, outbox.DeQue<DTYPE_Y>(), n);
+    outbox.FreeTensor(result);
+}
+"""
+
+
+@pytest.fixture(params=["g++", "clang++"])
+def each_compiler(request, monkeypatch):
+    if not shutil.which(request.param):
+        pytest.skip(f"{request.param} is not installed")
+    monkeypatch.setenv("CXX", request.param)
+
+
+def kernel_of(body, parameters="GM_ADDR x", **options):
+    return cpp.load(
+        f'#include "kernel_operator.h"\n__global__ __aicore__ void k({parameters}) {{\n{body}\n}}', **options
+    ).k
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float16])
+def test_a_launch_from_python(each_compiler, dtype):
+    x, y = floats(128).astype(dtype), blank(256, dtype)
+    run = cpp.load(SCALE).scale[4](x, y[::2], 2, n=32)
+    assert not run.findings and (y[::2] == 2 * x).all() and list(run.outputs) == ["y"]
+    assert [region.name for region in run.trace.cores[0].regions] == ["inbox", "outbox"]
+    assert run.timing.task_us > 0 and plots.partition(run)._repr_png_()
+
+
+def test_findings_point_at_the_cpp_line_in_cpp_words(each_compiler):
+    with pytest.raises(asc.KernelError) as caught:
+        cpp.load(SCALE).scale[2](floats(24), blank(24), 2, 12)
+    finding = caught.value.run.findings[0]
+    assert (finding.code, finding.line, finding.site.text) == ("partial-block", 13, "DataCopy(tile, in, n);")
+    assert "DataCopy moves" in finding.message and "DataCopyPad" in finding.hint
+    with asc.Device(strict=False):
+        hung = cpp.load(SCALE.replace("inbox.EnQue(tile);", "")).scale[2](floats(16), blank(16), 2, 8)
+    assert codes(hung) == ["queue-misuse"] and hung.findings[0].cores == [0, 1]
+
+
+def test_a_whole_program(each_compiler, capsys):
+    runs = []
+    with asc.Device("910B1") as device:
+        device.on_run = runs.append
+        assert cpp.run_program(PROGRAMS / "surface.asc", ["word"], defines={"CORES": 2}) == 0
+    assert capsys.readouterr().out == "block maximum 15, sum 88, half 1.5\n88 95 on 48 cores <<<word>>>()\n"
+    assert not runs[0].findings and runs[0].outputs["y"].tolist() == [88, 95]
+
+
+@needs_compiler
+def test_every_elementwise_instruction_is_declared_in_both_forms():
+    lines = []
+    for row in TABLE.values():
+        types = [
+            {"float16": "half", "float32": "float"}.get(each.name, f"{each.name}_t")
+            for each in row.mixed or row.types[:1] * 2
+        ]
+        dst, src = (
+            f"AscendC::LocalTensor<{name}>(AscendC::TPosition::VECCALC, {at}, 128)"
+            for name, at in zip(types, (0, 1024))
+        )
+        operands = ", ".join([dst, src, *{"unary": [], "binary": [src], "scalar": ["1"]}[row.shape]])
+        lines.append(f"AscendC::{row.cpp}({operands}, 8); AscendC::{row.cpp}({operands}, 8, 1, {{}});")
+    run = kernel_of("AscendC::SetDeqScale(1);" + "\n".join(lines), "")[1]()
+    assert not run.findings
+    assert [row.op.name for row in run.trace.cores[0].rows[:-1]] == [name for name in TABLE for _ in range(2)]
+
+
+@needs_compiler
+def test_half_and_bfloat16_round_as_numpy_does():
+    x = np.float32(
+        [*(floats(500) * 10.0 ** np.linspace(-9, 5, 500)), 0, -0.0, 65519, 65520, 2049, 2051, np.inf, 2**-25, 3.4e38]
+    )
+    halves, brains, back = np.zeros(len(x), np.float16), np.zeros(len(x), ml_dtypes.bfloat16), blank(len(x))
+    body = "for (int i = 0; i < n; ++i) h[i] = x[i], b[i] = x[i], back[i] = h[i];"
+    kernel_of(body, "__gm__ float* x, __gm__ half* h, __gm__ bfloat16_t* b, float* back, int n")[1](
+        x, halves, brains, back, len(x)
+    )
+    with np.errstate(over="ignore"):
+        assert (
+            halves.tobytes() == x.astype(np.float16).tobytes() and brains.tobytes() == x.astype(brains.dtype).tobytes()
+        )
+    assert (back == halves).all()
+
+
+@needs_compiler
+def test_templates_macros_headers_and_tiling(tmp_path):
+    class Plan(asc.Struct):
+        total_length = asc.Field(asc.int32)
+        scale = asc.Field(asc.float32)
+
+    y, plan = np.zeros(1, np.float32), Plan(total_length=3, scale=0.5)
+    struct = "struct MyTiling { int32_t totalLength; float scale; };"
+    read = "GET_TILING_DATA(t, tiling); *y = t.totalLength * t.scale * FACTOR;"
+    for factor, options, given in (
+        (2, {}, plan),
+        (4, {"tiling": Plan}, plan.pack()),
+        (6, {"tiling": struct}, (3, 0.5)),
+    ):
+        kernel_of(read, "float* y, GM_ADDR workspace, GM_ADDR tiling", defines={"FACTOR": factor}, **options)[1](
+            y, None, given
+        )
+        assert y[0] == 1.5 * factor
+    source = '#include "plan.h"\n#if 0\n__global__ void gone() {}\n#endif\n__global__ void here() {}\n'
+    source += "template <typename T, int N> __global__ __vector__ void k(T* y, MyTiling t) { *y = N * t.totalLength + EXTRA; }"
+    (tmp_path / "k.asc").write_text(source)
+    for extra in (1, 2):
+        (tmp_path / "plan.h").write_bytes(f"// 注释\r\n#define EXTRA {extra}\r\n{struct}".encode("gbk"))
+        cpp.load(tmp_path / "k.asc").k.of(np.float32, 10)[1](y, plan)
+        assert y[0] == 30 + extra
+    module = cpp.load(source, headers={"plan.h": struct}, defines={"EXTRA": 0})
+    assert not module.here[1]().findings
+    for call, words in (
+        (lambda: module.k[1](y, plan), r"k.of\("),
+        (lambda: module.k.of("float", 1)[1](y, (1, 2, 3)), "struct of 8 bytes"),
+        (lambda: module.k.of("float", 1)[1](np.zeros(1), plan), "float64"),
+        (lambda: module.k.of("float", 1)[1]([0.0], plan), "list"),
+        (lambda: module.k[1](y), "takes 2 arguments"),
+    ):
+        with pytest.raises(TypeError, match=words):
+            call()
+
+
+@pytest.mark.parametrize(
+    "body, words",
+    [
+        ("int a = 1\nint b;", "line [34]: expected"),
+        (
+            "AscendC::LocalTensor<float> t;\nAscendC::Add(t, t, 1.0f, 8);",
+            "line 4: no matching function for call to 'Add",
+        ),
+        ("AscendC::LocalTensor<float> t;\nAscendC::Adds(t, t, &x, 8).size();", "line 4"),
+        (
+            "AscendC::LocalTensor<float> t;\nAscendC::Mmad(t, t, t);",
+            "^C\\+\\+ source, line 4: AscendC::Mmad is not modelled[^\n]*$",
+        ),
+        ("AscendC::TBufPool<AscendC::TPosition::VECIN> pool;", "^[^\n]*TBufPool is not modelled[^\n]*$"),
+        ("int n = SCENARIO_NUM;", "-DSCENARIO_NUM"),
+        ('#include "lib/matmul_intf.h"', "lib/matmul_intf.h was not found"),
+    ],
+)
+def test_compile_errors_are_short_and_at_their_line(each_compiler, body, words):
+    with pytest.raises(cpp.CompileError, match=words) as caught:
+        kernel_of(body)
+    assert len(str(caught.value).splitlines()) <= 4 and "bridge.h" not in str(caught.value)
+
+
+@needs_compiler
+def test_crashes_loops_and_interrupts_leave_the_next_launch_working():
+    x = floats(8)
+    with pytest.raises(cpp.CrashError, match="line 3, on core 0, with a segmentation fault"):
+        kernel_of("AscendC::GetBlockIdx();\n*(volatile int*)0 = 1;")[1](x)
+    with pytest.raises(cpp.CrashError, match="endless loop"):
+        kernel_of("while (true) AscendC::GetBlockIdx();", timeout=1)[1](x)
+    with asc.Device(instruction_limit=1000), pytest.raises(asc.KernelError, match="instruction-limit"):
+        kernel_of("while (true) AscendC::PipeBarrier<PIPE_V>();")[2](x)
+    with pytest.raises(asc.KernelError, match="assertion x == nullptr failed"):
+        kernel_of("AscendC::TPipe pipe; ASSERT(x == nullptr);")[1](x)
+    endless = kernel_of("for (;;) {}")
+    threading.Timer(0.5, _thread.interrupt_main).start()
+    with pytest.raises(KeyboardInterrupt):
+        endless[1](x)
+    assert (x == floats(8)).all() and not cpp.load(SCALE).scale[1](x, x, 2, 8).findings and (x == 2 * floats(8)).all()
+
+
+@needs_compiler
+def test_builds_are_cached_by_content(tmp_path, monkeypatch):
+    monkeypatch.setenv("ASCENDLAB_CACHE", str(tmp_path))
+    kernel_of("")
+    (library,) = tmp_path.iterdir()
+    made = library.stat().st_mtime_ns
+    kernel_of(""), kernel_of("int changed;")
+    assert len(list(tmp_path.iterdir())) == 2 and library.stat().st_mtime_ns == made
+
+
+def test_without_a_compiler_the_message_says_how_to_get_one(monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    monkeypatch.delenv("CXX", raising=False)
+    with pytest.raises(cpp.CompilerMissingError, match="or set CXX"):
+        cpp.load(SCALE)
+
+
+def instructions(run):
+    def operand(span):
+        return span and (span.array, span.start, span.end, span.pattern)
+
+    return [
+        [(row.op.name, row.pipe, row.flag, operand(row.dst), *map(operand, row.srcs)) for row in core.rows]
+        for core in run.trace.cores
+    ]
+
+
+def assert_same(run, original):
+    assert instructions(run) == instructions(original) and set(codes(run)) == set(codes(original))
+    for ours, theirs in zip(original.outputs.values(), run.outputs.values(), strict=True):
+        assert ours.tobytes() == theirs.tobytes()
+
+
+@needs_compiler
+@pytest.mark.parametrize("n", [1001, 200_003])
+def test_the_vendors_hypot_grad_and_sscal(shared, n):
+    inputs, t = [floats(n, seed) for seed in range(4)], tiling.hypot_grad(n, 40, 196_352)
+    run = cpp.load(shared / "vendor-samples/hypot_grad.cpp").hypot_grad[t.block_dim](
+        *inputs, blank(n), blank(n), None, t
+    )
+    assert_same(run, kernels.hypot_grad.run_original(*inputs))
+    run = cpp.load(shared / "vendor-samples/sscal_kernel.h").sscal_kernel[8](floats(n), None, tiling.sscal(n, 8, 2.5))
+    assert_same(run, kernels.sscal.run_original(floats(n), 2.5))
+
+
+@needs_compiler
+@pytest.mark.parametrize("name", ["cos", "layernorm"])
+def test_the_vendors_programs(shared, name, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    Path("input").mkdir(), Path("output").mkdir()
+    inputs = (
+        {"x": floats(16384)}
+        if name == "cos"
+        else {"inputX": floats((2, 32, 16)), "gamma": floats(16, 1), "beta": floats(16, 2)}
+    )
+    expected = getattr(kernels, name).expected(*inputs.values())
+    for key, values in inputs.items():
+        values.tofile(f"input/input_{key}.bin")
+    for key, values in expected.items():
+        values.astype(np.float32).tofile(
+            f"output/golden{'' if name == 'cos' else '_output_' + key.replace('y', 'result')}.bin"
+        )
+    runs = []
+    with asc.Device() as device:
+        device.on_run = runs.append
+        assert cpp.run_program(shared / f"vendor-samples/{name}.asc") == 0
+    assert capsys.readouterr().out.endswith("test pass!\n")
+    assert_same(runs[0], getattr(kernels, name).run_original(*inputs.values()))
+    for ours, values in zip(runs[0].outputs.values(), expected.values()):
+        assert asc.compare(ours, values.ravel()).ok

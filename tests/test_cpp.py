@@ -82,6 +82,31 @@ def test_a_whole_program(each_compiler, capsys):
     assert not runs[0].findings and runs[0].outputs["y"].tolist() == [88, 95]
 
 
+def test_ordinary_cpp_means_what_it_says(each_compiler, capsys):
+    assert cpp.run_program(PROGRAMS / "ordinary.asc") == 0
+    assert capsys.readouterr().out == "1.5 -1 2.5\n"
+
+
+@needs_compiler
+def test_an_assertion_stays_a_finding_after_cassert():
+    with pytest.raises(asc.KernelError, match="assertion 1 > 2 failed"):
+        kernel_of('#include <cassert>\nassert(1 > 2, "%d", 3);', "")[1]()
+
+
+@needs_compiler
+@pytest.mark.parametrize(
+    "text, words",
+    [
+        ("__global__ void k() { AscendC::GetSystemCycle(); }", "GetSystemCycle is not modelled: time is estimated"),
+        ("__global__ void k() { AscendC::TBuf<AscendC::TPosition::A1> b; }", "TPosition::A1 is not modelled"),
+        ("AscendC::TPipe everywhere; __global__ void k() {}", ".* at file scope is not modelled"),
+    ],
+)
+def test_what_is_refused_in_a_run_is_named_with_its_line(text, words):
+    with pytest.raises(NotImplementedError, match=f"^C\\+\\+ source, line 2: {words}"):
+        cpp.load("\n" + text).k[1]()
+
+
 @needs_compiler
 def test_every_elementwise_instruction_is_declared_in_both_forms():
     lines = []

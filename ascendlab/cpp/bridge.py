@@ -8,10 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from ascendlab.cpp import spelling
 from ascendlab.cpp.values import Kind, Model, Pointer, Value
 from ascendlab.language import api
 from ascendlab.machine.core import Core, current
 from ascendlab.machine.dtypes import DataType
+from ascendlab.machine.errors import NotModelledError
+from ascendlab.machine.sites import label_of
 
 
 class Bridge:
@@ -25,9 +28,14 @@ class Bridge:
         self._failure: BaseException | None = None
         self._callback = Model(self._receive)
 
+    @property
+    def place(self) -> str:
+        """The line of the last call."""
+        return f"{label_of(os.fsdecode(self.file))}, line {self.line}"
+
     def open(self, path: str) -> ctypes.CDLL:
         library = ctypes.CDLL(path)
-        library.ascendlab_connect(self._callback)
+        self.run(library.ascendlab_connect, self._callback)
         return library
 
     def run(self, function: Callable[..., int], *args: Any) -> int:
@@ -56,6 +64,9 @@ class Bridge:
             )
             if answer is not None:
                 self._encode(answer, result[0])
+        except NotModelledError as lack:
+            self._failure = NotModelledError(f"{self.place}: {spelling.in_cpp(str(lack))}")
+            return 1
         except BaseException as failure:
             self._failure = failure
             return 1

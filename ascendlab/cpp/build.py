@@ -53,6 +53,13 @@ def why_unavailable() -> str:
     return ""
 
 
+@cache
+def _own_flags(*command: str) -> tuple[str, ...]:
+    """clang++ would go on with its guess at an unknown name, and report the errors of that guess instead."""
+    version = subprocess.run([*command, "--version"], capture_output=True).stdout
+    return ("-fno-spell-checking", "-ferror-limit=0") if b"clang" in version else ()
+
+
 def _cache_folder() -> Path:
     home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     folder = Path(os.environ.get("ASCENDLAB_CACHE") or home / "ascendlab")
@@ -92,7 +99,7 @@ def build(source: Source, unit: str) -> Path:
         paths = [f"-I{each}" for each in (".", *source.include, INCLUDE)]
         linking = ["-Wl,--no-undefined"] if sys.platform == "linux" else []
         result = subprocess.run(
-            [*command, *_FLAGS, *linking, *paths, "unit.cpp", "-o", "unit.so"],
+            [*command, *_FLAGS, *_own_flags(*command), *linking, *paths, "unit.cpp", "-o", "unit.so"],
             cwd=folder, capture_output=True, encoding="utf-8", errors="replace", env={**os.environ, "LC_ALL": "C"},
         )  # fmt: skip
         if result.returncode:

@@ -1,6 +1,7 @@
 """The repetitive parts of the headers, written from the model's own tables so that the two cannot drift apart."""
 
 import dataclasses
+from collections.abc import Iterator
 from enum import IntEnum
 
 from ascendlab import tiling
@@ -28,7 +29,7 @@ def _types() -> str:
         )
         lines += [
             f"BEGIN_TILING_DATA_DEF({name})", *members,
-            f'void describe(ascendlab::Arguments& out) const {{ out.group("host.tiling_at", "{name}", this); }}', "END_TILING_DATA_DEF",
+            _describe("host.tiling_at", f'"{name}"', "this"), "END_TILING_DATA_DEF",
             *(f"namespace {space} {{ using ::{name}; }}" for space in ("optiling", "AscendC", "AscendC::tiling")),
         ]  # fmt: skip
     lines.append("namespace AscendC {")
@@ -38,9 +39,13 @@ def _types() -> str:
     lines += [
         _params(each)
         for each in vars(params).values()
-        if dataclasses.is_dataclass(each) and each is not params.DataCopyPadExtParams
-    ]  # type: ignore[arg-type]
+        if isinstance(each, type) and dataclasses.is_dataclass(each) and each is not params.DataCopyPadExtParams
+    ]
     return "\n".join([*lines, "}", ""])
+
+
+def _describe(name: str, *members: str) -> str:
+    return f'void describe(ascendlab::Arguments& out) const {{ out.group("{name}", {", ".join(members)}); }}'
 
 
 def _enum(head: str, members: type[IntEnum]) -> str:
@@ -54,10 +59,11 @@ def _params(struct: type) -> str:
     for field, default in fields:
         member = f"{'bool' if isinstance(default, bool) else 'int64_t'} {field} = {int(default)};"  # type: ignore[arg-type]
         members.append(f"union {{ {member} int64_t {_NEWER_FIELDS[field]}; }};" if field in _NEWER_FIELDS else member)
+    parameters = ", ".join(f"int64_t {field}" for field in names)
+    initial = ", ".join(f"{field}({field})" for field in names)
     return (
-        f"struct {name} {{ {' '.join(members)} {name}() {{}} "
-        f"{name}({', '.join(f'int64_t {field}' for field in names)}) : {', '.join(f'{field}({field})' for field in names)} {{}} "
-        f'void describe(ascendlab::Arguments& out) const {{ out.group("{name}", {", ".join(names)}); }} }};'
+        f"struct {name} {{ {' '.join(members)} constexpr {name}() {{}} "
+        f"constexpr {name}({parameters}) : {initial} {{}} {_describe(name, *names)} }};"
     )
 
 
@@ -67,20 +73,24 @@ def _functions() -> str:
         for spelling in (instruction.cpp, *_ALIASES.get(name, ())):
             lines += _elementwise(spelling, instruction)
     for name in RECIPES:
-        head = (
-            f"template <typename T, bool isReuseSource = false> void {name.capitalize()}(Local<T> dst, Local<T> src, "
-        )
-        for tmp in ("", "Local<uint8_t> tmp, "):
-            for count in ("", "int64_t count, "):  # in C++ the scratch comes before the count
-                arguments = f"{'count' if count else 'nullptr'}, {'tmp' if tmp else 'nullptr'}, isReuseSource"
-                lines.append(
-                    f'{head}{tmp}{count}ASCENDLAB_HERE) {{ call(here, "adv.{name}", dst, src, {arguments}); }}'
-                )
+        lines += _library_function(name)
     return "\n".join([*lines, "}", ""])
 
 
+def _library_function(name: str) -> Iterator[str]:
+    options, reuse, check = "bool isReuseSource = false", "isReuseSource", ""
+    if name == "gelu":
+        options, reuse = "bool highPrecision = false, bool highPerformance = false", "false"
+        check = 'static_assert(!highPrecision || sizeof(T) == 4, "Gelu with highPrecision on half is not modelled");'
+    head = f"template <typename T, {options}> void {name.capitalize()}(Local_<T> dst, Local_<T> src, "
+    for tmp in ("", "Local_<uint8_t> tmp, "):
+        for count in ("", "int64_t count, "):  # in C++ the scratch comes before the count
+            arguments = f"{'count' if count else 'nullptr'}, {'tmp' if tmp else 'nullptr'}, {reuse}"
+            yield f'{head}{tmp}{count}ASCENDLAB_HERE) {{ {check} call(here, "adv.{name}", dst, src, {arguments}); }}'
+
+
 def _elementwise(spelling: str, instruction: Instruction) -> list[str]:
-    source = "Local<U>" if instruction.mixed else "Local<T>"
+    source = "Local_<U>" if instruction.mixed else "Local_<T>"
     operands, names = {
         "unary": (f"{source} src", "src"),
         "binary": (f"{source} src0, {source} src1", "src0, src1"),
@@ -92,12 +102,20 @@ def _elementwise(spelling: str, instruction: Instruction) -> list[str]:
         "bool isSetMask = true",
         *["typename S"] * (instruction.shape == "scalar"),
     ]
-    head = f"template <{', '.join(parameters)}> void {spelling}(Local<T> dst, {operands}"
+    head = f"template <{', '.join(parameters)}> void {spelling}(Local_<T> dst, {operands}"
     call, strides = (
         f'call(here, "{instruction.op.name}", dst, {names}',
         "Binary" if instruction.shape == "binary" else "Unary",
     )
-    return [
+    repeating = f"Mask_ mask, int64_t repeats, const {strides}RepeatParams& params"
+    forms = [
         f"{head}, int64_t count, ASCENDLAB_HERE) {{ {call}, count, nullptr, nullptr, isSetMask); }}",
-        f"{head}, Mask mask, int64_t repeats, const {strides}RepeatParams& params, ASCENDLAB_HERE) {{ {call}, mask, repeats, params, isSetMask); }}",
+        f"{head}, {repeating}, ASCENDLAB_HERE) {{ {call}, mask, repeats, params, isSetMask); }}",
     ]
+    if spelling == "ShiftRight":
+        refuse = 'if (roundEn) call(here, "host.not_modelled", "ShiftRight with roundEn");'
+        forms.append(
+            f"{head}, {repeating}, bool roundEn, ASCENDLAB_HERE) "
+            f"{{ {refuse} {call}, mask, repeats, params, isSetMask); }}"
+        )
+    return forms

@@ -90,4 +90,4 @@ def _plain(message: str, source: Source) -> str:
             if space.startswith(("AscendC", "platform_ascendc", "ge")) or (not space and api_like):
                 return f"{space + '::' if space else ''}{name} is not modelled by ascendlab (or is misspelt)."
     message = re.sub(r" \{aka[^}]*\}| \(aka '[^']*'\)| \[with .*\]| \[-f\w+\]|AscendC::", "", message)
-    return message.replace("ascendlab::Narrow<10>", "half").replace("ascendlab::Narrow<7>", "bfloat16_t")
+    return message.replace("ascendlab::bases::Narrow<10>", "half").replace("ascendlab::bases::Narrow<7>", "bfloat16_t")

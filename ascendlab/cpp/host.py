@@ -23,8 +23,8 @@ from ascendlab.launch.arguments import Allocations
 from ascendlab.launch.kernel import core_count, run_on_grid
 from ascendlab.machine.core import Core, current, enter
 from ascendlab.machine.dtypes import Array, DataType, uint8
+from ascendlab.machine.errors import NotModelledError
 from ascendlab.machine.findings import WARNING
-from ascendlab.machine.sites import label_of
 
 _MARGIN = 64 * 2**20
 """Untouched address space on both sides of an allocation, so that a stray pointer still tells which array it left."""
@@ -59,7 +59,7 @@ class Host:
         self._pipes: dict[int, int] = {}
 
     def _fail(self, message: str) -> HostError:
-        return HostError(f"{label_of(os.fsdecode(self.bridge.file))}, line {self.bridge.line}: {message}")
+        return HostError(f"{self.bridge.place}: {message}")
 
     # Launching
 
@@ -177,6 +177,10 @@ class Host:
         if current.get() is None:
             raise self._fail(f"the assertion {condition} failed.")
         api.trap(f"the assertion {condition} failed")
+
+    def not_modelled(self, what: str) -> None:
+        reason = spelling.why_left_out(what)
+        raise NotModelledError(f"{what} is not modelled{f': {reason}' if reason else ' by ascendlab'}.")
 
     def tiling_at(self, name: str, pointer: Pointer) -> ctypes.Structure:
         return _layout(name).from_address(pointer.address)

@@ -121,7 +121,7 @@ class Source:
     def unit(self, prelude: str, types: Mapping[str, str], entries: Mapping[str, str], main: bool = False) -> str:
         """One translation unit. `entries` maps an exported name to the kernel that it starts."""
         macros = "".join(f"#define {name} {value}\n" for name, value in {**types, **self.defines}.items())
-        exports = ["void ascendlab_connect(ascendlab::Model model) { ascendlab::model = model; }"]
+        exports = ["void ascendlab_connect(ascendlab::Model model) { ascendlab::connect(model); }"]
         exports += [
             f"int ascendlab_{name}(ascendlab::Value* values, bool describe) {{ return ascendlab::entry(&::{kernel}, values, describe); }}"
             for name, kernel in entries.items()

@@ -2,6 +2,7 @@
 #pragma once
 #include <cmath>
 #include <fstream>
+#include <iomanip>
 #include <iostream>
 
 #include "acl/acl.h"
@@ -17,13 +18,15 @@ inline bool ReadFile(const std::string& path, size_t& size, void* buffer, size_t
     std::ifstream file(path, std::ios::binary | std::ios::ate);
     if (!file) return ERROR_LOG("cannot open %s", path.c_str()), false;
     size_t found = file.tellg();
-    if (found > capacity) return ERROR_LOG("%s has %zu bytes, and the buffer %zu", path.c_str(), found, capacity), false;
+    if (found > capacity)
+        return ERROR_LOG("%s has %zu bytes, and the buffer %zu", path.c_str(), found, capacity), false;
     size = found;
     return static_cast<bool>(file.seekg(0).read(static_cast<char*>(buffer), found));
 }
 
 inline bool WriteFile(const std::string& path, const void* buffer, size_t size) {
     std::ofstream file(path, std::ios::binary);
-    if (!file.write(static_cast<const char*>(buffer), size).flush()) return ERROR_LOG("cannot write %s", path.c_str()), false;
+    if (!file.write(static_cast<const char*>(buffer), size).flush())
+        return ERROR_LOG("cannot write %s", path.c_str()), false;
     return true;
 }

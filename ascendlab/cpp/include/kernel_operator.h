@@ -1,17 +1,20 @@
 // Ascend C for ascendlab's model of an Atlas A2 vector core. The names are Huawei's; none of the code is.
 #pragma once
+#include "ascendlab/chip.h"
+#include "ascendlab/debug.h"
 #include "ascendlab/generated_functions.h"
+#include "ascendlab/helpers.h"
 #include "ascendlab/launch.h"
 #include "ascendlab/reductions.h"
 
 #define __aicore__
+#define __host__
 #define __global__
 #define __vector__
 #define __gm__
 #define __ubuf__
+#define __forceinline__ inline
 #define __mix__(cube, vector)
-#define __NPU_ARCH__ 2201
-#define __CCE_AICORE__ 220
 #define GM_ADDR uint8_t*
 #define ASCEND_IS_AIV constexpr(true)
 #define ASCEND_IS_AIC constexpr(false)
@@ -24,41 +27,23 @@
 #define REGISTER_TILING_DEFAULT(Struct) using DefaultTilingData = Struct
 #define GET_TILING_DATA_WITH_STRUCT(Struct, name, address) \
     Struct name;                                           \
-    call(::ascendlab::Here(), "host.read_tiling", static_cast<void*>(&name), (const void*)(address), sizeof(name))
+    ::ascendlab::call(::ascendlab::Here(), "host.read_tiling", (void*)&name, (const void*)(address), sizeof(name))
 #ifndef GET_TILING_DATA
 #define GET_TILING_DATA(name, address) GET_TILING_DATA_WITH_STRUCT(DefaultTilingData, name, address)
 #endif
-
-// Assertions are always checked, as in the vendor's debug build.
-#define KERNEL_LOG(level, ...) (AscendC::printf(__VA_ARGS__), std::puts(""))
-#define ASCENDC_ASSERT(condition, ...)                                       \
-    do {                                                                     \
-        if (!(condition)) {                                                  \
-            __VA_ARGS__;                                                     \
-            call(::ascendlab::Here(), "host.assertion_failed", #condition);  \
-        }                                                                    \
-    } while (0)
-#define ASSERT(condition) ASCENDC_ASSERT(condition, )
-#define ascendc_assert(condition, ...) ASCENDC_ASSERT(condition, ::ascendlab::say(__VA_ARGS__))
-#undef assert
-#define assert ascendc_assert
-
-namespace ascendlab {
-template <typename... Items> void say(Items... items) {
-    if constexpr (sizeof...(items) > 0) AscendC::printf(items...);
-}
-}  // namespace ascendlab
 
 enum event_t : int32_t { EVENT_ID0, EVENT_ID1, EVENT_ID2, EVENT_ID3, EVENT_ID4, EVENT_ID5, EVENT_ID6, EVENT_ID7 };
 
 // The compiler's own built-ins, which older kernels call directly.
 inline void pipe_barrier(pipe_t pipe, ASCENDLAB_HERE) { call(here, "pipe_barrier", pipe); }
-inline void set_flag(pipe_t from, pipe_t to, int32_t id, ASCENDLAB_HERE) { call(here, "host.flag", "set_flag", from, to, id); }
-inline void wait_flag(pipe_t from, pipe_t to, int32_t id, ASCENDLAB_HERE) { call(here, "host.flag", "wait_flag", from, to, id); }
+inline void set_flag(pipe_t from, pipe_t to, int32_t id, ASCENDLAB_HERE) {
+    call(here, "host.flag", "set_flag", from, to, id);
+}
+inline void wait_flag(pipe_t from, pipe_t to, int32_t id, ASCENDLAB_HERE) {
+    call(here, "host.flag", "wait_flag", from, to, id);
+}
 inline int64_t get_block_idx() { return block_idx; }
 inline int64_t get_block_num() { return block_num; }
-template <typename A, typename B> constexpr std::common_type_t<A, B> min(const A& a, const B& b) { return b < a ? b : a; }
-template <typename A, typename B> constexpr std::common_type_t<A, B> max(const A& a, const B& b) { return a < b ? b : a; }
 
 namespace AscendC {
 
@@ -70,16 +55,7 @@ constexpr uint8_t DEFAULT_BLK_NUM = 8, DEFAULT_BLK_STRIDE = 1, DEFAULT_REPEAT_ST
 constexpr int32_t AIC = 1, AIV = 2, g_coreType = AIV;
 
 constexpr int16_t GetDataBlockSizeInBytes() { return ONE_BLK_SIZE; }
-constexpr uint32_t DivCeil(uint32_t a, uint32_t b) { return (a + b - 1) / b; }
-constexpr uint32_t AlignUp(uint32_t a, uint32_t b) { return DivCeil(a, b) * b; }
-constexpr int32_t CeilDivision(int32_t a, int32_t b) { return b ? (a + b - 1) / b : 0; }
 // The model keeps no system workspace in front of the user's.
 inline uint8_t* GetUserWorkspace(uint8_t* workspace) { return workspace; }
-
-template <typename A, typename B> using IsSameType = std::is_same<A, B>;
-namespace Std {
-using ::max, ::min;
-using std::conditional, std::conditional_t, std::enable_if, std::enable_if_t, std::is_same, std::is_same_v;
-}  // namespace Std
 
 }  // namespace AscendC

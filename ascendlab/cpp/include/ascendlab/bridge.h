@@ -1,7 +1,6 @@
 // How a C++ call reaches the Python model: its name, its line and its arguments, as tagged values.
 // These headers hold no rule of the chip. Every check and every result comes from the model.
 #pragma once
-#include <cassert>
 #include <cstddef>
 #include <cstdint>
 #include <cstdio>
@@ -9,6 +8,7 @@
 #include <cstring>
 #include <exception>
 #include <type_traits>
+#include <utility>
 
 #include "ascendlab/narrow.h"
 
@@ -43,8 +43,10 @@ template <> inline constexpr const char* type_name<int16_t> = "int16";
 template <> inline constexpr const char* type_name<uint16_t> = "uint16";
 template <> inline constexpr const char* type_name<int32_t> = "int32";
 template <> inline constexpr const char* type_name<uint32_t> = "uint32";
-template <> inline constexpr const char* type_name<int64_t> = "int64";
-template <> inline constexpr const char* type_name<uint64_t> = "uint64";
+template <> inline constexpr const char* type_name<long> = "int64";
+template <> inline constexpr const char* type_name<long long> = "int64";
+template <> inline constexpr const char* type_name<unsigned long> = "uint64";
+template <> inline constexpr const char* type_name<unsigned long long> = "uint64";
 template <> inline constexpr const char* type_name<float> = "float32";
 template <> inline constexpr const char* type_name<double> = "float64";
 template <> inline constexpr const char* type_name<half> = "float16";
@@ -52,8 +54,8 @@ template <> inline constexpr const char* type_name<bfloat16_t> = "bfloat16";
 template <> inline constexpr const char* type_name<int4b_t> = "int4";
 
 template <typename T> inline constexpr Value type{Kind::Type, 0, 0, 0, type_name<T>};
-template <typename T> inline constexpr bool is_real =
-    std::is_floating_point_v<T> || std::is_same_v<T, half> || std::is_same_v<T, bfloat16_t>;
+template <typename T> inline constexpr bool is_narrow = std::is_same_v<T, half> || std::is_same_v<T, bfloat16_t>;
+template <typename T> inline constexpr bool is_real = std::is_floating_point_v<T> || is_narrow<T>;
 
 template <typename T> T as(const Value& value) {
     if constexpr (std::is_pointer_v<T>) return reinterpret_cast<T>(value.first);
@@ -91,11 +93,22 @@ inline Model model = nullptr;
 // Unwinds a core, or a program, that the model has stopped.
 struct Stopped {};
 
-template <typename... Items> bool try_call(Value& result, Here here, const char* name, const Items&... items) {
-    if (!model) {
-        std::fputs("Ascend C objects and calls at file scope are not modelled: move them into the kernel.\n", stderr);
-        std::abort();
+// The last call that was made while the library was being loaded, with no model to receive it.
+inline Here too_early{nullptr, 0};
+
+namespace bases {
+// A read that is put off until the next call. See element.h.
+struct Waiting {
+    static inline Waiting* current = nullptr;
+    static void read_now() {
+        if (current) std::exchange(current, nullptr)->read();
     }
+    virtual void read() = 0;
+};
+}  // namespace bases
+
+template <typename... Items> bool try_call(Value& result, Here here, const char* name, const Items&... items) {
+    if (!model) return too_early = here, true;
     Arguments arguments;
     (arguments.put(items), ...);
     return model(name, here.file, here.line, arguments.count, arguments.values, &result) == 0;
@@ -104,8 +117,15 @@ template <typename... Items> bool try_call(Value& result, Here here, const char*
 // "add" is asc.add, ".enque" is a method of the first argument, and "host.x" is in host.py.
 template <typename... Items> Value call(Here here, const char* name, const Items&... items) {
     Value result;
+    bases::Waiting::read_now();
     if (!try_call(result, here, name, items...) && !std::uncaught_exceptions()) throw Stopped{};
     return result;
+}
+
+inline void connect(Model to) {
+    model = to;
+    Value ignored;
+    if (too_early.file) try_call(ignored, too_early, "host.not_modelled", "An Ascend C object or call at file scope");
 }
 
 // A number of lanes, or two words of bits.

@@ -8,15 +8,16 @@ inline int64_t block_idx = 0, block_num = 0;
 
 namespace AscendC {
 
-using ascendlab::Mask;
-template <typename T> using Local = const LocalTensor<T>&;
-template <typename T> using Global = const GlobalTensor<T>&;
+// Short names for parameters. The underscore keeps them clear of a kernel's own under `using namespace AscendC`.
+using Mask_ = ascendlab::Mask;
+template <typename T> using Local_ = const LocalTensor<T>&;
+template <typename T> using Global_ = const GlobalTensor<T>&;
 
 template <typename T> struct DataCopyPadExtParams {
     bool isPad;
     int64_t leftPadding, rightPadding;
     T paddingValue;
-    DataCopyPadExtParams(bool isPad = false, int64_t left = 0, int64_t right = 0, T value = T(0))
+    constexpr DataCopyPadExtParams(bool isPad = false, int64_t left = 0, int64_t right = 0, T value = T(0))
         : isPad(isPad), leftPadding(left), rightPadding(right), paddingValue(value) {}
     void describe(ascendlab::Arguments& out) const {
         out.group("DataCopyPadExtParams", ascendlab::type<T>, isPad, leftPadding, rightPadding, paddingValue);
@@ -41,38 +42,43 @@ template <bool isAIVOnly = true> void SyncAll(ASCENDLAB_HERE) {
     call(here, "sync_all");
     block_idx = GetBlockIdx();
 }
-template <bool isAIVOnly = true> void SyncAll(Global<int32_t> gm, Local<int32_t> ub, int32_t cores = 0, ASCENDLAB_HERE) {
+template <bool isAIVOnly = true>
+void SyncAll(Global_<int32_t> gm, Local_<int32_t> ub, int32_t cores = 0, ASCENDLAB_HERE) {
     call(here, "sync_all", gm, ub, cores);
     block_idx = GetBlockIdx();
 }
 template <typename T, CacheLine lines, DcciDst where = DcciDst::CACHELINE_OUT>
-void DataCacheCleanAndInvalid(Global<T> dst, ASCENDLAB_HERE) { call(here, "data_cache_clean_and_invalid", lines, dst); }
+void DataCacheCleanAndInvalid(Global_<T> dst, ASCENDLAB_HERE) {
+    call(here, "data_cache_clean_and_invalid", lines, dst);
+}
 
 // Copies
 
-#define ASCENDLAB_DATA_COPY(To, From)                                                                            \
-    template <typename T> void DataCopy(To<T> dst, From<T> src, int64_t count, ASCENDLAB_HERE) {                 \
-        call(here, "data_copy", dst, src, count);                                                                \
-    }                                                                                                            \
-    template <typename T> void DataCopy(To<T> dst, From<T> src, const DataCopyParams& params, ASCENDLAB_HERE) {  \
-        call(here, "data_copy", dst, src, params);                                                               \
+#define ASCENDLAB_DATA_COPY(To, From)                                                                           \
+    template <typename T> void DataCopy(To<T> dst, From<T> src, int64_t count, ASCENDLAB_HERE) {                \
+        call(here, "data_copy", dst, src, count);                                                               \
+    }                                                                                                           \
+    template <typename T> void DataCopy(To<T> dst, From<T> src, const DataCopyParams& params, ASCENDLAB_HERE) { \
+        call(here, "data_copy", dst, src, params);                                                              \
     }
-ASCENDLAB_DATA_COPY(Local, Global)
-ASCENDLAB_DATA_COPY(Global, Local)
-ASCENDLAB_DATA_COPY(Local, Local)
+ASCENDLAB_DATA_COPY(Local_, Global_)
+ASCENDLAB_DATA_COPY(Global_, Local_)
+ASCENDLAB_DATA_COPY(Local_, Local_)
 
 template <typename T>
-void DataCopyPad(Local<T> dst, Global<T> src, const DataCopyExtParams& rows, const DataCopyPadExtParams<T>& pad, ASCENDLAB_HERE) {
+void DataCopyPad(Local_<T> dst, Global_<T> src, const DataCopyExtParams& rows, const DataCopyPadExtParams<T>& pad,
+                 ASCENDLAB_HERE) {
     call(here, "data_copy_pad", dst, src, rows, pad);
 }
 template <typename T>
-void DataCopyPad(Local<T> dst, Global<T> src, const DataCopyParams& rows, const DataCopyPadParams& pad, ASCENDLAB_HERE) {
+void DataCopyPad(Local_<T> dst, Global_<T> src, const DataCopyParams& rows, const DataCopyPadParams& pad,
+                 ASCENDLAB_HERE) {
     call(here, "data_copy_pad", dst, src, rows, pad);
 }
-template <typename T> void DataCopyPad(Global<T> dst, Local<T> src, const DataCopyExtParams& rows, ASCENDLAB_HERE) {
+template <typename T> void DataCopyPad(Global_<T> dst, Local_<T> src, const DataCopyExtParams& rows, ASCENDLAB_HERE) {
     call(here, "data_copy_pad", dst, src, rows);
 }
-template <typename T> void DataCopyPad(Global<T> dst, Local<T> src, const DataCopyParams& rows, ASCENDLAB_HERE) {
+template <typename T> void DataCopyPad(Global_<T> dst, Local_<T> src, const DataCopyParams& rows, ASCENDLAB_HERE) {
     call(here, "data_copy_pad", dst, src, rows);
 }
 template <typename T, TPosition position = TPosition::MAX> void SetPadValue(T value, ASCENDLAB_HERE) {
@@ -93,47 +99,57 @@ inline void ResetMask(ASCENDLAB_HERE) { call(here, "reset_mask"); }
 template <typename T, MaskMode mode = MaskMode::NORMAL> void SetVectorMask(int64_t length, ASCENDLAB_HERE) {
     call(here, "host.set_vector_mask", ascendlab::type<T>, mode, length);
 }
-template <typename T, MaskMode mode = MaskMode::NORMAL> void SetVectorMask(uint64_t high, uint64_t low, ASCENDLAB_HERE) {
+template <typename T, MaskMode mode = MaskMode::NORMAL>
+void SetVectorMask(uint64_t high, uint64_t low, ASCENDLAB_HERE) {
     call(here, "host.set_vector_mask", ascendlab::type<T>, mode, high, low);
 }
 inline void SetDeqScale(half scale, ASCENDLAB_HERE) { call(here, "set_deq_scale", scale); }
-template <SaturationMode mode> void SetSaturationFlag(bool on, ASCENDLAB_HERE) { call(here, "set_saturation_flag", mode, on); }
+template <SaturationMode mode>
+void SetSaturationFlag(bool on, ASCENDLAB_HERE) { call(here, "set_saturation_flag", mode, on); }
 
 // Filling, moving and converting
 
-template <typename T, bool isSetMask = true, typename S> void Duplicate(Local<T> dst, const S& scalar, int64_t count, ASCENDLAB_HERE) {
+template <typename T, bool isSetMask = true, typename S>
+void Duplicate(Local_<T> dst, const S& scalar, int64_t count, ASCENDLAB_HERE) {
     call(here, "duplicate", dst, scalar, count, nullptr, nullptr, nullptr, isSetMask);
 }
 template <typename T, bool isSetMask = true, typename S>
-void Duplicate(Local<T> dst, const S& scalar, Mask mask, int64_t repeats, int64_t blockStride, int64_t repeatStride, ASCENDLAB_HERE) {
+void Duplicate(Local_<T> dst, const S& scalar, Mask_ mask, int64_t repeats, int64_t blockStride, int64_t repeatStride,
+               ASCENDLAB_HERE) {
     call(here, "duplicate", dst, scalar, mask, repeats, blockStride, repeatStride, isSetMask);
 }
-template <typename T, typename S> void CreateVecIndex(Local<T> dst, const S& first, int64_t count, ASCENDLAB_HERE) {
+template <typename T, typename S> void CreateVecIndex(Local_<T> dst, const S& first, int64_t count, ASCENDLAB_HERE) {
     call(here, "create_vec_index", dst, first, count);
 }
 template <typename T, typename S>
-void CreateVecIndex(Local<T> dst, const S& first, Mask mask, int64_t repeats, int64_t blockStride, int64_t repeatStride, ASCENDLAB_HERE) {
+void CreateVecIndex(Local_<T> dst, const S& first, Mask_ mask, int64_t repeats, int64_t blockStride,
+                    int64_t repeatStride, ASCENDLAB_HERE) {
     call(here, "create_vec_index", dst, first, mask, repeats, blockStride, repeatStride);
 }
 template <typename T, bool isSetMask = true>
-void Copy(Local<T> dst, Local<T> src, Mask mask, int64_t repeats, const CopyRepeatParams& params, ASCENDLAB_HERE) {
+void Copy(Local_<T> dst, Local_<T> src, Mask_ mask, int64_t repeats, const CopyRepeatParams& params, ASCENDLAB_HERE) {
     call(here, "copy", dst, src, mask, repeats, params, isSetMask);
 }
-template <typename T> void Brcb(Local<T> dst, Local<T> src, int64_t repeats, const BrcbRepeatParams& params, ASCENDLAB_HERE) {
+template <typename T>
+void Brcb(Local_<T> dst, Local_<T> src, int64_t repeats, const BrcbRepeatParams& params, ASCENDLAB_HERE) {
     call(here, "brcb", dst, src, repeats, params);
 }
-template <typename T> void Gather(Local<T> dst, Local<T> src, Local<uint32_t> offsets, int64_t base, int64_t count, ASCENDLAB_HERE) {
+template <typename T>
+void Gather(Local_<T> dst, Local_<T> src, Local_<uint32_t> offsets, int64_t base, int64_t count, ASCENDLAB_HERE) {
     call(here, "gather", dst, src, offsets, base, count);
 }
 template <typename T>
-void Gather(Local<T> dst, Local<T> src, Local<uint32_t> offsets, int64_t base, Mask mask, int64_t repeats, int64_t stride, ASCENDLAB_HERE) {
+void Gather(Local_<T> dst, Local_<T> src, Local_<uint32_t> offsets, int64_t base, Mask_ mask, int64_t repeats,
+            int64_t stride, ASCENDLAB_HERE) {
     call(here, "gather", dst, src, offsets, base, mask, repeats, stride);
 }
-template <typename T, typename U> void Cast(Local<T> dst, Local<U> src, RoundMode mode, int64_t count, ASCENDLAB_HERE) {
+template <typename T, typename U>
+void Cast(Local_<T> dst, Local_<U> src, RoundMode mode, int64_t count, ASCENDLAB_HERE) {
     call(here, "cast", dst, src, mode, count);
 }
 template <typename T, typename U, bool isSetMask = true>
-void Cast(Local<T> dst, Local<U> src, RoundMode mode, Mask mask, int64_t repeats, const UnaryRepeatParams& params, ASCENDLAB_HERE) {
+void Cast(Local_<T> dst, Local_<U> src, RoundMode mode, Mask_ mask, int64_t repeats, const UnaryRepeatParams& params,
+          ASCENDLAB_HERE) {
     call(here, "cast", dst, src, mode, mask, repeats, params, isSetMask);
 }
 template <typename From, typename To, RoundMode mode> To ScalarCast(From value, ASCENDLAB_HERE) {
@@ -144,66 +160,59 @@ inline bfloat16_t ToBfloat16(float value) { return value; }
 
 // Comparing and selecting
 
-template <typename T, typename U> void Compare(Local<U> dst, Local<T> src0, Local<T> src1, CMPMODE mode, int64_t count, ASCENDLAB_HERE) {
+template <typename T, typename U>
+void Compare(Local_<U> dst, Local_<T> src0, Local_<T> src1, CMPMODE mode, int64_t count, ASCENDLAB_HERE) {
     call(here, "compare", dst, src0, src1, mode, count);
 }
 template <typename T, typename U, bool isSetMask = true>
-void Compare(Local<U> dst, Local<T> src0, Local<T> src1, CMPMODE mode, Mask mask, int64_t repeats, const BinaryRepeatParams& params, ASCENDLAB_HERE) {
+void Compare(Local_<U> dst, Local_<T> src0, Local_<T> src1, CMPMODE mode, Mask_ mask, int64_t repeats,
+             const BinaryRepeatParams& params, ASCENDLAB_HERE) {
     call(here, "compare", dst, src0, src1, mode, mask, repeats, params, isSetMask);
 }
-#define ASCENDLAB_COMPARE_SCALAR(Name)                                                                        \
-    template <typename T, typename U, bool isSetMask = true, typename S>                                      \
-    void Name(Local<U> dst, Local<T> src, const S& scalar, CMPMODE mode, int64_t count, ASCENDLAB_HERE) {     \
-        call(here, "compare_scalar", dst, src, scalar, mode, count);                                          \
-    }                                                                                                         \
-    template <typename T, typename U, bool isSetMask = true, typename S>                                      \
-    void Name(Local<U> dst, Local<T> src, const S& scalar, CMPMODE mode, Mask mask, int64_t repeats,          \
-              const UnaryRepeatParams& params, ASCENDLAB_HERE) {                                              \
-        call(here, "compare_scalar", dst, src, scalar, mode, mask, repeats, params, isSetMask);               \
+#define ASCENDLAB_COMPARE_SCALAR(Name)                                                                      \
+    template <typename T, typename U, bool isSetMask = true, typename S>                                    \
+    void Name(Local_<U> dst, Local_<T> src, const S& scalar, CMPMODE mode, int64_t count, ASCENDLAB_HERE) { \
+        call(here, "compare_scalar", dst, src, scalar, mode, count);                                        \
+    }                                                                                                       \
+    template <typename T, typename U, bool isSetMask = true, typename S>                                    \
+    void Name(Local_<U> dst, Local_<T> src, const S& scalar, CMPMODE mode, Mask_ mask, int64_t repeats,     \
+              const UnaryRepeatParams& params, ASCENDLAB_HERE) {                                            \
+        call(here, "compare_scalar", dst, src, scalar, mode, mask, repeats, params, isSetMask);             \
     }
 ASCENDLAB_COMPARE_SCALAR(CompareScalar)
 ASCENDLAB_COMPARE_SCALAR(Compares)
 
 template <typename T, typename U, bool isSetMask = true, typename S>
-void Select(Local<T> dst, Local<U> bits, Local<T> src0, const S& src1, SELMODE mode, int64_t count, ASCENDLAB_HERE) {
+void Select(Local_<T> dst, Local_<U> bits, Local_<T> src0, const S& src1, SELMODE mode, int64_t count, ASCENDLAB_HERE) {
     call(here, "select", dst, bits, src0, src1, mode, count);
 }
 template <typename T, typename U, bool isSetMask = true, typename S>
-void Select(Local<T> dst, Local<U> bits, Local<T> src0, const S& src1, SELMODE mode, Mask mask, int64_t repeats,
+void Select(Local_<T> dst, Local_<U> bits, Local_<T> src0, const S& src1, SELMODE mode, Mask_ mask, int64_t repeats,
             const BinaryRepeatParams& params, ASCENDLAB_HERE) {
     call(here, "select", dst, bits, src0, src1, mode, mask, repeats, params, isSetMask);
 }
 
-// The norms, and debugging
+// The norms
 
 template <typename T, bool isReuseSource = false, typename S>
-void LayerNorm(Local<T> y, Local<T> mean, Local<T> variance, Local<T> x, Local<T> gamma, Local<T> beta, const S& epsilon,
-               LayerNormTiling& tiling, ASCENDLAB_HERE) {
-    call(here, "adv.layernorm", y, mean, variance, x, gamma, beta, static_cast<T>(epsilon), tiling, nullptr, isReuseSource);
+void LayerNorm(Local_<T> y, Local_<T> mean, Local_<T> variance, Local_<T> x, Local_<T> gamma, Local_<T> beta,
+               const S& epsilon, LayerNormTiling& tiling, ASCENDLAB_HERE) {
+    call(here, "adv.layernorm", y, mean, variance, x, gamma, beta, static_cast<T>(epsilon), tiling, nullptr,
+         isReuseSource);
 }
 template <typename T, bool isReuseSource = false, typename S>
-void LayerNorm(Local<T> y, Local<T> mean, Local<T> variance, Local<T> x, Local<T> gamma, Local<T> beta, Local<uint8_t> tmp,
-               const S& epsilon, LayerNormTiling& tiling, ASCENDLAB_HERE) {
+void LayerNorm(Local_<T> y, Local_<T> mean, Local_<T> variance, Local_<T> x, Local_<T> gamma, Local_<T> beta,
+               Local_<uint8_t> tmp, const S& epsilon, LayerNormTiling& tiling, ASCENDLAB_HERE) {
     call(here, "adv.layernorm", y, mean, variance, x, gamma, beta, static_cast<T>(epsilon), tiling, tmp, isReuseSource);
 }
 template <typename T, bool isBasicBlock = false, typename S>
-void RmsNorm(Local<T> y, Local<T> x, Local<T> gamma, const S& epsilon, const RmsNormTiling& tiling, ASCENDLAB_HERE) {
+void RmsNorm(Local_<T> y, Local_<T> x, Local_<T> gamma, const S& epsilon, const RmsNormTiling& tiling, ASCENDLAB_HERE) {
     call(here, "adv.rmsnorm", y, x, gamma, static_cast<T>(epsilon), tiling, nullptr, isBasicBlock);
 }
 template <typename T, bool isBasicBlock = false, typename S>
-void RmsNorm(Local<T> y, Local<T> x, Local<T> gamma, Local<uint8_t> tmp, const S& epsilon, const RmsNormTiling& tiling, ASCENDLAB_HERE) {
+void RmsNorm(Local_<T> y, Local_<T> x, Local_<T> gamma, Local_<uint8_t> tmp, const S& epsilon,
+             const RmsNormTiling& tiling, ASCENDLAB_HERE) {
     call(here, "adv.rmsnorm", y, x, gamma, static_cast<T>(epsilon), tiling, tmp, isBasicBlock);
 }
-
-struct ShapeInfo {
-    ShapeInfo(uint8_t = 0, const uint32_t* = nullptr, DataFormat = DataFormat::ND) {}
-};
-template <typename Tensor> void DumpTensor(const Tensor& tensor, int64_t label, int64_t count, ShapeInfo = {}, ASCENDLAB_HERE) {
-    call(here, "dump_tensor", tensor, label, count);
-}
-template <typename... Items> int printf(const char* format, Items... items) {
-    return std::printf(format, static_cast<std::conditional_t<ascendlab::is_real<Items>, double, Items>>(items)...);
-}
-template <typename... Items> int PRINTF(const char* format, Items... items) { return AscendC::printf(format, items...); }
 
 }  // namespace AscendC

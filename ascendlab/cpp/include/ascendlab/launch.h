@@ -35,7 +35,8 @@ template <typename P> P argument(const Value& value) {
     else return as<P>(value);
 }
 
-template <typename... P, size_t... I> void invoke(void (*kernel)(P...), const Value* values, std::index_sequence<I...>) {
+template <typename... P, size_t... I>
+void invoke(void (*kernel)(P...), const Value* values, std::index_sequence<I...>) {
     kernel(argument<std::decay_t<P>>(values[I])...);
 }
 

@@ -3,8 +3,10 @@
 #include <cmath>
 #include <cstdint>
 #include <type_traits>
+#include <utility>
 
-namespace ascendlab {
+// What a kernel's own types are made of is kept apart, so that argument-dependent lookup finds no helper of ours.
+namespace ascendlab::bases {
 
 template <int Fraction> struct Narrow {
     uint16_t bits;
@@ -12,8 +14,10 @@ template <int Fraction> struct Narrow {
     static constexpr uint16_t infinity = 0x7FFF >> Fraction << Fraction;
 
     Narrow() = default;
-    template <typename T, std::enable_if_t<std::is_arithmetic_v<T>, int> = 0>
+    template <typename T, std::enable_if_t<std::is_arithmetic_v<T> || std::is_enum_v<T>, int> = 0>
     constexpr Narrow(T value) : bits(encode(static_cast<double>(value))) {}
+    template <typename T, std::enable_if_t<std::is_class_v<T> && std::is_convertible_v<T, double>, int> = 0>
+    constexpr explicit Narrow(const T& value) : bits(encode(value)) {}
 
     constexpr operator float() const {
         int exponent = (bits & 0x7FFF) >> Fraction, fraction = bits & ((1 << Fraction) - 1);
@@ -21,6 +25,11 @@ template <int Fraction> struct Narrow {
         if ((bits & infinity) == infinity) size = fraction ? NAN : INFINITY;
         return static_cast<float>(bits >> 15 ? -size : size);
     }
+    constexpr Narrow operator-() const { return -static_cast<float>(*this); }
+    Narrow& operator++() { return *this += 1; }
+    Narrow& operator--() { return *this -= 1; }
+    Narrow operator++(int) { return std::exchange(*this, *this + 1); }
+    Narrow operator--(int) { return std::exchange(*this, *this - 1); }
     Narrow& operator+=(float other) { return *this = *this + other; }
     Narrow& operator-=(float other) { return *this = *this - other; }
     Narrow& operator*=(float other) { return *this = *this * other; }
@@ -47,8 +56,20 @@ private:
     }
 };
 
-}  // namespace ascendlab
+// Two of a kind give that kind, rounded. With any other number, the result is a float or a double.
+template <int F> constexpr Narrow<F> operator+(Narrow<F> a, Narrow<F> b) { return double(a) + double(b); }
+template <int F> constexpr Narrow<F> operator-(Narrow<F> a, Narrow<F> b) { return double(a) - double(b); }
+template <int F> constexpr Narrow<F> operator*(Narrow<F> a, Narrow<F> b) { return double(a) * double(b); }
+template <int F> constexpr Narrow<F> operator/(Narrow<F> a, Narrow<F> b) { return double(a) / double(b); }
 
-using half = ascendlab::Narrow<10>;
-using bfloat16_t = ascendlab::Narrow<7>;
+}  // namespace ascendlab::bases
+
+template <typename T, int F> struct std::common_type<ascendlab::bases::Narrow<F>, T> : common_type<float, T> {};
+template <typename T, int F> struct std::common_type<T, ascendlab::bases::Narrow<F>> : common_type<T, float> {};
+template <int F, int G> struct std::common_type<ascendlab::bases::Narrow<F>, ascendlab::bases::Narrow<G>> {
+    using type = conditional_t<F == G, ascendlab::bases::Narrow<F>, float>;
+};
+
+using half = ascendlab::bases::Narrow<10>;
+using bfloat16_t = ascendlab::bases::Narrow<7>;
 struct int4b_t { uint8_t bits; };

@@ -43,7 +43,8 @@ protected:
     ascendlab::Value self_;
 };
 
-template <TPosition position, int32_t depth, auto mask = 0> class TQue : public TQueBind<position, position, depth, mask> {
+template <TPosition position, int32_t depth, auto mask = 0>
+class TQue : public TQueBind<position, position, depth, mask> {
 public:
     TQue(ASCENDLAB_HERE) : TQueBind<position, position, depth, mask>(call(here, "TQue", position, depth)) {}
 };
@@ -96,5 +97,7 @@ private:
 
 }  // namespace AscendC
 
-inline AscendC::TPipe* GetTPipePtr(ASCENDLAB_HERE) { return ascendlab::as<AscendC::TPipe*>(call(here, "host.kept_pipe")); }
+inline AscendC::TPipe* GetTPipePtr(ASCENDLAB_HERE) {
+    return ascendlab::as<AscendC::TPipe*>(call(here, "host.kept_pipe"));
+}
 namespace AscendC { using ::GetTPipePtr; }

@@ -1,8 +1,35 @@
 // A tensor is the number of an object in the model, and an offset from it.
 #pragma once
+#include "ascendlab/element.h"
 #include "ascendlab/generated_types.h"
 
-namespace ascendlab {
+namespace AscendC {
+
+// A shape that travels with a tensor. No instruction reads it.
+struct ShapeInfo {
+    uint8_t shapeDim = 0, originalShapeDim = 0;
+    uint32_t shape[8] = {}, originalShape[8] = {};
+    DataFormat dataFormat = DataFormat::ND;
+
+    ShapeInfo() = default;
+    ShapeInfo(uint8_t rank, const uint32_t* sizes, DataFormat format = DataFormat::ND)
+        : ShapeInfo(rank, sizes, rank, sizes, format) {}
+    ShapeInfo(uint8_t rank, const uint32_t* sizes, uint8_t originalRank, const uint32_t* original, DataFormat format)
+        : shapeDim(rank), originalShapeDim(originalRank), dataFormat(format) {
+        for (int i = 0; i < rank && i < 8; ++i) shape[i] = sizes[i];
+        for (int i = 0; i < originalRank && i < 8; ++i) originalShape[i] = original[i];
+    }
+};
+
+inline int GetShapeSize(const ShapeInfo& info) {
+    int size = 1;
+    for (int i = 0; i < info.shapeDim && i < 8; ++i) size *= info.shape[i];
+    return size;
+}
+
+}  // namespace AscendC
+
+namespace ascendlab::bases {
 
 template <typename Self, typename T, Kind Where> class Tensor {
 public:
@@ -13,21 +40,16 @@ public:
         view.offset_ += offset;
         return view;
     }
-    T GetValue(int64_t index, ASCENDLAB_HERE) const { return as<T>(call(here, ".get_value", *this, index)); }
+    T GetValue(int64_t index, ASCENDLAB_HERE) const { return ascendlab::as<T>(call(here, ".get_value", *this, index)); }
     template <typename U> void SetValue(int64_t index, const U& value, ASCENDLAB_HERE) const {
         call(here, ".set_value", *this, index, static_cast<T>(value));
     }
 
-    struct Element {
-        Self tensor;
-        int64_t index;
-        Here here;
-        operator T() const { return tensor.GetValue(index, here); }
-        void operator=(T value) const { tensor.SetValue(index, value, here); }
-        void operator=(const Element& other) const { *this = static_cast<T>(other); }
-        void describe(Arguments& out) const { out.put(static_cast<T>(*this)); }
-    };
-    Element operator()(int64_t index, ASCENDLAB_HERE) const { return {static_cast<const Self&>(*this), index, here}; }
+    Element<Self> operator()(int64_t index, ASCENDLAB_HERE) const {
+        return {static_cast<const Self&>(*this), index, here};
+    }
+    void SetShapeInfo(const AscendC::ShapeInfo& shape) { shape_ = shape; }
+    AscendC::ShapeInfo GetShapeInfo() const { return shape_; }
 
     void describe(Arguments& out) const { out.put(Value{Where, object_, offset_, 0, type_name<T>}); }
     static Self of(const Value& value) {
@@ -45,13 +67,15 @@ protected:
 
 private:
     int64_t object_ = 0, offset_ = 0;
+    AscendC::ShapeInfo shape_;
 };
 
-}  // namespace ascendlab
+}  // namespace ascendlab::bases
 
 namespace AscendC {
 
-template <typename T> class GlobalTensor : public ascendlab::Tensor<GlobalTensor<T>, T, ascendlab::Kind::Global> {
+template <typename T>
+class GlobalTensor : public ascendlab::bases::Tensor<GlobalTensor<T>, T, ascendlab::Kind::Global> {
 public:
     void SetGlobalBuffer(T* buffer, ASCENDLAB_HERE) { this->become(call(here, "host.global_tensor", buffer, nullptr)); }
     void SetGlobalBuffer(T* buffer, int64_t size, ASCENDLAB_HERE) {
@@ -66,7 +90,7 @@ public:
     }
 };
 
-template <typename T> class LocalTensor : public ascendlab::Tensor<LocalTensor<T>, T, ascendlab::Kind::Local> {
+template <typename T> class LocalTensor : public ascendlab::bases::Tensor<LocalTensor<T>, T, ascendlab::Kind::Local> {
 public:
     LocalTensor() = default;
     LocalTensor(TPosition position, int64_t address, int64_t count, ASCENDLAB_HERE) {

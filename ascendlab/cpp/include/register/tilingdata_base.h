@@ -2,23 +2,23 @@
 #pragma once
 #include "ascendlab/bridge.h"
 
-namespace ascendlab {
-template <typename Struct> struct TilingData {
+namespace ascendlab::bases {
+template <typename Struct> struct HostTiling {
     size_t GetDataSize() const { return sizeof(Struct); }
     void SaveToBuffer(void* buffer, size_t capacity) const {
         std::memcpy(buffer, static_cast<const Struct*>(this), capacity < sizeof(Struct) ? capacity : sizeof(Struct));
     }
 };
-}  // namespace ascendlab
+}  // namespace ascendlab::bases
 
-#define BEGIN_TILING_DATA_DEF(Name) struct Name : ::ascendlab::TilingData<Name> {
-#define TILING_DATA_FIELD_DEF(Type, name)          \
-    Type name{};                                   \
-    void set_##name(Type value) { name = value; }  \
+#define BEGIN_TILING_DATA_DEF(Name) struct Name : ::ascendlab::bases::HostTiling<Name> {
+#define TILING_DATA_FIELD_DEF(Type, name)         \
+    Type name{};                                  \
+    void set_##name(Type value) { name = value; } \
     Type get_##name() const { return name; }
-#define TILING_DATA_FIELD_DEF_ARR(Type, length, name)                                \
-    Type name[length]{};                                                             \
-    void set_##name(const Type* values) { std::memcpy(name, values, sizeof name); }  \
+#define TILING_DATA_FIELD_DEF_ARR(Type, length, name)                               \
+    Type name[length]{};                                                            \
+    void set_##name(const Type* values) { std::memcpy(name, values, sizeof name); } \
     Type* get_##name() { return name; }
 #define TILING_DATA_FIELD_DEF_STRUCT(Type, name) Type name;
 #define END_TILING_DATA_DEF };

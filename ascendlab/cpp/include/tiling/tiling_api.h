@@ -41,14 +41,17 @@ namespace AscendC {
 
 using TensorShape = ge::Shape;
 
-inline void GetLayerNormMaxMinTmpSize(const ge::Shape& shape, uint32_t typeSize, bool reuse, uint32_t& most, uint32_t& least) {
+inline void GetLayerNormMaxMinTmpSize(const ge::Shape& shape, uint32_t typeSize, bool reuse, uint32_t& most,
+                                      uint32_t& least) {
     ascendlab::tmp_size(most, least, "layernorm_tmp_size", shape, typeSize, reuse);
 }
-inline void GetLayerNormNDTilingInfo(const ge::Shape& shape, uint32_t stack, uint32_t typeSize, bool reuse, LayerNormTiling& out) {
+inline void GetLayerNormNDTilingInfo(const ge::Shape& shape, uint32_t stack, uint32_t typeSize, bool reuse,
+                                     LayerNormTiling& out) {
     call(ascendlab::Here(), "host.fill_tiling", &out, "layernorm", shape, stack, typeSize, reuse);
 }
 inline constexpr auto GetLayerNormNDTillingInfo = GetLayerNormNDTilingInfo;
-inline bool GetRmsNormMaxMinTmpSize(const ge::Shape& shape, uint32_t typeSize, uint32_t& most, uint32_t& least, bool basic = false) {
+inline bool GetRmsNormMaxMinTmpSize(const ge::Shape& shape, uint32_t typeSize, uint32_t& most, uint32_t& least,
+                                    bool basic = false) {
     return ascendlab::tmp_size(most, least, "rmsnorm_tmp_size", shape, typeSize, basic);
 }
 inline bool GetRmsNormTilingInfo(const ge::Shape& shape, const ge::Shape& origin, uint32_t stack, uint32_t typeSize,
@@ -56,9 +59,10 @@ inline bool GetRmsNormTilingInfo(const ge::Shape& shape, const ge::Shape& origin
     return call(ascendlab::Here(), "host.fill_tiling", &out, "rmsnorm", shape, origin, stack, typeSize, basic).first;
 }
 
-#define ASCENDLAB_TMP_SIZE(Name, name)                                                                                  \
-    inline void Get##Name##MaxMinTmpSize(const ge::Shape& shape, uint32_t typeSize, bool reuse, uint32_t& most, uint32_t& least) { \
-        ascendlab::tmp_size(most, least, "function_tmp_size", name, shape.GetShapeSize(), typeSize, reuse);             \
+#define ASCENDLAB_TMP_SIZE(Name, name)                                                                      \
+    inline void Get##Name##MaxMinTmpSize(const ge::Shape& shape, uint32_t typeSize, bool reuse,             \
+                                         uint32_t& most, uint32_t& least) {                                 \
+        ascendlab::tmp_size(most, least, "function_tmp_size", name, shape.GetShapeSize(), typeSize, reuse); \
     }
 ASCENDLAB_TMP_SIZE(Cos, "cos")
 ASCENDLAB_TMP_SIZE(Tanh, "tanh")
@@ -68,6 +72,14 @@ ASCENDLAB_TMP_SIZE(Log, "log")
 ASCENDLAB_TMP_SIZE(Sigmoid, "sigmoid")
 inline void GetGeluMaxMinTmpSize(const ge::Shape& shape, uint32_t typeSize, uint32_t& most, uint32_t& least) {
     ascendlab::tmp_size(most, least, "function_tmp_size", "gelu", shape.GetShapeSize(), typeSize);
+}
+inline uint32_t GetGeluMaxTmpSize(const ge::Shape& shape, uint32_t typeSize) {
+    uint32_t most = 0, least = 0;
+    return GetGeluMaxMinTmpSize(shape, typeSize, most, least), most;
+}
+inline uint32_t GetGeluMinTmpSize(const ge::Shape& shape, uint32_t typeSize) {
+    uint32_t most = 0, least = 0;
+    return GetGeluMaxMinTmpSize(shape, typeSize, most, least), least;
 }
 
 }  // namespace AscendC

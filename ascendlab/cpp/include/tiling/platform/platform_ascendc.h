@@ -11,7 +11,9 @@ struct PlatformAscendC {
     uint32_t GetCoreNum() const { return GetCoreNumAiv(); }
     uint32_t GetCoreNumAic() const { return GetCoreNumAiv() / 2; }
     uint32_t GetLibApiWorkSpaceSize() const { return 0; }
-    void GetCoreMemSize(CoreMemType, uint64_t& bytes) const { bytes = call(ascendlab::Here(), "host.chip", "host_ub_bytes").first; }
+    void GetCoreMemSize(CoreMemType, uint64_t& bytes) const {
+        bytes = call(ascendlab::Here(), "host.chip", "host_ub_bytes").first;
+    }
 };
 
 struct PlatformAscendCManager {

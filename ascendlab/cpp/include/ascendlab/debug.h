@@ -1,0 +1,50 @@
+// Printing and assertions. Assertions are always checked, as in the vendor's debug build.
+#pragma once
+#include <assert.h>
+
+#include "ascendlab/tensors.h"
+
+namespace ascendlab {
+// As wide as any conversion of a format expects.
+template <typename T> auto printable(const T& item) {
+    if constexpr (is_real<T>) return static_cast<double>(item);
+    else if constexpr (std::is_integral_v<T>) return static_cast<long long>(item);
+    else return item;
+}
+template <typename Tensor> auto printable(const bases::Element<Tensor>& item) { return printable(item.get()); }
+}  // namespace ascendlab
+
+template <typename... Items> int printf(const char* format, Items... items) {
+    return std::printf(format, ascendlab::printable(items)...);
+}
+
+namespace AscendC {
+using ::printf;
+template <typename... Items> int PRINTF(const char* format, Items... items) { return ::printf(format, items...); }
+
+template <typename Tensor>
+void DumpTensor(const Tensor& tensor, int64_t label, int64_t count, ShapeInfo = {}, ASCENDLAB_HERE) {
+    call(here, "dump_tensor", tensor, label, count);
+}
+// Declared, so that a kernel which times only some of its paths can run the others.
+inline int64_t GetSystemCycle(ASCENDLAB_HERE) { return call(here, "host.not_modelled", "GetSystemCycle").first; }
+}  // namespace AscendC
+
+namespace ascendlab {
+template <typename... Items> void say(Items... items) {
+    if constexpr (sizeof...(items) > 0) ::printf(items...);
+}
+inline void fail(const char* condition, ASCENDLAB_HERE) { call(here, "host.assertion_failed", condition); }
+}  // namespace ascendlab
+
+#define KERNEL_LOG(level, ...) (::printf(__VA_ARGS__), std::puts(""))
+#define ASCENDC_ASSERT(condition, ...)     \
+    do {                                   \
+        if (!(condition)) {                \
+            __VA_ARGS__;                   \
+            ::ascendlab::fail(#condition); \
+        }                                  \
+    } while (0)
+#define ascendc_assert(condition, ...) \
+    ((condition) ? void() : (::ascendlab::say(__VA_ARGS__), ::ascendlab::fail(#condition)))
+#define ASSERT ascendc_assert

@@ -9,7 +9,7 @@ import numpy as np
 
 from ascendlab.analysis import mismatch
 from ascendlab.machine import intervals
-from ascendlab.machine.dtypes import Array
+from ascendlab.machine.dtypes import Array, as_array
 
 TOLERANCES = {"float16": (2e-3, 1e-3), "bfloat16": (1.6e-2, 8e-3), "float32": (1e-4, 1e-5), "float64": (1e-9, 1e-10)}
 """Relative and absolute. Integers must be equal."""
@@ -61,7 +61,8 @@ def compare(
 
 
 def _numbers(what: str, values: Any) -> Array:
-    array = np.asarray(values.detach() if hasattr(values, "detach") else values)
+    array = as_array(what, values)
+    array = np.asarray(values) if array is None else array
     if array.dtype.kind not in "fiub" and array.dtype.name != "bfloat16":
         raise TypeError(
             f"compare needs arrays of real numbers, and the {what} value is a {type(values).__name__} of {array.dtype}."

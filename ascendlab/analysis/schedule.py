@@ -56,13 +56,20 @@ class Program:
             elif kind in (BARRIER_ALL, SYNC_ALL):
                 pipes = (V, MTE2, MTE3)
             if pipes:
-                self.after[index] = [last[other] for other in pipes if last[other] >= 0]
+                earlier = [self._last_run(core, other, index) if core.late else last[other] for other in pipes]
+                self.after[index] = [other for other in earlier if other >= 0]
             if pipe != S:
                 self.lanes[pipe].append(index)
             last[pipe] = index
         for index, flag in waits:
             if sets[flag]:
                 self.after[index] = [sets[flag].popleft()]
+
+    def _last_run(self, core: CoreTrace, pipe: int, index: int) -> int:
+        """The pipe's last row before row `index`, leaving out those that were still held when that row ran."""
+        ran = core.late.get(index, index)
+        rows = (other for other in range(index - 1, -1, -1) if self.rows[other].pipe == pipe)
+        return next((other for other in rows if 0 <= core.late.get(other, 0) <= ran), -1)
 
 
 def programs_of(trace: Trace) -> list[Program]:
@@ -81,7 +88,8 @@ class CoreSchedule:
         self.cause: dict[int, int] = {}
         """For a row that started late, the row whose wait held it back, or ISSUE."""
         self.busy = [cost.start_cycles, 0.0, 0.0, 0.0]
-        self.at_sync_all = False
+        self.at_sync_all = 0
+        """While S is at a `sync_all`, the number of cores that meet there."""
         self.resumed: dict[int, float] = {}
         """For the row after each `sync_all`, when S went on."""
         self._free = [begin + cost.start_cycles, begin, begin, begin]
@@ -126,7 +134,7 @@ class CoreSchedule:
             if row.pipe == S:
                 self.start[index] = now
                 self.end[index] = done[index] = now + cycles
-                self.at_sync_all = row.op.kind == SYNC_ALL
+                self.at_sync_all = row.args[0] if row.op.kind == SYNC_ALL else 0
             now += cycles
             busy += cycles
             self.issued[index] = now
@@ -186,7 +194,7 @@ class CoreSchedule:
         self._asking[pipe] = False
 
     def leave_sync_all(self, time: float) -> None:
-        self.at_sync_all, self._free[S] = False, time
+        self.at_sync_all, self._free[S] = 0, time
         self.resumed[self._next[S]] = time
 
 
@@ -220,7 +228,8 @@ def schedule(trace: Trace, programs: list[Program], cost: Costs) -> list[CoreSch
         elif len(cores) < len(programs):  # a physical core is free
             cores.append(CoreSchedule(programs[len(cores)], cost, time))
             advance(len(cores) - 1)
-        if not events and (waiting := [number for number, core in enumerate(cores) if core.at_sync_all]):
+        if not events and (members := min((core.at_sync_all for core in cores if core.at_sync_all), default=0)):
+            waiting = [number for number, core in enumerate(cores) if core.at_sync_all == members]
             together = max(cores[number].finish for number in waiting) + cost.l2_latency_cycles
             for number in waiting:
                 cores[number].leave_sync_all(together)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ascendlab.launch import Device, Kernel, KernelError, Run
-from ascendlab.launch.arguments import as_array
+from ascendlab.machine.dtypes import as_array
 from ascendlab.launch.kernel import core_count
 from ascendlab.machine.dtypes import Array
 from ascendlab.tiling import TilingError

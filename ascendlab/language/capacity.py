@@ -40,7 +40,7 @@ def need_reserved(core: Core, name: str) -> None:
     """`name` overwrites the top 8 KiB of UB without asking."""
     start = core.chip.reserved_start
     for region in core.trace.regions:
-        if start < region.end <= core.chip.ub_bytes and region.kind != "scratch":
+        if start < region.end <= core.chip.ub_bytes and region.kind != "scratch" and not region.retired:
             core.report(
                 "no-scratch",
                 f"{name} overwrites the top 8 KiB of UB, from byte {start:,}, "

@@ -16,6 +16,7 @@ from ascendlab.machine.core import Core, enter
 from ascendlab.machine.dtypes import (
     Array, DataType, as_dtype, bfloat16, float16, float32, int4, int8, int16, int32, int64, uint8,
 )  # fmt: skip
+from ascendlab.machine.errors import NotModelledError
 from ascendlab.machine.intervals import listing
 from ascendlab.machine.patterns import Form, Lanes
 from ascendlab.machine.trace import VECTOR, Op
@@ -60,7 +61,7 @@ def convert(src: Array, target: DataType, mode: RoundMode) -> Array:
         return np.clip(src.astype(np.int64), np.iinfo(target.numpy).min, np.iinfo(target.numpy).max).astype(
             target.numpy
         )
-    if target.is_float() and src.dtype != target.numpy and src.dtype.kind == "f" and mode in (NONE, RINT):
+    if target in (float16, float32) and src.dtype != target.numpy and src.dtype.kind == "f" and mode in (NONE, RINT):
         return src.astype(target.numpy)
     with np.errstate(invalid="ignore"):
         values = _exactly(src)
@@ -152,8 +153,10 @@ def _cast_nibbles(core: Core, dst: LocalTensor, src: LocalTensor, mode: RoundMod
     vector.issue(core, _PACK if dst.dtype is int4 else _UNPACK, spans[0], (spans[1],), (mode,))
 
 
-def set_deq_scale(scale: float) -> None:
+def set_deq_scale(scale: float, offset: int | None = None, sign_mode: bool | None = None) -> None:
     """The factor of later casts from int32 to half, and of `add_deq_relu`."""
+    if offset is not None or sign_mode is not None:
+        raise NotModelledError("set_deq_scale with an offset and a sign mode serves cast_deq, which is not modelled.")
     core = enter()
     core.registers.deq_scale = numbers.scalar(core, scale, float16, "set_deq_scale")
 

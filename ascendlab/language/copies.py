@@ -72,6 +72,7 @@ def _check_ends(core: Core, name: str, dst: Any, src: Any) -> tuple[Any, Any]:
             "a copy never converts: copy with one type, and use asc.cast in UB.",
         )
         if src.in_ub:
+            operands.excuse(core, src)
             return dst, src.reinterpret_cast(dst.dtype)
         return dst.reinterpret_cast(src.dtype), src
     return dst, src

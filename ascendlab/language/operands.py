@@ -51,6 +51,7 @@ def _check_state(core: Core, name: str, tensor: "LocalTensor") -> Buffer:
             "get the tensor from alloc_tensor or TBuf.get, or give it an address and a size.",
         )
     owner, line = core.names.of(buffer.region), core.grid.sites.table[buffer.site].line
+    buffer.region.misused = True
     if tensor.lease == buffer.lease and buffer.state == QUEUED:
         core.report(
             "queue-misuse",
@@ -70,6 +71,7 @@ def _check_state(core: Core, name: str, tensor: "LocalTensor") -> Buffer:
             f"{name} uses a tensor of `{owner}` after it was freed",
             "call free_tensor after the tensor's last use.",
             f"{since}, so the next tile may overwrite it at any moment.",
+            key=(buffer.region.site, buffer.site),
         )
     return buffer
 

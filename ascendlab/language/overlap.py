@@ -20,10 +20,10 @@ part; a repeat reads what an earlier one wrote."""
 def _relation(dst: Lanes, src: Lanes, shift: int) -> int:
     """`shift` is the source's start less the destination's."""
     grain = min(dst.size, src.size)
-    repeat = patterns.positions(dst.form) // dst.form.width
+    repeats = [patterns.positions(each.form) // each.form.width for each in (dst, src)]
     written, read = patterns.offsets(dst), patterns.offsets(src) + shift
     grains = []
-    for starts, size in ((written, dst.size), (read, src.size)):
+    for starts, size, repeat in ((written, dst.size, repeats[0]), (read, src.size, repeats[1])):
         pieces = size // grain
         grains.append(((starts[:, None] // grain + np.arange(pieces)).ravel(), np.repeat(repeat, pieces)))
     (write_at, write_in), (read_at, read_in) = grains
@@ -35,8 +35,12 @@ def _relation(dst: Lanes, src: Lanes, shift: int) -> int:
     if (write_in[first][found] < read_in)[shared].any():
         return CHAINED
     touching = np.unique(read_in[np.isin(read_at * dst.form.repeats + read_in, write_at * dst.form.repeats + write_in)])
-    if dst.size == src.size and (written != read)[np.isin(repeat, touching)].any():
-        return SHIFTED
+    if dst.form == src.form and dst.size <= src.size:
+        lanes = np.isin(repeats[0], touching)
+        if dst.size < src.size:  # a narrower result can coincide with its source only where the repeat starts
+            lanes &= np.diff(repeats[0], prepend=-1) != 0
+        if (written != read)[lanes].any():
+            return SHIFTED
     return IN_PLACE
 
 
@@ -45,9 +49,11 @@ def check(core: Core, name: str, dst: Span, src: Span, may_accumulate: bool = Fa
     if dst.start >= src.end or src.start >= dst.end or dst.window or src.window:
         return False
     width = REPEAT // max(dst.dtype.size, src.dtype.size)
-    mine, theirs = (patterns.as_lanes(span.pattern, span.count, span.dtype.size, width) for span in (dst, src))
+    theirs = patterns.as_lanes(src.pattern, src.count, src.dtype.size, width)
+    results = max(width * dst.count // src.count, 1)  # compare makes a byte of every eight lanes
+    mine = patterns.as_lanes(dst.pattern, dst.count, dst.dtype.size, results)
     relation = _relation(mine, theirs, src.start - dst.start)
-    widening = dst.dtype.size > src.dtype.size
+    widening = dst.dtype.size > src.dtype.size and mine.form == theirs.form
     if relation == APART or (relation == IN_PLACE and not widening):
         return False
     if relation == CHAINED and may_accumulate and 0 in (mine.repeat_stride, theirs.repeat_stride):

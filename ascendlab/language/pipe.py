@@ -158,7 +158,7 @@ class TPipe:
         for owner in self._owners:
             owner.detach(core)
         for buffer in self._buffers:
-            buffer.state, buffer.usable, buffer.site = FREE, -1, core.site
+            buffer.state, buffer.usable, buffer.site, buffer.region.retired = FREE, -1, core.site, True
 
     def init_buf_pool(self, *_: Any, **__: Any) -> None:
         raise NotModelledError("TBufPool (init_buf_pool) is not modelled: use TPipe.reset to share UB between stages.")

@@ -34,6 +34,13 @@ def _reverse(event: int) -> int:
     return event_of(event & 3, event >> 2)
 
 
+def _hand_out(buffer: Buffer, wanted: Any) -> LocalTensor | None:
+    if type(wanted) is not LocalTensor:
+        return tensor_of(buffer, wanted)
+    wanted.point_at(tensor_of(buffer, wanted.dtype))
+    return None
+
+
 class TQueBind:
     """A queue between two positions. From VECIN to VECOUT, one buffer serves for both the load and the store."""
 
@@ -69,9 +76,7 @@ class TQueBind:
         for buffer in self._buffers:
             if buffer.state != FREE:
                 core.excused_flags.add(buffer.flag)
-                left = {ALLOCATED: "allocated", QUEUED: "enqueued, and never dequeued", DEQUEUED: "dequeued"}[
-                    buffer.state
-                ]
+                left = "enqueued, and never dequeued" if buffer.state == QUEUED else buffer.state
                 core.report(
                     "leak",
                     f"a tensor of `{core.names.of(buffer.region)}` is never freed",
@@ -104,7 +109,7 @@ class TQueBind:
             row = buffer.rows[op] = Row(op, event & 3, core.site, buffer.span, (), (), flag)
         core.issue(row)
 
-    def alloc_tensor(self, dtype: DataType | LocalTensor) -> Any:
+    def alloc_tensor(self, dtype: Any = None, *, tensor: LocalTensor | None = None) -> Any:
         """The next free buffer, round robin. Given a tensor rather than a type, it points that tensor at the buffer."""
         core = enter()
         buffers = self._buffers
@@ -118,11 +123,7 @@ class TQueBind:
         buffer.lease += 1
         buffer.state, buffer.usable, buffer.site = ALLOCATED, buffer.lease, core.site
         self._wait(core, ALLOC, buffer, self._free)
-        return (
-            tensor_of(buffer, dtype)
-            if type(dtype) is not LocalTensor
-            else dtype.point_at(tensor_of(buffer, dtype.dtype))
-        )
+        return tensor_of(buffer, dtype) if type(dtype) is DataType else _hand_out(buffer, tensor or dtype)
 
     def enque(
         self, tensor: LocalTensor, src_user_pos: TPosition | None = None, dst_user_pos: TPosition | None = None
@@ -147,11 +148,9 @@ class TQueBind:
         return True
 
     def deque(
-        self,
-        dtype: DataType | LocalTensor,
-        src_user_pos: TPosition | None = None,
-        dst_user_pos: TPosition | None = None,
-    ) -> Any:
+        self, dtype: Any = None, src_user_pos: TPosition | None = None, dst_user_pos: TPosition | None = None,
+        *, tensor: LocalTensor | None = None,
+    ) -> Any:  # fmt: skip
         """The oldest tensor in the queue. Later work of the next pipe waits until it is ready."""
         core = enter()
         if not self._fifo:
@@ -165,11 +164,7 @@ class TQueBind:
         buffer.state, buffer.usable, buffer.site = DEQUEUED, buffer.lease, core.site
         event = self._ready if src_user_pos is None else self._user_event(core, src_user_pos, dst_user_pos)
         self._wait(core, DEQUE, buffer, event)
-        return (
-            tensor_of(buffer, dtype)
-            if type(dtype) is not LocalTensor
-            else dtype.point_at(tensor_of(buffer, dtype.dtype))
-        )
+        return tensor_of(buffer, dtype) if type(dtype) is DataType else _hand_out(buffer, tensor or dtype)
 
     def free_tensor(self, tensor: LocalTensor) -> None:
         """Give a tensor's buffer back, for use once the present pipe has finished with it."""

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ascendlab.language import masks, numbers, operands, scalar_access, sync, vector
+from ascendlab.language import masks, numbers, operands, overlap, scalar_access, sync, vector
 from ascendlab.language.enums import ReduceOrder
 from ascendlab.language.masks import Mask
 from ascendlab.language.tensors import LocalTensor
@@ -215,6 +215,7 @@ def _by_group(
     pattern = Lanes(results, dst.dtype.size, BLOCK, dst_rep * step)
     target = operands.local(core, op.name, dst, 0, pattern, align=min(step, BLOCK))
     source = masks.strided(core, op.name, src, form, (src_blk, src_rep))
+    overlap.check(core, op.name, target, source)
     vector.issue(core, op, target, (source,), (Grouping(form, lanes, layout),))
 
 

@@ -20,6 +20,9 @@ ONE_BLK_SIZE = DEFAULT_C0_SIZE = BLOCK
 class ConstExpr(Generic[T]):
     """Marks a parameter that pyasc fixes at compile time. In the model every parameter is an ordinary value."""
 
+    def __new__(cls, value: T) -> T:  # type: ignore[misc]
+        return value
+
 
 def get_block_idx() -> int:
     """This core's number, from 0."""
@@ -57,6 +60,7 @@ def ascend_is_aic() -> bool:
 
 def ceildiv(x: int, y: int) -> int:
     """x / y, rounded up."""
+    x, y = (int(each) if isinstance(each, np.integer) else each for each in (x, y))  # an unsigned one has no negative
     return -(-x // y)
 
 
@@ -75,9 +79,10 @@ class ScalarArray(list[Any]):
         super().__setitem__(index, number(value, self.dtype))
 
 
-def array(dtype: DataType, length: Any, fill_value: float | None = None) -> ScalarArray:
+def array(dtype: DataType, length_or_values: Any = None, fill_value: float | None = None, **named: Any) -> ScalarArray:
     """`array(dtype, length, fill_value)` or `array(dtype, values)`."""
-    values = [fill_value or 0] * int(length) if np.ndim(length) == 0 else length
+    given = named.get("length", named.get("values", length_or_values))
+    values = [fill_value or 0] * int(given) if np.ndim(given) == 0 else given
     made = ScalarArray(number(value, dtype) for value in values)
     made.dtype = dtype
     return made
@@ -90,8 +95,8 @@ def static_range(*bounds: int) -> range:
     )
 
 
-def static_assert(condition: object, message: str = "static_assert failed") -> None:
-    if not condition:
+def static_assert(test: object, message: str = "static_assert failed") -> None:
+    if not test:
         raise AssertionError(message)
 
 

@@ -105,6 +105,8 @@ def _issue_compare(
     if count:
         target = operands.local(core, op.name, dst, count // 8)
         sources = vector.spans_of(core, op.name, Form.counting(count, width), strides and strides[1:], *srcs)
+        for source in sources:
+            overlap.check(core, op.name, target, source)
         args = (mode,) if len(srcs) == 2 else (numbers.scalar(core, scalar, dtype, op.name), mode)
         vector.issue(core, op, target, tuple(sources), args)
 

@@ -89,7 +89,7 @@ def sync_all(
     used_cores: int = 0,
     is_aiv_only: bool = True,
 ) -> None:
-    """Wait until every core has come here and has finished its copies."""
+    """Wait until every core, or the first `used_cores`, has come here and has finished its copies."""
     core = enter()
     cores = len(core.grid.trace.cores)
     members = min(numbers.count_of(core, used_cores, "cores") or cores, cores)
@@ -103,7 +103,7 @@ def sync_all(
     if gm_workspace is not None or ub_workspace is not None:
         _check_workspaces(core, gm_workspace, ub_workspace, members)
     if core.index < members:
-        core.issue(Row(SYNC, S, core.site))
+        core.issue(Row(SYNC, S, core.site, args=(members,)))
         core.grid.turns.sync_all(core, members)
 
 

@@ -1,7 +1,6 @@
 """From a launch's arguments to allocations in GM, and to what each core receives."""
 
 import copy
-import sys
 from enum import Enum
 from typing import Any, NoReturn
 
@@ -9,26 +8,11 @@ import numpy as np
 
 from ascendlab.language.tensors import GlobalAddress
 from ascendlab.machine.chips import round_up
-from ascendlab.machine.dtypes import Array, DataType, bfloat16
+from ascendlab.machine.dtypes import Array, DataType, as_array
 from ascendlab.machine.trace import ArrayInfo
 
 _GM_ALIGNMENT = 512
 _SHARED = (int, float, bool, str, bytes, type(None), GlobalAddress, DataType, np.generic, Enum, type)
-
-
-def as_array(name: str, value: Any) -> Array | None:
-    """A NumPy array, or a NumPy view of a torch tensor. None for anything else."""
-    if isinstance(value, np.ndarray):
-        return np.asarray(value) if type(value) is not np.ndarray else value
-    if not (hasattr(value, "numpy") and callable(value.numpy)):
-        return None
-    device = getattr(value, "device", "cpu")
-    if getattr(device, "type", device) != "cpu":
-        raise TypeError(f"`{name}` is a tensor on {device}, and the model runs on the CPU: pass {name}.cpu().")
-    tensor = value.detach() if hasattr(value, "detach") else value
-    if str(getattr(tensor, "dtype", "")) == "torch.bfloat16":
-        return tensor.view(sys.modules["torch"].int16).numpy().view(bfloat16.numpy)
-    return tensor.numpy()
 
 
 class Allocations:
@@ -103,13 +87,16 @@ class _Listed(list[Any]):
     dtype = property(_refuse)
 
 
-def for_kernel(allocations: Allocations, name: str, value: Any) -> Any:
+def for_kernel(allocations: Allocations, name: str, value: Any, constant: bool) -> Any:
     array = as_array(name, value)
     if array is not None:
         return allocations.add(name, array)
     if type(value) is list:
         value = _Listed(value)
         value.name = name
+    if type(value) is float and not constant and not (value.is_integer() and 2**24 < abs(value) <= 2**32):
+        with np.errstate(over="ignore"):
+            return np.float32(value)  # as in pyasc; a large count that came from `/` stays exact
     return int(value) if isinstance(value, np.integer) else value
 
 

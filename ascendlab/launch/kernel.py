@@ -125,9 +125,13 @@ class Kernel(Launchable):
                 f"{self.__name__}({', '.join(signature.parameters)}) cannot be launched so: {error}."
             ) from None
         allocations = Allocations()
-        values = [for_kernel(allocations, name, value) for name, value in zip(_names(signature, len(args)), args)]
-        named = {name: for_kernel(allocations, name, value) for name, value in kwargs.items()}
+        constant = {name for name, each in signature.parameters.items() if "ConstExpr" in str(each.annotation)}
+        positional = zip(_names(signature, len(args)), args)
+        values = [for_kernel(allocations, name, value, name in constant) for name, value in positional]
+        named = {name: for_kernel(allocations, name, value, name in constant) for name, value in kwargs.items()}
         function = self._runnable
+        if isinstance(function, MethodType):  # `self` is an argument like any other
+            function, values = function.__func__, [function.__self__, *values]
 
         def body(core: Core) -> None:
             if hasattr(function, "__code__"):

@@ -8,7 +8,7 @@ from ascendlab.machine import intervals
 from ascendlab.machine.dtypes import Array, DataType
 from ascendlab.machine.findings import WARNING, Finding
 from ascendlab.machine.origins import Origins
-from ascendlab.machine.trace import LOAD
+from ascendlab.machine.trace import UB
 
 if TYPE_CHECKING:
     from ascendlab.machine.core import Core
@@ -75,7 +75,8 @@ def _report_non_finite(grid: "Grid", core: int, origins: Origins) -> None:
 
 
 def _inputs_finite(grid: "Grid", core: int) -> bool:
-    spans = (row.srcs[0] for row in grid.trace.cores[core].rows if row.op.kind == LOAD and row.srcs[0].dtype.is_float())
+    sources = (span for row in grid.trace.cores[core].rows for span in row.srcs)
+    spans = (span for span in sources if span.array != UB and span.dtype.is_float())
     before = [np.frombuffer(data, np.uint8) for data in grid.trace.inputs] if grid.trace.inputs else grid.gm
     return all(
         np.isfinite(_values(before[span.array][start:end], span.dtype)).all()

@@ -67,6 +67,10 @@ class DataCache:
         """`shared` says that another core wrote these very bytes, which has been reported already."""
         for line in self._under(span):
             for owner, copy in self.lines[line].items():
+                if not scalar and owner == core.index and copy.dirty:
+                    where = _line(core.grid.arrays[span.array].name, line, span)
+                    message = f"this copy may be undone when the data cache writes back set_value's line, {where}"
+                    self._warn(core, index, message, f"call {_FLUSH} after the store.", (owner, copy.stored_by))
                 if not scalar or owner != core.index:
                     copy.outdated |= _bytes_in(line, span)
                     copy.outdated_by = core.index, index

@@ -1,6 +1,7 @@
 """Element types. There is one object per type, so they compare by identity."""
 
 from functools import cached_property
+import sys
 from typing import Any, ClassVar
 
 import numpy as np
@@ -95,3 +96,18 @@ int16, uint16, int32, uint32 = DataType("int16"), DataType("uint16"), DataType("
 int64, uint64 = DataType("int64"), DataType("uint64")
 float16, bfloat16 = DataType("float16"), DataType("bfloat16")
 float32, float64 = DataType("float32"), DataType("float64")
+
+
+def as_array(name: str, value: Any) -> Array | None:
+    """A NumPy array, or a NumPy view of a torch tensor. None for anything else."""
+    if isinstance(value, np.ndarray):
+        return np.asarray(value) if type(value) is not np.ndarray else value
+    if not (hasattr(value, "numpy") and callable(value.numpy)):
+        return None
+    device = getattr(value, "device", "cpu")
+    if getattr(device, "type", device) != "cpu":
+        raise TypeError(f"`{name}` is a tensor on {device}, and the model runs on the CPU: pass {name}.cpu().")
+    tensor = value.detach() if hasattr(value, "detach") else value
+    if str(getattr(tensor, "dtype", "")) == "torch.bfloat16":
+        return tensor.view(sys.modules["torch"].int16).numpy().view(bfloat16.numpy)
+    return tensor.numpy()

@@ -109,7 +109,11 @@ def store(memory: Memory, row: Row) -> None:
     dst, src = row.dst, row.srcs[0]
     assert dst
     if row.args:
-        memory.write(dst, ATOMICS[row.args[0]](memory.read(dst), memory.read(src)))
+        values = memory.read(dst).copy(), memory.read(src)
+        result = ATOMICS[row.args[0]](*values)
+        memory.write(dst, result)
+        if dst.dtype.is_float():
+            memory.origins.atomic_out(row, values, result)
     elif src.pattern or src.window or dst.pattern or dst.window:
         memory.write(dst, memory.read(src))
     else:

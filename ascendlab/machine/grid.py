@@ -11,11 +11,15 @@ from ascendlab.machine.intervals import Interval
 from ascendlab.machine.origins import Origins
 from ascendlab.machine.sharing import ATOMIC, READ, WRITE, Sharing, Who
 from ascendlab.machine.sites import Sites
-from ascendlab.machine.trace import PIPES, UB, ArrayInfo, CoreTrace, Row, S, Span, Trace
+from ascendlab.machine.trace import DATA, PIPES, UB, ArrayInfo, CoreTrace, Row, S, Span, Trace
 from ascendlab.machine.turns import Turns
 
 KEPT_INPUT_BYTES = 4 * 2**20
 """A launch whose arrays come to no more than this keeps a copy of them, so that it can be replayed."""
+
+
+def _kind_of_write(row: Row) -> int:
+    return ATOMIC if row.args and row.pipe != S else WRITE
 
 
 class Grid:
@@ -39,6 +43,7 @@ class Grid:
         self.known_names: dict[tuple[int, int], str] = {}
         self.caches: dict[int, DataCache] = {}
         self._sharing = [Sharing() for _ in arrays]
+        self._phase_starts = [0] * cores
         self._last_counted: dict[Hashable, Who] = {}
         self._overruns: dict[int, Hashable] = {}
 
@@ -58,8 +63,7 @@ class Grid:
         """Returns the stretches that another core has written too."""
         scalar = row.pipe == S
         self.arrays[span.array].written = True
-        kind = ATOMIC if row.args and not scalar else WRITE
-        shared = self._sharing[span.array].access(core, span, kind, row.pipe, index)
+        shared = self._sharing[span.array].access(core, span, _kind_of_write(row), row.pipe, index)
         if scalar or span.array in self.caches:
             self._cache(span).write(core, span, index, scalar, bool(shared))
         return shared
@@ -69,11 +73,17 @@ class Grid:
             self.caches[span.array] = DataCache()
         return self.caches[span.array]
 
-    def end_phase(self) -> None:
-        """All cores have finished all that they were given, so nothing so far can race with what follows."""
+    def end_phase(self, members: int) -> None:
+        """The first `members` cores have finished all that they were given, so none of it can race with what follows."""
         for array, cache in self.caches.items():
             cache.end_phase(self, self._sharing[array])
         self._sharing = [Sharing() for _ in self.arrays]
+        self._phase_starts[:members] = [len(core.rows) for core in self.trace.cores[:members]]
+        for number, core in enumerate(self.trace.cores[members:], members):
+            for index, row in enumerate(core.rows[self._phase_starts[number] :], self._phase_starts[number]):
+                if row.op.kind in DATA and (span := row.gm):
+                    kind = _kind_of_write(row) if span is row.dst else READ
+                    self._sharing[span.array].note(span, kind, row.pipe, (number, index))
 
     def has_seen(self, code: str, site: int) -> bool:
         return any(

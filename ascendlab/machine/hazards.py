@@ -65,14 +65,18 @@ def read(core: "Core", span: Span, pipe: int, index: int) -> None:
 def conflict(core: "Core", index: int, other_index: int, span: Span) -> None:
     """Row `index` meets an unfinished access. Either the compiler orders the two, or it is a race."""
     pipe, other = core.rows[index].pipe, core.rows[other_index].pipe
-    if (S in (pipe, other) or pipe == other == V) and (core.auto_sync or core.trace.call_at(index)):
-        if pipe == S and other in core.pipes.held:
-            core.deadlock(f"{core.rows[index].op.name} on line {core.line_of(index)}")
+    if (S in (pipe, other) or pipe == other == V) and (core.auto_sync or _library_orders(core, index, other_index)):
         core.trace.edges.setdefault(index, set()).add(other)
     else:
         report_race(core, index, other_index, span)
     # After a race, go on as if it had been mended, so that one missing flag makes one finding.
     core.pipes.order(pipe, other, max(index, other_index + 1) if other not in core.pipes.held else other_index + 1)
+
+
+def _library_orders(core: "Core", index: int, other_index: int) -> bool:
+    """A library call orders its own steps, and is taken to open with a barrier on V."""
+    call = core.trace.call_at(index)
+    return bool(call and (other_index >= call.first or core.rows[index].pipe == core.rows[other_index].pipe))
 
 
 def check_against_held(core: "Core", row: Row, index: int) -> None:
@@ -101,7 +105,10 @@ def report_race(core: "Core", index: int, other_index: int, span: Span) -> None:
     mine, theirs = PIPES[row.pipe], PIPES[other.pipe]
     name, other_name = core.trace.name_at(index), core.trace.name_at(other_index)
     if span.array == UB:
-        what = f"`{core.names.of(core.trace.buffers[span.buffer].region)}`"
+        region = core.trace.buffers[span.buffer].region
+        if region.misused:
+            return
+        what = f"`{core.names.of(region)}`"
     else:
         what = core.grid.arrays[span.array].slices(span.own_runs())
     other_writes = bool(other.dst and other.dst.overlaps(span))

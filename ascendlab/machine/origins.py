@@ -83,7 +83,7 @@ class Origins:
                     origins[lanes] = self._add(Origin(row, _describe(row, values, int(lanes.argmax())), infinite))
 
     def _scalar_origin(self, row: Row, scalar: int | str) -> int:
-        return scalar if isinstance(scalar, int) else self._add(Origin(row, scalar))
+        return scalar if isinstance(scalar, int) else self._add(Origin(row, scalar, "invalid value" in scalar))
 
     def _add(self, origin: Origin) -> int:
         """One origin per line is enough, as there is one finding per line."""
@@ -97,6 +97,13 @@ class Origins:
         origins = self._read(src)
         if (carried := origins != _NONE).any():
             self.stored.append((dst, dst.addresses()[carried], origins[carried]))
+
+    def atomic_out(self, row: Row, values: tuple[Array, Array], result: Array) -> None:
+        assert row.dst
+        fresh = np.isinf(result) & np.isfinite(values[0]) & np.isfinite(values[1])
+        if fresh.any():
+            origin = self._add(Origin(row, "its atomic sum overflows"))
+            self.stored.append((row.dst, row.dst.addresses()[fresh], np.full(fresh.sum(), origin)))
 
     def scalar_out(self, row: Row, value: Array) -> None:
         if row.dst and self._scalar is not None and not np.isfinite(value[0]):

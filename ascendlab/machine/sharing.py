@@ -48,13 +48,15 @@ class Sharing:
         shared = []
         if span.start < (self._written_to if kind == READ else self._touched_to):
             shared = self._check(core, span, kind, pipe, index)
-        who = core.index, index
+        self.note(span, kind, pipe, (core.index, index))
+        return shared
+
+    def note(self, span: Span, kind: int, pipe: int, who: Who) -> None:
         self._unentered.append((span, kind, None if kind == READ and pipe == S else who, who))
         if span.end > self._touched_to:
             self._touched_to = span.end
         if kind != READ and span.end > self._written_to:
             self._written_to = span.end
-        return shared
 
     def _enter(self) -> None:
         for span, kind, last, who in self._unentered:

@@ -11,7 +11,8 @@ from types import CodeType, FrameType, ModuleType
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__))
 _INTERNAL = tuple(os.path.join(_PACKAGE, part, "") for part in ("machine", "language", "launch"))
-_INTERNAL += (os.path.join(_PACKAGE, "__init__.py"),)
+_INTERNAL += (os.path.join(_PACKAGE, "__init__.py"), os.path.join(_PACKAGE, "kernels", "stages.py"))
+"""Learners call the helpers in `stages`, and a wrong count there is the caller's."""
 
 
 def is_internal(file: str) -> bool:
@@ -52,6 +53,9 @@ class Sites:
         """The index of the first line at or above `frame` that is not the model's."""
         while frame.f_back and is_internal(frame.f_code.co_filename):
             frame = frame.f_back
+        recent = self.recent.get(frame.f_lasti)
+        if recent and recent[0] is frame.f_code:
+            return recent[1]
         index = self.at(frame.f_code.co_filename, frame.f_lineno)
         self.recent[frame.f_lasti] = frame.f_code, index
         return index

@@ -141,6 +141,10 @@ class Region:
     asked_bytes: int = 0
     dtype: DataType | None = None
     """The type that its tensors were last given."""
+    retired: bool = False
+    """Whether its TPipe has taken it back."""
+    misused: bool = False
+    """Whether one of its tensors was used at the wrong time, which also explains the races on it."""
 
     @property
     def end(self) -> int:

@@ -56,7 +56,7 @@ class Turns:
             self._spare.clear()
             if collecting:
                 gc.enable()
-        self._grid.end_phase()
+        self._grid.end_phase(len(cores))
         return aftermath.finish(self._grid)
 
     def run_core(self) -> None:
@@ -109,7 +109,7 @@ class Turns:
         self._main = self._main or getcurrent()
         if getcurrent() is self._main:
             self._let_others_run()
-            missing = [index for index in range(members) if index != core.index and index not in self._waiting]
+            missing = [index for index in range(members) if index != core.index and not self._meets(index, members)]
         else:
             self._waiting[core.index] = getcurrent()
             missing = self._main.switch()
@@ -119,8 +119,11 @@ class Turns:
                 self._hang(missing)
             raise Halt
         if getcurrent() is self._main:
-            self._released, self._waiting = self._waiting, {}
-            self._grid.end_phase()
+            self._released = {index: self._waiting.pop(index) for index in sorted(self._waiting) if index < members}
+            self._grid.end_phase(members)
+
+    def _meets(self, index: int, members: int) -> bool:
+        return index in self._waiting and self._grid.trace.cores[index].rows[-1].args == (members,)
 
     def _let_others_run(self) -> None:
         while self._released:

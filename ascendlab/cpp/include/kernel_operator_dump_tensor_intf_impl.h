@@ -1,3 +1,0 @@
-// DumpTensor is declared with the other calls.
-#pragma once
-#include "kernel_operator.h"

@@ -1,0 +1,56 @@
+"""One trial of an answer: its arguments, and what must come of them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ascendlab.launch import Run
+from ascendlab.machine.dtypes import Array
+
+
+@dataclass
+class Output:
+    """An array that the kernel must leave holding `expected`. It starts as `start`, or else as NaN of `dtype`."""
+
+    expected: Any
+    dtype: Any = np.float32
+    start: Array | None = None
+
+    def fresh(self) -> Array:
+        return np.full(np.shape(self.expected), np.nan, self.dtype) if self.start is None else self.start.copy()
+
+
+class Wrong(Exception):
+    """Raised by a case's `then`: the answer's result is wrong. `run` is drawn beside the message."""
+
+    def __init__(self, message: str, run: Run | None = None) -> None:
+        super().__init__(message)
+        self.run = run
+
+
+class Case:
+    """For a kernel, `args` are the launch's arguments, with an `Output` for each array that it must write.
+
+    For an answer that is a host function, `args` are the call's, and `then` judges what it returns: it raises `Wrong`,
+    or returns a Run whose findings count. An exercise's budget applies to the cases marked `budget`.
+    """
+
+    def __init__(
+        self, label: str, *args: Any, cores: int = 1, budget: bool = False, then: Callable[[Any], Run | None] | None = None
+    ) -> None:
+        self.label, self.args, self.cores, self.budget, self.then = label, args, cores, budget, then
+
+    def __repr__(self) -> str:
+        return self.label + (f", on {self.cores} cores" if self.cores > 1 else "")
+
+    @property
+    def arrays(self) -> list[Array]:
+        found = (each.fresh() if isinstance(each, Output) else each for each in self.args)
+        return [each for each in found if isinstance(each, np.ndarray)]
+
+
+def distinct(rng: np.random.Generator, *shape: int, dtype: Any = np.float32, low: float = -4, high: float = 4) -> Array:
+    """Seeded values that differ from each other, so that an element in the wrong place shows."""
+    return rng.uniform(low, high, shape).astype(dtype)

@@ -1,0 +1,89 @@
+"""Try an answer on one case, and turn whatever happens into a result."""
+
+import contextlib
+import ctypes
+import io
+import threading
+import traceback
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ascendlab.analysis.comparison import compare
+from ascendlab.exercises.cases import Case, Output, Wrong
+from ascendlab.launch import Device, Run
+from ascendlab.machine.errors import NotModelledError
+from ascendlab.machine.sites import label_of
+
+INSTRUCTION_LIMIT = 150_000
+SECONDS = 20
+_MOST_TEXT = 1500
+
+
+class Unfinished(Exception):
+    """The answer still raises NotImplementedError, as nbgrader's starters do."""
+
+
+class _Overtime(BaseException):
+    pass
+
+
+@dataclass
+class Result:
+    run: Run | None = None
+    wrong: str = ""
+    """What is wrong with the values, if anything."""
+
+
+@contextlib.contextmanager
+def _time_limit() -> Iterator[None]:
+    """Stops a Python loop that issues no instruction, which the instruction limit cannot."""
+    thread = ctypes.c_ulong(threading.get_ident())
+    timer = threading.Timer(SECONDS, ctypes.pythonapi.PyThreadState_SetAsyncExc, (thread, ctypes.py_object(_Overtime)))
+    timer.daemon = True
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
+
+
+def attempt(answer: Any, case: Case, auto_sync: bool) -> Result:
+    device = Device(strict=False, auto_sync=auto_sync, instruction_limit=INSTRUCTION_LIMIT)
+    try:
+        with device, _time_limit(), contextlib.redirect_stdout(io.StringIO()):
+            return Result(case.then(answer(*case.args))) if case.then else _launch(answer, case)
+    except Wrong as wrong:
+        return Result(wrong.run, str(wrong)[:_MOST_TEXT])
+    except _Overtime:
+        return Result(None, f"It was still running after {SECONDS} seconds: look for a loop that never ends.")
+    except (Exception, SystemExit) as error:
+        if isinstance(error, NotImplementedError) and not isinstance(error, NotModelledError):
+            raise Unfinished from None
+        return Result(None, _describe(error))
+
+
+def _describe(error: BaseException) -> str:
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not label_of(frame.filename).startswith("ascendlab/")]
+    where = f"\n  {label_of(frames[0].filename)}, line {frames[0].lineno}\n      {frames[0].line}" if frames else ""
+    return f"It raises {type(error).__name__}: {str(error)[:_MOST_TEXT]}{where}"
+
+
+def _launch(kernel: Any, case: Case) -> Result:
+    args = [each.fresh() if isinstance(each, Output) else each.copy() if isinstance(each, np.ndarray) else each for each in case.args]
+    run = kernel[case.cores](*args)
+    return Result(run, "\n".join(_mismatches(run, case.args, args)))
+
+
+def _mismatches(run: Run, given: Sequence[Any], used: Sequence[Any]) -> Iterator[str]:
+    arrays = [(before, after) for before, after in zip(given, used) if isinstance(after, np.ndarray)]
+    for (before, after), info in zip(arrays, run.trace.arrays):
+        if isinstance(before, Output):
+            comparison = compare({info.name: after}, {info.name: before.expected}, run)
+            if not comparison.ok:
+                yield str(comparison)
+                return
+        elif before.tobytes() != after.tobytes():
+            yield f"It changes its input {info.name}."

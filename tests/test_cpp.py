@@ -162,7 +162,8 @@ def test_templates_macros_headers_and_tiling(tmp_path):
         )
         assert y[0] == 1.5 * factor
     source = '#include "plan.h"\n#if 0\n__global__ void gone() {}\n#endif\n__global__ void here() {}\n'
-    source += "template <typename T, int N> __global__ __vector__ void k(T* y, MyTiling t) { *y = N * t.totalLength + EXTRA; }"
+    source += "template <typename T, int N> __global__ __vector__ void k(T* y, MyTiling t)"
+    source += "{ *y = N * t.totalLength + EXTRA; }"
     (tmp_path / "k.asc").write_text(source)
     for extra in (1, 2):
         (tmp_path / "plan.h").write_bytes(f"// 注释\r\n#define EXTRA {extra}\r\n{struct}".encode("gbk"))
@@ -195,6 +196,12 @@ def test_templates_macros_headers_and_tiling(tmp_path):
             "^C\\+\\+ source, line 4: AscendC::Mmad is not modelled[^\n]*$",
         ),
         ("AscendC::TBufPool<AscendC::TPosition::VECIN> pool;", "^[^\n]*TBufPool is not modelled[^\n]*$"),
+        ("using namespace AscendC; struct Op { void Prepare(); };\nPreparee();", "Did you mean Prepare"),
+        ("using namespace AscendC; REGISTER_TILING_DEFAULT(MyTilingData);", "include its header"),
+        ("if (TILING_KEY_IS(1)) return;", "-DTILING_KEY_VAR"),
+        ("half h = 1;\nh = x ? h : 0;", "line 4: .*cast both"),
+        ("AscendC::LocalTensor<float> t;\nAscendC::Exp(t, t, t, 8);", "this form is not modelled"),
+        ("k<<<1>>>(1.5);", "line 3: this launch does not fit"),
         ("int n = SCENARIO_NUM;", "-DSCENARIO_NUM"),
         ('#include "lib/matmul_intf.h"', "lib/matmul_intf.h was not found"),
     ],
@@ -205,11 +212,65 @@ def test_compile_errors_are_short_and_at_their_line(each_compiler, body, words):
     assert len(str(caught.value).splitlines()) <= 4 and "bridge.h" not in str(caught.value)
 
 
+def test_a_missing_api_matters_only_where_it_is_used(each_compiler):
+    kernel = cpp.load("""template <int WAY> __global__ void k(float* y) {
+        AscendC::LocalTensor<float> t;
+        if constexpr (WAY == 1) AscendC::Sin<float, false>(t, t, {1, 2});
+        if constexpr (WAY == 2) AscendC::Sum(t, t, AscendC::SumParams{1, 8, 8});
+        *y = 1;
+    }""").k
+    y = blank(1)
+    assert not kernel.of(0)[1](y).findings and y[0] == 1
+    with pytest.raises(cpp.CompileError, match="^[^\n]*line 3: AscendC::Sin is not modelled[^\n]*$"):
+        kernel.of(1)[1](y)
+
+
+SOURCES = {
+    "dead code": '/*\n#include "old.h"\n*/\nKERNEL { *y = 7; }\n#if 0\n#include "old.h"\n#endif',
+    "a kernel made by a macro": "#define MAKE(name) __global__ void name(float* y, GM_ADDR) { *y = 7; }\nMAKE(k)",
+    "macros before headers": '#define min(a, b) 7\n#define size 1\n#include "data_utils.h"\nKERNEL { *y = min(,); }',
+    "parts of kernel_operator.h": '#include "utils/std/cmath.h"\n#include <kernel_tensor.h>\nKERNEL { *y = 7; }',
+    "the C library's names": 'extern "C" __global__ __aicore__ void erf(GM_ADDR x) {}\nKERNEL { *y = 7; }',
+    "the original type": "KERNEL {\n#if ORIG_DTYPE_Y == DT_FLOAT16\n*y = 1;\n#else\n*y = 7;\n#endif\n}",
+    "namespaced tiling": "namespace host { struct MyTilingData { int n; }; }\nclass TilingUser {};\nKERNEL { READ }",
+    "tiling read by a helper": "struct Plan { int n; };\nvoid f(float* y, GM_ADDR tiling) { READ }\n"
+    "KERNEL { REGISTER_TILING_DEFAULT(Plan); f(y, tiling); }",
+    "its own tiling macro": "#ifndef GET_TILING_DATA\n#define GET_TILING_DATA(t, p) struct { int n = 7; } t\n#endif\n"
+    "KERNEL { READ }",
+}
+
+
+@pytest.mark.parametrize("case", SOURCES)
+def test_a_source_is_read_as_the_compiler_reads_it(each_compiler, case):
+    text = SOURCES[case].replace("KERNEL", "__global__ void k(float* y, GM_ADDR tiling)")
+    text, y = text.replace("READ", "GET_TILING_DATA(t, tiling); *y = t.n;"), blank(1)
+    cpp.load(text + "\n", headers={"old.h": "__global__ void k(int other) { GET_TILING_DATA(t, 0); }"}).k[1](y, (7,))
+    assert y[0] == 7
+
+
+def test_the_forms_of_a_launch(each_compiler, capsys):
+    runs = []
+    with asc.Device() as device:
+        device.on_run = runs.append
+        assert cpp.run_program(PROGRAMS / "launches.asc") == 1 + 2 + 4 + 8
+    assert [list(run.outputs) for run in runs] == [["y"], ["y"], ["y"], ["job.pointer0"], []]
+    assert "from aclrtMalloc, and `y` points elsewhere" in capsys.readouterr().out
+
+
+@needs_compiler
+def test_a_programs_own_data_utils_is_used_instead_of_ours(tmp_path):
+    (tmp_path / "data_utils.h").write_text("#include <unistd.h>\ninline int ReadFile(const char*) { return 5; }")
+    (tmp_path / "main.asc").write_text('#include "data_utils.h"\nint WriteFile;\nint main() { return ReadFile(""); }')
+    assert cpp.run_program(tmp_path / "main.asc") == 5
+
+
 @needs_compiler
 def test_crashes_loops_and_interrupts_leave_the_next_launch_working():
     x = floats(8)
     with pytest.raises(cpp.CrashError, match="line 3, on core 0, with a segmentation fault"):
         kernel_of("AscendC::GetBlockIdx();\n*(volatile int*)0 = 1;")[1](x)
+    with pytest.raises(cpp.CrashError, match="Pointers into UB are not modelled"):
+        kernel_of("*(__ubuf__ float*)AscendC::LocalTensor<float>().GetPhyAddr() = 1;")[1](x)
     with pytest.raises(cpp.CrashError, match="endless loop"):
         kernel_of("while (true) AscendC::GetBlockIdx();", timeout=1)[1](x)
     with asc.Device(instruction_limit=1000), pytest.raises(asc.KernelError, match="instruction-limit"):

@@ -5,10 +5,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ascendlab.cpp import worker
-from ascendlab.cpp.build import build, compiler, why_unavailable
+from ascendlab.cpp.build import build
 from ascendlab.cpp.errors import CompileError, CompilerMissingError, CrashError, HostError
 from ascendlab.cpp.module import Module
 from ascendlab.cpp.source import Source
+from ascendlab.cpp.toolchain import compiler, why_unavailable
 from ascendlab.launch import Device
 
 __all__ = ["CompileError", "CompilerMissingError", "CrashError", "HostError", "load", "run_program", "why_unavailable"]

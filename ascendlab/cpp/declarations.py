@@ -1,11 +1,13 @@
 """The repetitive parts of the headers, written from the model's own tables so that the two cannot drift apart."""
 
 import dataclasses
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from enum import IntEnum
 
 from ascendlab import tiling
 from ascendlab.cpp.structs import camel_case
+from ascendlab.cpp.toolchain import INCLUDE
 from ascendlab.language import enums, params
 from ascendlab.language.adv.functions import RECIPES
 from ascendlab.language.vector import TABLE, Instruction
@@ -17,6 +19,21 @@ _NEWER_FIELDS = {"srcStride": "srcGap", "dstStride": "dstGap"}
 
 def headers() -> dict[str, str]:
     return {"ascendlab/generated_types.h": _types(), "ascendlab/generated_functions.h": _functions()}
+
+
+def declared_functions() -> set[str]:
+    """The instructions and library calls that the headers have."""
+    written = [(INCLUDE / "ascendlab" / name).read_text() for name in ("instructions.h", "reductions.h")]
+    return set(re.findall(r"(?:\bvoid |^ASCENDLAB_\w+\()([A-Z]\w+)", "\n".join([_functions(), *written]), re.M))
+
+
+def stand_ins(names: Iterable[str], code: str) -> str:
+    """Declarations, with no definitions, of names that the model lacks: as functions if `code` calls them."""
+    lines = ['#include "ascendlab/stand_in.h"']
+    for name in sorted(names):
+        called = re.search(rf"\b{name}\s*(?:<[^;(]*>\s*)?\(", code) and not name.endswith(("Params", "Config", "Info"))
+        lines.append(f"ASCENDLAB_{'FUNCTION' if called else 'TYPE'}_STAND_IN({name})")
+    return "\n".join([*lines, ""])
 
 
 def _types() -> str:

@@ -88,19 +88,28 @@ class Host:
             spelling.respell(finding)
         return run
 
-    def launch(self, name: str, cores: int, start: Pointer, closure: Pointer, *pointers: Pointer) -> None:
+    def launch(self, callee: str, cores: int, start: Pointer, closure: Pointer, passed: Pointer, count: int) -> None:
         """A program's own `kernel<<<...>>>`."""
-        allocations, blocks, names = Allocations(), [], self.parameters.get(name, [])
-        for place, pointer in enumerate(pointers):
-            if block := self._block_at(pointer.address, self._allocated):
-                allocations.add(names[place] if place < len(names) else f"argument {place}", block.bytes)
-                blocks += [block] * (block not in blocks)
+        name = callee.partition("<")[0].rpartition(":")[2].strip()
+        allocations, blocks, names, strays = Allocations(), [], self.parameters.get(name, []), []
+        for place, (pointer, nbytes) in enumerate((ctypes.c_uint64 * 2 * count).from_address(passed.address)):
+            label = names[place] if place < len(names) else f"argument {place}"
+            words = (ctypes.c_uint64 * (nbytes // 8)).from_address(pointer) if nbytes else [pointer]
+            for at, address in enumerate(words):
+                if block := self._block_at(address, self._allocated):
+                    allocations.add(f"{label}.pointer{at}" if nbytes else label, block.bytes)
+                    blocks += [block] * (block not in blocks)
+                elif address and not nbytes:
+                    strays.append(f"`{label}`")
         try:
             cores = core_count(cores)
         except ValueError as error:
             raise self._fail(str(error)) from None
         function = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p)(start.address)
         run = self.run(name, cores, allocations, blocks, function, closure.address)
+        for finding in run.findings:
+            if strays and "points nowhere" in finding.message:
+                finding.hint = f"a kernel reaches only memory from aclrtMalloc, and {strays[0]} points elsewhere."
         infos = {name: info for info in run.trace.arrays for name in info.names}
         run.outputs = {
             name: np.frombuffer(array.tobytes(), infos[name].dtype.numpy, infos[name].shape[0])

@@ -54,7 +54,7 @@ class Module:
             except CompileError as error:
                 if not (error.in_launcher and self._plain):
                     raise
-                self._plain = {}  # some kernel is not compiled, as under `#if 0`: build each one when it is launched
+                self._plain = {}  # some kernel exists only for other types: build each one when it is launched
                 return self._library(prelude, types, entry)
         return self._built[unit]
 
@@ -104,7 +104,8 @@ class CppKernel(Launchable):
         given = dict(zip(names, args)) | kwargs
         if len(args) + len(kwargs) != len(names) or given.keys() != set(names):
             raise TypeError(
-                f"{self.__name__}({', '.join(names)}) takes {len(names)} arguments by those names, and is given {len(args) + len(kwargs)}."
+                f"{self.__name__}({', '.join(names)}) takes {len(names)} arguments by those names, "
+                f"and is given {len(args) + len(kwargs)}."
             )
         values = {name: given[name] for name in names}
         library, entry = self._compiled(values)
@@ -162,7 +163,8 @@ class CppKernel(Launchable):
             needed = [each.split() for each in template if "=" not in each]
             if any(words[0] not in ("typename", "class") for words in needed):
                 raise TypeError(
-                    f"{self.__name__} is a template <{', '.join(template)}>: give its arguments, as in {self.__name__}.of(...)[cores](...)."
+                    f"{self.__name__} is a template <{', '.join(template)}>: "
+                    f"give its arguments, as in {self.__name__}.of(...)[cores](...)."
                 )
             arguments = tuple(type_for(re.sub("^D_T_", "", words[-1].upper())) for words in needed)
         return "" if arguments is None else f"<{', '.join(arguments)}>"
@@ -188,9 +190,8 @@ def _argument(allocations: Allocations, name: str, value: Any, kind: int, size: 
         raise TypeError(f"`{name}` is an integer in C++, and is given {value}: divide with //.")
     number, low = int(value), -(2 ** (8 * size - 1)) * (kind == Kind.SIGNED)  # type: ignore[arg-type]
     if not low <= number < low + 2 ** (8 * size):
-        raise ValueError(
-            f"`{name}` is {'a signed' if low else 'an unsigned'} {8 * size}-bit integer, which cannot hold {number:,}."
-        )
+        sign = "a signed" if low else "an unsigned"
+        raise ValueError(f"`{name}` is {sign} {8 * size}-bit integer, which cannot hold {number:,}.")
     return kind, number
 
 
@@ -200,7 +201,8 @@ def _pointed_at(allocations: Allocations, name: str, value: Any, element: str) -
         packed = structs.pack(value)
         if packed is None:
             raise TypeError(
-                f"`{name}` is a pointer, and is given a {type(value).__name__}: pass a NumPy array, tiling data or None."
+                f"`{name}` is a pointer, and is given a {type(value).__name__}: "
+                "pass a NumPy array, tiling data or None."
             )
         array = np.frombuffer(bytearray(packed), np.uint8)
     address = allocations.add(name, array)

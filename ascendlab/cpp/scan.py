@@ -1,13 +1,16 @@
 """The little that is read from the source as text: its kernels, its includes, and its `<<<...>>>` launches."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 
 _NOT_CODE = re.compile(
     r"""//(?:\\\n|[^\n])*|/\*.*?\*/|R"(\w*)\(.*?\)\1"|"(?:\\.|[^"\\\n])*"|(?<![0-9a-fA-F])'(?:\\.|[^'\\\n])*\'""", re.S
 )
 _QUALIFIERS = re.compile(r"\b(?:__mix__|__attribute__|__launch_bounds__|__schedmode__)\s*\((?:[^()]|\([^()]*\))*\)")
-INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*"([^"\n]+)"', re.M)
+_INCLUDE = re.compile(r'^[ \t]*(#)[ \t]*include[ \t]*(?:"([^"\n]+)"|<([^>\n]+)>)', re.M)
+_C_LINKAGE = re.compile(r'\bextern[ \t]*"C"(?=[\w\s\\]*\b__global__\b)')
+_CALLEE = re.compile(r"(?:[\w:]|\s*##\s*)*")
 
 
 @dataclass
@@ -46,12 +49,25 @@ def _split(text: str) -> list[str]:
     return [part.strip() for part in parts if part.strip() not in ("", "void")]
 
 
-def kernels(text: str) -> list[Signature]:
-    code = re.sub(r"^[ \t]*#(?:\\\n|[^\n])*", lambda match: " " * len(match[0]), code_only(text), flags=re.M)
-    code = _QUALIFIERS.sub(lambda match: " " * len(match[0]), code)
+def _qualifier(code: str) -> Callable[[re.Match[str]], str]:
+    """From a match whose first group is a name, to that name with the namespaces around it."""
     spaces = [
         (m.end(), _closing(code, m.end() - 1, "{}"), m[1]) for m in re.finditer(r"\bnamespace\s+([\w:]+)\s*\{", code)
     ]
+    return lambda match: "::".join([*(name for first, last, name in spaces if first <= match.start() < last), match[1]])
+
+
+def structs(code: str) -> dict[str, str]:
+    """The qualified name of each struct or class that is defined, by its own name."""
+    qualified = _qualifier(code)
+    heads = re.finditer(r"\b(?:(?:struct|class)\s+|BEGIN_TILING_DATA_DEF\s*\(\s*)(\w+)\s*[{):]", code)
+    return {match[1]: qualified(match) for match in heads}
+
+
+def kernels(text: str) -> list[Signature]:
+    code = re.sub(r"^[ \t]*#(?:\\\n|[^\n])*", lambda match: " " * len(match[0]), code_only(text), flags=re.M)
+    code = _QUALIFIERS.sub(lambda match: " " * len(match[0]), code)
+    qualified = _qualifier(code)
     found = []
     for match in re.finditer(r"\b__global__\b[^;{}(]*?(\w+)\s*\(", code):
         end = _closing(code, match.end() - 1, "()")
@@ -63,20 +79,39 @@ def kernels(text: str) -> list[Signature]:
             re.findall(r"\w+", re.sub(r"=.*|\[.*\]", "", each, flags=re.S))[-1]
             for each in _split(code[match.end() : end])
         ]
-        qualified = "::".join([*(name for first, last, name in spaces if first <= match.start() < last), match[1]])
-        found.append(Signature(match[1], qualified, names, _split(template[1]) if template else None))
+        found.append(Signature(match[1], qualified(match), names, _split(template[1]) if template else None))
     return found
 
 
-def rewrite_launches(text: str) -> str:
-    """`kernel<<<n, l2, stream>>>(...)` as a call of `ascendlab::launch`. No line is added or removed."""
+def line_marker(file: str) -> str:
+    return '#line 1 "{}"\n'.format(file.replace("\\", "\\\\").replace('"', '\\"'))
+
+
+def rewrite_includes(text: str, replacement: Callable[[str, bool], str | None]) -> str:
+    """`replacement` is given each include's name, and whether it is in quotes. None leaves the directive as it is."""
     code = code_only(text)
-    for match in reversed(list(re.finditer(r"<<<(.*?)>>>(?=[\s\\]*\()", code, re.S))):
+
+    def rewritten(match: re.Match[str]) -> str:
+        new = replacement(match[2] or match[3], bool(match[2])) if code[match.start(1)] == "#" else None
+        return match[0] if new is None else new
+
+    return _INCLUDE.sub(rewritten, text)
+
+
+def drop_c_linkage(text: str) -> str:
+    """Without `extern "C"`, a kernel may be called `cos` or `select` beside the C library's function of that name."""
+    return _C_LINKAGE.sub(lambda match: " " * len(match[0]), text)
+
+
+def rewrite_launches(text: str) -> str:
+    """`kernel<<<n, l2, stream>>>(...)` as a use of `ASCENDLAB_LAUNCH`. No line is added or removed."""
+    code = code_only(text)
+    for match in reversed(list(re.finditer(r"(?<!operator)<<<([^;]*?)>>>(?!>)", code))):
         name_end = len(code[: match.start()].rstrip(" \t\r\n\\"))
         if code[name_end - 1 : name_end] == ">":
-            name_end = len(code[: _closing(code, name_end - 1, "><", -1)].rstrip())
-        start = len(code[:name_end].rstrip("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_:"))
-        name, callee = code[start:name_end].rpartition(":")[2], text[start : match.start()]
-        call = f'::ascendlab::launch(::ascendlab::Here(), "{name}", [&](auto&&... given) {{ {callee}(given...); }}, '
-        text = f"{text[:start]}{call}{text[match.start(1) : match.end(1)]}){text[match.end() :]}"
+            name_end = len(code[: _closing(code, name_end - 1, "><", -1)].rstrip(" \t\r\n\\"))
+        backwards = _CALLEE.match(code[:name_end][::-1])
+        start = name_end - (backwards.end() if backwards else 0)
+        call = f"ASCENDLAB_LAUNCH({text[start : match.start()]})({text[match.start(1) : match.end(1)]})"
+        text = text[:start] + call + text[match.end() :]
     return text

@@ -3,20 +3,30 @@
 import linecache
 import os
 import re
+import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ascendlab import tiling as tilings
-from ascendlab.cpp import scan, structs
+from ascendlab.cpp import scan, tiling_data, toolchain
 from ascendlab.machine.dtypes import as_dtype
 from ascendlab.machine.sites import remember_source
 
 ENTRIES = "<ascendlab's launcher>"
 _SUFFIXES = (".asc", ".cpp", ".cc", ".cxx", ".cce", ".c", ".h", ".hpp")
-_KNOWN_STRUCTS = {each.c_name: each for each in (tilings.HypotTiling, tilings.SscalTiling)}
+_PARTS_OF_KERNEL_OPERATOR = re.compile(
+    r"(basic_api/)?kernel_(operator_\w+|tensor|tpipe|type|log)\.h|utils/std/\w+\.h"
+    r"|(lib|adv_api)/(math|activation|normalization)/\w+\.h"
+)
+_TYPE_CODES = {
+    "float": ("FLOAT", 0), "half": ("FLOAT16", 1), "int8_t": ("INT8", 2), "int32_t": ("INT32", 3),
+    "uint8_t": ("UINT8", 4), "int16_t": ("INT16", 6), "uint16_t": ("UINT16", 7), "uint32_t": ("UINT32", 8),
+    "int64_t": ("INT64", 9), "uint64_t": ("UINT64", 10), "double": ("DOUBLE", 11), "bool": ("BOOL", 12),
+    "bfloat16_t": ("BF16", 27),
+}  # fmt: skip
+"""The `DT_...` macros that `ORIG_DTYPE_...` is compared with."""
 
 
 def _read(path: Path) -> str:
@@ -26,10 +36,6 @@ def _read(path: Path) -> str:
     except UnicodeDecodeError:
         text = data.decode("gb18030", errors="replace")
     return text.replace("\r\n", "\n")
-
-
-def _line_marker(file: str) -> str:
-    return '#line 1 "{}"\n'.format(file.replace("\\", "\\\\").replace('"', '\\"'))
 
 
 class Source:
@@ -54,28 +60,60 @@ class Source:
         self.files: dict[str, str] = {}
         """What is put in the build's folder: the headers, with their launches rewritten."""
         self._headers, self._copies, self._tiling = dict(headers), {self.file: "unit.cpp"}, tiling
+        self._provided = {"kernel_operator.h": None}
+        """Our own headers that it includes. They come first, out of the reach of its macros."""
         self._body = self._prepared(self.file, path.parent if path else Path.cwd())
-        self.code = "\n".join(scan.code_only(text) for text in self.texts.values())
-        self.kernels = {each.name: each for text in self.texts.values() for each in scan.kernels(text)}
+        self._written = "\n".join(scan.code_only(text) for text in self.texts.values())
+        self.code = self._preprocessed()
+        """What the compiler will see of the user's files, without comments and literals."""
+        scanned = [self._written, self.code] if "ORIG_DTYPE_" in self._written else [self.code]
+        self.kernels = {each.name: each for code in scanned for each in scan.kernels(code)}
 
     def _prepared(self, file: str, folder: Path) -> str:
         """A file's text for the build. Its own headers are copied, so that the cache sees a change in any of them."""
 
-        def redirected(match: re.Match[str]) -> str:
-            name = match[1]
-            found = next((base / name for base in (folder, *self.include) if (base / name).is_file()), None)
+        def redirected(name: str, quoted: bool) -> str | None:
+            folders = (folder, *self.include) if quoted else self.include
+            found = next((base / name for base in folders if (base / name).is_file()), None)
             if name in self._headers:
                 header, text = remember_source(name, self._headers[name]), self._headers[name]
-            elif found:
+            elif found and quoted:
                 header, text = str(found.resolve()), _read(found)
             else:
-                return match[0]
+                return None if found else self._provide(name)
             if header not in self._copies:
                 self.texts[header], self._copies[header] = text, f"header{len(self._copies)}.h"
                 self.files[self._copies[header]] = self._prepared(header, found.parent if found else folder)
             return f'#include "{self._copies[header]}"'
 
-        return _line_marker(file) + scan.INCLUDE.sub(redirected, scan.rewrite_launches(self.texts[file])) + "\n"
+        text = scan.drop_c_linkage(scan.rewrite_launches(self.texts[file]))
+        return scan.line_marker(file) + scan.rewrite_includes(text, redirected) + "\n"
+
+    def _provide(self, name: str) -> str | None:
+        if _PARTS_OF_KERNEL_OPERATOR.fullmatch(name):
+            return ""
+        name = "acl/acl.h" if name in ("acl/acl_rt.h", "acl/acl_base.h") else name
+        if not (toolchain.INCLUDE / name).is_file():
+            return None
+        self._provided[name] = None
+        return f'#include "{name}"'
+
+    def _preprocessed(self) -> str:
+        """The user's files alone go through the preprocessor, so that Ascend C's macros stay as they are written."""
+        if not self.defines and not re.search(r"#\s*(if|define)", self._written):
+            return self._written
+
+        def only_own(name: str, _: bool) -> str | None:
+            return None if name in self.files or any((base / name).is_file() for base in self.include) else ""
+
+        macros = self._macros(dict.fromkeys(self.open_types, "float"))
+        unit = f'#include "ascendlab/chip.h"\n#define __global__ __global__\n{macros}'
+        files = {name: scan.rewrite_includes(text, only_own) for name, text in self.files.items()}
+        files["unit.cpp"] = unit + scan.rewrite_includes(self._body, only_own)
+        with tempfile.TemporaryDirectory() as folder:
+            paths = (f"-I{each}" for each in (*self.include, toolchain.INCLUDE))
+            result = toolchain.run(folder, files, ["-E", "-P", *paths])
+        return self._written if result.returncode else scan.code_only(result.stdout)
 
     @property
     def has_main(self) -> bool:
@@ -84,55 +122,34 @@ class Source:
     @property
     def open_types(self) -> list[str]:
         """The `DTYPE_...` macros that the vendor's build would define."""
-        used = set(re.findall(r"\bDTYPE_[A-Z0-9_]+\b", self.code)) - set(self.defines)
-        return sorted(
-            name for name in used if not re.search(rf"\b(define|using|typename|class)\s+{name}\b|{name}\s*=", self.code)
-        )
+        used = set(re.findall(r"\b(?:ORIG_)?(DTYPE_[A-Z0-9_]+)\b", self._written)) - set(self.defines)
+        own = r"\b(define|using|typename|class)\s+{0}\b|\b{0}\s*=(?!=)"
+        return sorted(name for name in used if not re.search(own.format(name), self._written))
 
     def tiling_prelude(self, from_launch: Any = None) -> str | None:
         """What `GET_TILING_DATA` needs declared, or None if only a launch's arguments can tell."""
-        given = self._tiling
-        defined = re.findall(
-            r"\b(?:(?:struct|class)\s+|BEGIN_TILING_DATA_DEF\s*\(\s*)(\w*[Tt]iling\w*)\s*[{):]", self.code
-        )
-        mentioned = [
-            name for name in re.findall(r"\b([A-Z]\w*Tiling(?:Data)?)\b\s*[*&\w]", self.code) if name not in defined
-        ]
-        mentioned = [name for name in mentioned if name not in ("LayerNormTiling", "RmsNormTiling")]
-        wanted = "GET_TILING_DATA" in self.code and not re.search(
-            r"REGISTER_TILING_DEFAULT|define\s+GET_TILING_DATA", self.code
-        )
-        if given is None and (not wanted or not re.search(r"GET_TILING_DATA\s*\(", self.code)):
-            return ""
-        given = given or next((_KNOWN_STRUCTS[name] for name in mentioned if name in _KNOWN_STRUCTS), None)
-        if given is None and defined:
-            return f"#define DefaultTilingData {defined[-1]}\n"
-        given = given or from_launch
-        if given is None:
-            return None
-        if isinstance(given, str):
-            names = re.findall(r"\bstruct\s+(\w+)", given) or [given]
-            text = given + "\n" if "{" in given else ""
-            return f"{_line_marker(remember_source('the tiling struct', given))}{text}#define DefaultTilingData {names[-1]}\n"
-        kind = given if isinstance(given, type) else type(given)
-        name = mentioned[0] if mentioned else getattr(kind, "c_name", kind.__name__)
-        return f"{structs.definition(kind, name)}#define DefaultTilingData {name}\n"
+        return tiling_data.prelude(self.code, self._tiling, from_launch)
+
+    def _macros(self, types: Mapping[str, str]) -> str:
+        macros: dict[str, object] = {**types, **self.defines}
+        if "ORIG_DTYPE_" in self._written:
+            codes = {f"ORIG_{name}": _TYPE_CODES[str(to)][1] for name, to in macros.items() if to in _TYPE_CODES}
+            macros = {f"DT_{name}": code for name, code in _TYPE_CODES.values()} | codes | macros
+        return "".join(f"#define {name} {value}\n" for name, value in macros.items())
 
     def unit(self, prelude: str, types: Mapping[str, str], entries: Mapping[str, str], main: bool = False) -> str:
         """One translation unit. `entries` maps an exported name to the kernel that it starts."""
-        macros = "".join(f"#define {name} {value}\n" for name, value in {**types, **self.defines}.items())
-        exports = ["void ascendlab_connect(ascendlab::Model model) { ascendlab::connect(model); }"]
-        exports += [
-            f"int ascendlab_{name}(ascendlab::Value* values, bool describe) {{ return ascendlab::entry(&::{kernel}, values, describe); }}"
-            for name, kernel in entries.items()
-        ]
-        if main:
-            start = "reinterpret_cast<int (*)(int, char**)>(&::main)(count, words)"
-            exports.append(
-                f"int ascendlab_main(int count, char** words) {{ return ascendlab::guarded([&] {{ return {start}; }}); }}"
+        exports = {"void ascendlab_connect(ascendlab::Model model)": "ascendlab::connect(model)"}
+        for name, kernel in entries.items():
+            exports[f"int ascendlab_{name}(ascendlab::Value* values_, bool describe_)"] = (
+                f"ascendlab::entry(&::{kernel}, values_, describe_)"
             )
-        ending = "".join(f"ASCENDLAB_EXPORT {each}\n" for each in exports)
-        return f'#include "kernel_operator.h"\n{macros}{prelude}{self._body}{_line_marker(ENTRIES)}{ending}'
+        if main:
+            start = "reinterpret_cast<int (*)(int, char**)>(&::main)(count_, words_)"
+            exports["int ascendlab_main(int count_, char** words_)"] = f"ascendlab::guarded([&] {{ return {start}; }})"
+        beginning = "".join(f'#include "{name}"\n' for name in self._provided)
+        ending = "".join(f"ASCENDLAB_EXPORT {head} {{ return {result}; }}\n" for head, result in exports.items())
+        return f"{beginning}{self._macros(types)}{prelude}{self._body}{scan.line_marker(ENTRIES)}{ending}"
 
 
 def register(texts: Mapping[str, str]) -> None:

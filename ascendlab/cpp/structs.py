@@ -48,7 +48,7 @@ def _pack_member(value: Any) -> bytes | None:
 
 
 def definition(kind: type, name: str) -> str:
-    """The struct that the vendor's build would generate. A member answers to its Python name and to that in camel case."""
+    """The struct that the vendor's build would generate. A member answers to its Python name and its camel case."""
     members, packing, before = [], 8, ""
     if issubclass(kind, Tiling):
         members = [(_C_TYPES[code], field, f"[{length}]" if length else "") for field, code, length in kind.members()]

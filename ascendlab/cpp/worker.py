@@ -1,6 +1,7 @@
-"""The parent's end of the child process: it sends requests, passes on what is printed, and notices a crash or a hang."""
+"""The parent's end of the child process: it sends requests, passes on what is printed, and notices crashes."""
 
 import codecs
+import linecache
 import os
 import pickle
 import queue
@@ -21,7 +22,7 @@ from ascendlab.cpp.errors import CrashError
 from ascendlab.machine.sites import label_of
 
 PROGRESS = struct.Struct("qqq256s")
-"""The last call that reached the model: its core or -1, a number that moves with each instruction, its line and file."""
+"""The last call to the model: its core or -1, a number that moves with each instruction, its line and file."""
 KERNEL_PATIENCE = 10.0
 """Seconds that a kernel may go without issuing an instruction."""
 HOST_PATIENCE = 120.0
@@ -60,7 +61,8 @@ class Worker:
         self._progress, self._output = self._folder / "progress", self._folder / "output"
         self._progress.write_bytes(PROGRESS.pack(-1, 0, 0, b""))
         root = str(Path(__file__).parents[2])
-        code = f"import sys; sys.path.append({root!r}); from ascendlab.cpp.child import start; start({str(self._progress)!r})"
+        code = f"import sys; sys.path.append({root!r}); from ascendlab.cpp.child import start"
+        code += f"; start({str(self._progress)!r})"
         with open(self._output, "ab") as output:
             self._process = subprocess.Popen(
                 [sys.executable, "-u", "-P", "-c", code], stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=output,
@@ -109,7 +111,8 @@ class Worker:
             allowed = patience or (KERNEL_PATIENCE if core >= 0 else HOST_PATIENCE)
             if time.monotonic() - since > allowed:
                 raise CrashError(
-                    f"The C++ code issued nothing for {allowed:g} s{self._where()}, and was stopped: look for an endless loop."
+                    f"The C++ code issued nothing for {allowed:g} s{self._where()}, and was stopped: "
+                    "look for an endless loop."
                 )
             if printed >= _MOST_OUTPUT:
                 raise CrashError(
@@ -135,7 +138,11 @@ class Worker:
         if status >= 0:
             return ProgramExit(status)
         name = signal.Signals(-status).name
-        return CrashError(f"The C++ code crashed{self._where()}, with {_SIGNALS.get(name, f'the signal {name}')}.")
+        message = f"The C++ code crashed{self._where()}, with {_SIGNALS.get(name, f'the signal {name}')}."
+        file = os.fsdecode(PROGRESS.unpack(self._progress.read_bytes())[3].rstrip(b"\0"))
+        if name == "SIGSEGV" and any("__ubuf__" in line for line in linecache.getlines(file)):
+            message += " Pointers into UB are not modelled: use GetValue and SetValue."
+        return CrashError(message)
 
 
 class Shared:

@@ -24,13 +24,13 @@
 #define likely(condition) (condition)
 #define unlikely(condition) (condition)
 
-#define REGISTER_TILING_DEFAULT(Struct) using DefaultTilingData = Struct
+// A build defines ASCENDLAB_TILING anew when one struct serves the whole source.
+#define REGISTER_TILING_DEFAULT(Struct) using RegisteredTilingData = Struct
+#define ASCENDLAB_TILING RegisteredTilingData
 #define GET_TILING_DATA_WITH_STRUCT(Struct, name, address) \
     Struct name;                                           \
     ::ascendlab::call(::ascendlab::Here(), "host.read_tiling", (void*)&name, (const void*)(address), sizeof(name))
-#ifndef GET_TILING_DATA
-#define GET_TILING_DATA(name, address) GET_TILING_DATA_WITH_STRUCT(DefaultTilingData, name, address)
-#endif
+#define GET_TILING_DATA(name, address) GET_TILING_DATA_WITH_STRUCT(ASCENDLAB_TILING, name, address)
 
 enum event_t : int32_t { EVENT_ID0, EVENT_ID1, EVENT_ID2, EVENT_ID3, EVENT_ID4, EVENT_ID5, EVENT_ID6, EVENT_ID7 };
 

@@ -48,20 +48,51 @@ template <typename... P> int entry(void (*kernel)(P...), Value* values, bool des
     return count;
 }
 
-template <typename T> const void* address_in(const T& item) {
-    if constexpr (std::is_pointer_v<T>) return item;
-    else return nullptr;
-}
+// An argument as the host looks into it for device addresses: a pointer, or the bytes of a struct.
+struct Passed {
+    const void* address = nullptr;
+    size_t bytes = 0;
+    template <typename T> explicit Passed(const T& item) {
+        if constexpr (std::is_pointer_v<std::decay_t<T>>) address = item;
+        else if constexpr (std::is_class_v<T>) address = &item, bytes = sizeof item;
+    }
+};
 
-template <typename Kernel, typename... Ignored>
-auto launch(Here here, const char* name, Kernel kernel, int64_t cores, const Ignored&...) {
-    return [=](auto&&... items) {
+// P are the kernel's parameters, if they are known before the call. They let NULL and {...} be arguments.
+template <typename Kernel, typename... P> struct Launch {
+    Here here;
+    const char* name;
+    Kernel kernel;
+    int64_t cores;
+
+    void operator()(P... items) const { start(items...); }
+    template <typename... A, typename = std::invoke_result_t<Kernel, A&...>> void operator()(A&&... items) const {
+        start(items...);
+    }
+    template <typename... A> void start(A&... items) const {
         auto one_core = [&] { kernel(items...); };
-        int (*start)(void*) = [](void* body) { return run_core(*static_cast<decltype(one_core)*>(body)); };
-        call(here, "host.launch", name, cores, reinterpret_cast<void*>(start), &one_core, address_in(items)...);
+        int (*body)(void*) = [](void* core) { return run_core(*static_cast<decltype(one_core)*>(core)); };
+        Passed passed[] = {Passed(items)..., Passed(nullptr)};
+        call(here, "host.launch", name, cores, reinterpret_cast<void*>(body), &one_core, &passed, sizeof...(items));
+    }
+};
+
+template <typename Kernel, typename... P> Launch<Kernel, P...> launch_for(const Kernel&, void (*)(P...));
+
+template <typename Kernel, typename Typed> auto launcher(Here here, const char* name, Kernel kernel, Typed) {
+    return [=](int64_t cores, const auto&...) {
+        if constexpr (std::is_invocable_v<Typed, Kernel>)
+            return std::invoke_result_t<Typed, Kernel>{here, name, kernel, cores};
+        else return Launch<Kernel>{here, name, kernel, cores};
     };
 }
 
 }  // namespace ascendlab
 
+// kernel<<<cores, l2, stream>>>(...) is rewritten as ASCENDLAB_LAUNCH(kernel)(cores, l2, stream)(...).
+#define ASCENDLAB_LAUNCH(...)                                                                 \
+    ::ascendlab::launcher(                                                                    \
+        ::ascendlab::Here(), #__VA_ARGS__,                                                    \
+        [&](auto&... given_) -> decltype(__VA_ARGS__(given_...)) { __VA_ARGS__(given_...); }, \
+        [&](auto kernel_) -> decltype(::ascendlab::launch_for(kernel_, __VA_ARGS__)) { std::abort(); })
 #define ASCENDLAB_EXPORT extern "C" __attribute__((visibility("default")))

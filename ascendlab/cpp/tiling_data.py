@@ -1,0 +1,52 @@
+"""Which struct `GET_TILING_DATA` declares. The vendor's build works this out from the operator's host code."""
+
+import re
+from typing import Any
+
+from ascendlab import tiling
+from ascendlab.cpp import scan, structs
+from ascendlab.machine.sites import remember_source
+
+_KNOWN_STRUCTS = {each.c_name: each for each in (tiling.HypotTiling, tiling.SscalTiling)}
+
+
+def prelude(code: str, given: Any, from_launch: Any) -> str | None:
+    """What must be declared before `code`, or None if only a launch's arguments can tell."""
+    if given is None and not re.search(r"\bGET_TILING_DATA\s*\(", code):
+        return "#undef GET_TILING_DATA\n"  # so that a definition of the source's own, under #ifndef, takes effect
+    defined = scan.structs(code)
+    registered = set(re.findall(r"\bREGISTER_TILING_DEFAULT\s*\(\s*([\w:]*)", code))
+    if given is None and registered:
+        name = registered.pop()  # if it is the only one, it serves the kernels' helper functions too
+        return _default(defined[name]) if name in defined and not registered else ""
+    mentioned = [
+        name
+        for name in re.findall(r"\b([A-Z]\w*Tiling(?:Data)?)\b\s*[*&\w]", code)
+        if name not in (*defined, "LayerNormTiling", "RmsNormTiling")
+    ]
+    given = given or next((_KNOWN_STRUCTS[name] for name in mentioned if name in _KNOWN_STRUCTS), None)
+    if given is None and (likeliest := _likeliest(code, list(defined))):
+        return _default(defined[likeliest])
+    given = given or from_launch
+    if given is None:
+        return None
+    if isinstance(given, str):
+        name = (re.findall(r"\bstruct\s+(\w+)", given) or [defined.get(given, given)])[-1]
+        text = given + "\n" if "{" in given else ""
+        return scan.line_marker(remember_source("the tiling struct", given)) + text + _default(name)
+    kind = given if isinstance(given, type) else type(given)
+    name = mentioned[0] if mentioned else getattr(kind, "c_name", kind.__name__)
+    return structs.definition(kind, name) + _default(name)
+
+
+def _default(name: str) -> str:
+    return f"#undef ASCENDLAB_TILING\n#define ASCENDLAB_TILING {name}\n"
+
+
+def _likeliest(code: str, names: list[str]) -> str | None:
+    """Of two that are named alike, the later one, since it may hold the other."""
+    for name in re.findall(r"\bREGISTER_TILING_DATA_CLASS\s*\(\s*\w+\s*,\s*(\w+)", code)[::-1]:
+        if name in names:
+            return name
+    patterns = (r"[Tt]iling_?[Dd]ata$", r"[Tt]iling$", r"[Tt]iling")
+    return next((name for pattern in patterns for name in reversed(names) if re.search(pattern, name)), None)

@@ -23,7 +23,7 @@ _ON_DEMAND = ("classroom", "cpp", "exercises", "kernels", "plots", "pyasc", "til
 
 
 def compare(*args: Any, **kwargs: Any) -> Any:  # type: ignore[no-redef]
-    """On the host, `compare(actual, expected, run=None, *, rtol=None, atol=None)` checks a result and explains a mismatch.
+    """On the host, `compare(actual, expected, run=None, *, rtol=None, atol=None)` checks and explains a result.
 
     In a kernel, `compare(dst, src0, src1, cmp_mode, count)` is the vector instruction.
     """

@@ -20,7 +20,7 @@ from benchmarks.rebuilt import UNEXPLAINED, Case, cases
 HELD_OUT = Path(__file__).with_name("held_out.csv")
 
 START = Costs(0.1, 2000, 20, 10, 50, 20, 500, 200, 1800, 5200)
-"""Every fit starts from these round or nominal figures, and a constant that its rows do not pin down stays near them."""
+"""Every fit starts from these round or nominal figures, and a constant that its rows leave loose stays near them."""
 _PULL_TO_START = 0.03
 
 
@@ -105,7 +105,8 @@ def _summary(errors: list[float]) -> str:
 def report(cost: Costs) -> None:
     unseen, own, left_out, others = held_out(), [], [], []
     print(
-        "| Row | Scale | Measured µs | Estimate µs | Error | Error with its family left out |\n|---|--:|--:|--:|--:|--:|"
+        "| Row | Scale | Measured µs | Estimate µs | Error | Error with its family left out "
+        "|\n|---|--:|--:|--:|--:|--:|"
     )
     for each in _prepared:
         case, predicted = each.case, each.predict(cost)
@@ -113,7 +114,8 @@ def report(cost: Costs) -> None:
             errors = predicted["task_us"] / task - 1, unseen[case.id] / task - 1
             name, scale = case.id + " *" * (not counted(case)), f"1/{case.scale}" if case.scale > 1 else ""
             print(
-                f"| {name} | {scale} | {task:,.2f} | {predicted['task_us']:,.2f} | {errors[0]:+.0%} | {errors[1]:+.0%} |"
+                f"| {name} | {scale} | {task:,.2f} | {predicted['task_us']:,.2f} | {errors[0]:+.0%} | "
+                f"{errors[1]:+.0%} |"
             )
             if counted(case):
                 own.append(errors[0])
@@ -121,7 +123,8 @@ def report(cost: Costs) -> None:
         for name in ("vec_us", "loop_us"):
             if (measured := case.measured.get(name)) and predicted[name]:
                 others.append(
-                    f"| {case.id} | {name} | {measured:.4g} | {predicted[name]:.4g} | {predicted[name] / measured - 1:+.1%} |"
+                    f"| {case.id} | {name} | {measured:.4g} | {predicted[name]:.4g} | "
+                    f"{predicted[name] / measured - 1:+.1%} |"
                 )
     print("\n| Row | Figure | Measured µs | Estimate µs | Error |\n|---|---|--:|--:|--:|", *others, sep="\n")
     print(f"\n{len(own)} rows counted. Fitted on all: {_summary(own)}. Family left out: {_summary(left_out)}.")

@@ -61,15 +61,24 @@ def cases() -> list[Case]:
     with open(Path(__file__).with_name("published.csv"), encoding="utf-8") as file:
         return [
             Case(
-                row["id"], row["family"], row["dtype"], int(row["elements"]), int(row["cores"]), int(row["tile"] or 8192),
+                row["id"],
+                row["family"],
+                row["dtype"],
+                int(row["elements"]),
+                int(row["cores"]),
+                int(row["tile"] or 8192),
                 int(row["buffers"] or 2),
-                asc.Chip("as published", int(row["chip_cores"]), float(row["clock_mhz"] or (1850 if row["task_us"] else 1800))),
+                asc.Chip(
+                    "as published",
+                    int(row["chip_cores"]),
+                    float(row["clock_mhz"] or (1850 if row["task_us"] else 1800)),
+                ),
                 row["warm"] == "1",
                 {name: float(row[name]) for name in ("task_us", "core_us", "vec_us", "loop_us") if row[name]},
                 row["source"],
             )
             for row in csv.DictReader(file)
-        ]  # fmt: skip
+        ]
 
 
 def flagged_stages(tiles: int, sets: int, load: Callable, compute: Callable, store: Callable) -> None:
@@ -77,8 +86,10 @@ def flagged_stages(tiles: int, sets: int, load: Callable, compute: Callable, sto
     for i in range(tiles):
         turn = i % sets
         for step, before, after, wait_back, set_back in (
-            (load, None, E.MTE2_V, E.V_MTE2, None), (compute, E.MTE2_V, E.V_MTE3, E.MTE3_V, E.V_MTE2), (store, E.V_MTE3, None, None, E.MTE3_V),
-        ):  # fmt: skip
+            (load, None, E.MTE2_V, E.V_MTE2, None),
+            (compute, E.MTE2_V, E.V_MTE3, E.MTE3_V, E.V_MTE2),
+            (store, E.V_MTE3, None, None, E.MTE3_V),
+        ):
             for event in (before, wait_back if i >= sets else None):
                 if event is not None:
                     asc.wait_flag(event, turn)

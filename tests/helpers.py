@@ -1,8 +1,12 @@
 """Short ways to write a test kernel."""
 
 import numpy as np
+import pytest
 
 import ascendlab as asc
+from ascendlab import cpp
+
+needs_compiler = pytest.mark.skipif(bool(cpp.why_unavailable()), reason=cpp.why_unavailable())
 from ascendlab.machine.dtypes import as_dtype
 
 VECIN, VECOUT, VECCALC = asc.TPosition.VECIN, asc.TPosition.VECOUT, asc.TPosition.VECCALC

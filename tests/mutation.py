@@ -155,7 +155,8 @@ def results():
 
 STILL_CORRECT = {
     r"of pipe.init_buffer|of asc.ceildiv\((tile|h \*)": "A buffer only grows, or rounds up to the same blocks",
-    r"^\+\d+ on argument (2 of view|1 of tensor.set_global)": "The size given to `set_global_buffer` grows; no access changes",
+    r"^\+\d+ on argument (2 of view|1 of tensor.set_global)": "The size given to `set_global_buffer` grows; "
+    "no access changes",
     r"^move up asc.wait_flag": "A wait may come before its set",
     r"^(remove|move up) flag_pair": "The vendor's sscal does not need that flag pair",
     r"^move up": "The call changes places with one on another buffer",

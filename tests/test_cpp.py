@@ -6,13 +6,12 @@ from pathlib import Path
 import ml_dtypes
 import numpy as np
 import pytest
-from helpers import blank, codes, floats
+from helpers import blank, codes, floats, needs_compiler
 
 import ascendlab as asc
 from ascendlab import cpp, kernels, plots, tiling
 from ascendlab.language.vector import TABLE
 
-needs_compiler = pytest.mark.skipif(bool(cpp.why_unavailable()), reason=cpp.why_unavailable())
 PROGRAMS = Path(__file__).parent / "programs"
 
 SCALE = """#include "kernel_operator.h"

@@ -7,7 +7,11 @@ from ascendlab.exercises import sources, trial
 
 CATALOG = exercises.catalog()
 EACH = [
-    pytest.param(exercise, id=name, marks=pytest.mark.skipif(exercise.is_cpp and bool(cpp.why_unavailable()), reason=cpp.why_unavailable()))
+    pytest.param(
+        exercise,
+        id=name,
+        marks=pytest.mark.skipif(exercise.is_cpp and bool(cpp.why_unavailable()), reason=cpp.why_unavailable()),
+    )
     for name, exercise in CATALOG.items()
 ]
 

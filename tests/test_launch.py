@@ -170,9 +170,14 @@ def test_an_interrupted_launch_leaves_nothing_behind(interruption):
 
 
 def test_chips():
-    assert [(chip.vector_cores, chip.clock_mhz) for chip in map(asc.Chip.named, ("910B1", "910B2", "910B3", "910B4"))] == [
-        (48, 1850), (48, 1800), (40, 1800), (40, 1500),
-    ]  # fmt: skip
+    assert [
+        (chip.vector_cores, chip.clock_mhz) for chip in map(asc.Chip.named, ("910B1", "910B2", "910B3", "910B4"))
+    ] == [
+        (48, 1850),
+        (48, 1800),
+        (40, 1800),
+        (40, 1500),
+    ]
 
     def kernel():
         asc.TPipe().init_buffer(asc.TBuf(), 2048)  # here

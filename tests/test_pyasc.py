@@ -18,7 +18,8 @@ def python(*arguments):
 def test_a_pyasc_program_runs_after_install():
     result = python(
         "-c",
-        f"import runpy, ascendlab.pyasc as p; p.install(); p.install(); runpy.run_path({str(PROGRAM)!r}, run_name='__main__')",
+        f"import runpy, ascendlab.pyasc as p; p.install(); p.install(); runpy.run_path({str(PROGRAM)!r}, "
+        "run_name='__main__')",
     )
     assert result.stdout == "right, with 48 cores\n", result.stderr
 

@@ -29,14 +29,17 @@ class Comparison:
 
     def _repr_html_(self) -> str:
         notes = "".join(f"\n  {escape(note)}" for note in self.notes)
-        style = f"white-space:pre-wrap;border-left:4px solid {'#009E73' if self.ok else '#D55E00'};padding:2px 8px;margin:6px 0"
+        style = (
+            f"white-space:pre-wrap;border-left:4px solid {'#009E73' if self.ok else '#D55E00'};padding:2px "
+            "8px;margin:6px 0"
+        )
         return f'<pre style="{style}"><b>{escape(self.headline)}</b>{notes}</pre>'
 
 
 def compare(
     actual: Any, expected: Any, run: Any = None, *, rtol: float | None = None, atol: float | None = None
 ) -> Comparison:
-    """Compare two arrays, or two dictionaries of arrays. With the `run`, a mismatch is traced to cores, tiles and lines.
+    """Compare two arrays, or two dictionaries of arrays. With the `run`, a mismatch is traced to its lines.
 
     The absolute tolerance shrinks, by up to 100 times, for results that are all smaller than 1.
     """
@@ -113,7 +116,9 @@ def _describe(
     start, end = ranges[0]
     place = f" (at {tuple(map(int, np.unravel_index(start, shape)))})" if len(shape) > 1 else ""
     digits = 4 if abs(float(got[start]) - float(wanted[start])) > 0.01 * abs(float(wanted[start])) else 6
-    yield f"{name}[{start}]{place} is {float(got[start]):.{digits}g}, and {float(wanted[start]):.{digits}g} was expected."
+    yield (
+        f"{name}[{start}]{place} is {float(got[start]):.{digits}g}, and {float(wanted[start]):.{digits}g} was expected."
+    )
     if nans := int((wrong & (got != got)).sum()):
         yield f"{nans:,} of the wrong elements {'is' if nans == 1 else 'are'} NaN."
     piece = got[start : min(end, start + 8)]

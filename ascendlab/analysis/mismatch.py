@@ -46,7 +46,10 @@ def _writers(trace: Trace, array: int, wrong: Array, size: int) -> Iterator[str]
     assert last
     core, index, span = last
     rows = trace.cores[core]
-    yield f"{name}[{first}] was written by core {core}, tile {rows.tiles[index]}, at {trace.sites[rows.rows[index].site]}."
+    yield (
+        f"{name}[{first}] was written by core {core}, tile {rows.tiles[index]}, "
+        f"at {trace.sites[rows.rows[index].site]}."
+    )
     for site, stores in guilty.items():
         if len(stores) > 1 or len(guilty) > 1:
             cores = _numbers("core", {core for core, _ in stores})

@@ -5,13 +5,30 @@ first come, first served, so those are the only events that need a common clock.
 """
 
 from collections import defaultdict, deque
+from collections.abc import Collection
 from heapq import heappop, heappush
 
 from ascendlab.analysis import banks, costs, l2
 from ascendlab.analysis.costs import Costs
 from ascendlab.machine.patterns import Rows
 from ascendlab.machine.trace import (
-    BARRIER, BARRIER_ALL, LOAD, MTE2, MTE3, NO_FLAG, REDUCE, SCALAR, SET, STORE, SYNC_ALL, VECTOR, WAIT, CoreTrace, S, Trace, V,
+    BARRIER,
+    BARRIER_ALL,
+    LOAD,
+    MTE2,
+    MTE3,
+    NO_FLAG,
+    REDUCE,
+    SCALAR,
+    SET,
+    STORE,
+    SYNC_ALL,
+    VECTOR,
+    WAIT,
+    CoreTrace,
+    S,
+    Trace,
+    V,
 )  # fmt: skip
 
 NOT_YET = -1.0
@@ -39,7 +56,7 @@ class Program:
             if core.late.get(index) == -1:  # held for ever
                 continue
             kind, pipe = row.op.kind, row.pipe
-            pipes = core.edges.get(index, ())
+            pipes: Collection[int] = core.edges.get(index, ())
             if kind == SET:
                 sets[row.flag].append(index)
             elif kind == WAIT and row.flag != NO_FLAG:

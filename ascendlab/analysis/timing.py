@@ -138,7 +138,7 @@ class Timing:
 
     @cached_property
     def overlap(self) -> float:
-        """How much of the computing or of the copying, whichever is shorter, is hidden behind the other, from 0 to 1."""
+        """The fraction of the computing or of the copying, whichever is shorter, that is hidden behind the other."""
         bars = self.work(self.slowest_core)
         edges = sorted(
             (time, step, bar.pipe == V)

@@ -1,4 +1,4 @@
-"""The `%%ascendc` cell magic."""
+"""The `%%ascendc` cell magic, and `%needs_compiler`."""
 
 import argparse
 import shlex
@@ -7,6 +7,8 @@ from typing import Any, NoReturn
 from ascendlab import cpp
 from ascendlab.cpp import scan
 from ascendlab.launch import Launchable, Run
+
+_SKIPPED = 'print("Skipped: this needs a C++ compiler. Install one, and restart the kernel.")\n'
 
 
 class _Parser(argparse.ArgumentParser):
@@ -65,4 +67,11 @@ def register(shell: Any) -> None:
             ", ".join(f"{k.__name__}({', '.join(k.signature.parameters)})" for k in module) or "no __global__ function",
         )
 
+    def needs_compiler(line: str) -> None:
+        """Without a C++ compiler, say how to get one, and skip every later cell."""
+        if reason := cpp.why_unavailable():
+            print(reason)
+            shell.input_transformers_cleanup.append(lambda lines: [_SKIPPED])
+
     shell.register_magic_function(ascendc, "cell")
+    shell.register_magic_function(needs_compiler, "line")

@@ -57,5 +57,7 @@ def progress(lesson: str) -> Note:
     """The latest verdicts of a lesson's exercises."""
     found = [exercise for exercise in _course() if exercise.lesson == lesson]
     if not found:
-        raise ValueError(f"There is no lesson {lesson!r}; there are {', '.join(dict.fromkeys(each.lesson for each in _course()))}.")
+        raise ValueError(
+            f"There is no lesson {lesson!r}; there are {', '.join(dict.fromkeys(each.lesson for each in _course()))}."
+        )
     return notes.progress(found)

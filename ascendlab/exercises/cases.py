@@ -38,7 +38,12 @@ class Case:
     """
 
     def __init__(
-        self, label: str, *args: Any, cores: int = 1, budget: bool = False, then: Callable[[Any], Run | None] | None = None
+        self,
+        label: str,
+        *args: Any,
+        cores: int = 1,
+        budget: bool = False,
+        then: Callable[[Any], Run | None] | None = None,
     ) -> None:
         self.label, self.args, self.cores, self.budget, self.then = label, args, cores, budget, then
 

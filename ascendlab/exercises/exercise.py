@@ -22,9 +22,18 @@ _WEIGHTS = {"write": (6, 2, 2), "repair": (4, 4, 2), "tune": (2, 2, 6)}
 """Of values, safety and budget. The points of a part that an exercise lacks go to the part before it."""
 _PLOTS = {
     "timeline": ("pipe-race", "deadlock", "flag-misuse"),
-    "buffers": ("ub-overflow", "no-scratch", "buffer-overrun", "misaligned", "queue-misuse", "use-after-free", "leak", "event-limit"),
+    "buffers": (
+        "ub-overflow",
+        "no-scratch",
+        "buffer-overrun",
+        "misaligned",
+        "queue-misuse",
+        "use-after-free",
+        "leak",
+        "event-limit",
+    ),
     "blocks": ("partial-block",),
-}  # fmt: skip
+}
 
 Edits = Mapping[str, str]
 
@@ -60,11 +69,15 @@ class Exercise:
     def __post_init__(self) -> None:
         if self.kind not in _WEIGHTS:
             raise ValueError(f"An exercise's kind is write, repair or tune, not {self.kind!r}.")
-        self.task, self.source, self.explanation = (textwrap.dedent(text).strip() for text in (self.task, self.source, self.explanation))
+        self.task, self.source, self.explanation = (
+            textwrap.dedent(text).strip() for text in (self.task, self.source, self.explanation)
+        )
         self.hints = [textwrap.dedent(hint).strip() for hint in self.hints]
         self.starter, self.solution = sources.starter(self.source), sources.solved(self.source)
         if self.starter == self.solution or f" {self.name}(" not in self.solution:
-            raise ValueError(f"The source of {self.name} must define {self.name}, and have a gap between solution markers.")
+            raise ValueError(
+                f"The source of {self.name} must define {self.name}, and have a gap between solution markers."
+            )
         self.is_cpp = self.source.startswith(sources.CPP_MAGIC)
         self.last: Verdict | None = None
         """The latest verdict in this process."""
@@ -90,7 +103,11 @@ class Exercise:
 
     @cached_property
     def _definition(self) -> ast.FunctionDef:
-        return next(node for node in ast.parse(self.solution).body if isinstance(node, ast.FunctionDef) and node.name == self.name)
+        return next(
+            node
+            for node in ast.parse(self.solution).body
+            if isinstance(node, ast.FunctionDef) and node.name == self.name
+        )
 
     def is_starter(self, answer: Any) -> bool:
         if self.is_cpp:
@@ -106,7 +123,9 @@ class Exercise:
     def _judge(self, answer: Any, seed: int) -> Verdict:
         if self.is_cpp and not isinstance(answer, Kernel) and (reason := cpp.why_unavailable()):
             return Verdict(self.name, UNCHECKED, message=reason)
-        untouched = Verdict(self.name, NOT_ATTEMPTED, message="Fill the gap in the cell above, run that cell, and check again.")
+        untouched = Verdict(
+            self.name, NOT_ATTEMPTED, message="Fill the gap in the cell above, run that cell, and check again."
+        )
         if answer is ... or (self.kind == "write" and self.is_starter(answer)):
             return untouched
         if problem := self._unsuitable(answer):
@@ -125,7 +144,11 @@ class Exercise:
     def _unsuitable(self, answer: Any) -> str:
         what = "a plain function" if inspect.isfunction(answer) else f"a {type(answer).__name__}"
         if self.is_cpp:
-            return "" if isinstance(answer, Launchable) and not isinstance(answer, Kernel) else f"The answer must be a kernel from an %%ascendc cell, not {what}."
+            return (
+                ""
+                if isinstance(answer, Launchable) and not isinstance(answer, Kernel)
+                else f"The answer must be a kernel from an %%ascendc cell, not {what}."
+            )
         if self._is_kernel and not isinstance(answer, Launchable):
             return f"The answer must be a kernel, a function under @asc.jit, not {what}."
         if not self._is_kernel and (isinstance(answer, Launchable) or not callable(answer)):
@@ -154,7 +177,9 @@ class Exercise:
                 faults["safety"] = str(first[0]) if first else ""
                 if self.budget:
                     applies = case.budget and not result.wrong and not run.errors
-                    faults["budget"] = next(filter(None, (rule(run, case) for rule in self.budget)), "") if applies else ""
+                    faults["budget"] = (
+                        next(filter(None, (rule(run, case) for rule in self.budget)), "") if applies else ""
+                    )
             for part, fault in faults.items():
                 verdict.parts[part] = FAILED if fault else verdict.parts.get(part, PASSED)
             if any(faults.values()) and verdict.passed:
@@ -168,11 +193,17 @@ class Exercise:
 
     def _explain(self, verdict: Verdict, case: Case, result: trial.Result, faults: dict[str, str]) -> None:
         errors = result.run.errors if result.run else []
-        causes = [faults["safety"], result.wrong.partition("\n")[0]] if errors else [result.wrong, faults.get("safety"), faults.get("budget")]
+        causes = (
+            [faults["safety"], result.wrong.partition("\n")[0]]
+            if errors
+            else [result.wrong, faults.get("safety"), faults.get("budget")]
+        )
         verdict.status, verdict.run = FAILED, result.run
         verdict.message = "\n".join([f"The smallest case that fails: {case}.", *filter(None, causes)])
         code = (errors or result.run.findings)[0].code if result.run and result.run.findings else ""
-        verdict.plot = next((plot for plot, codes in _PLOTS.items() if code in codes), "partition" if code else self.plot)
+        verdict.plot = next(
+            (plot for plot, codes in _PLOTS.items() if code in codes), "partition" if code else self.plot
+        )
 
     def _score(self, verdict: Verdict) -> None:
         """Safety and budget count only once the values pass, and a budget is measured only on a run without errors."""

@@ -32,6 +32,9 @@ def answer(exercise: Exercise) -> Note:
 
 def progress(exercises: list[Exercise]) -> Note:
     states = [NOT_ATTEMPTED if each.last is None else each.last.status for each in exercises]
-    rows = [f"| `{each.name}` | {each.title} | {'**passed**' if state == PASSED else state} |" for each, state in zip(exercises, states)]
+    rows = [
+        f"| `{each.name}` | {each.title} | {'**passed**' if state == PASSED else state} |"
+        for each, state in zip(exercises, states)
+    ]
     heading = f"**{states.count(PASSED)} of {len(states)} passed** in this notebook's session."
     return Note("\n".join([heading, "", "| Exercise | | Latest check |", "|:--|:--|:--|", *rows]))

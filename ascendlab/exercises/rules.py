@@ -15,7 +15,9 @@ def on_the_vector_pipe(run: Run, case: Case) -> str | None:
     accesses = usage.of(run.trace).scalar_accesses
     if accesses <= max(array.size for array in case.arrays) // 8:
         return None
-    return f"It makes {accesses:,} get_value and set_value calls. Let copies and vector instructions handle the elements."
+    return (
+        f"It makes {accesses:,} get_value and set_value calls. Let copies and vector instructions handle the elements."
+    )
 
 
 def shared_evenly(run: Run, case: Case) -> str | None:
@@ -23,7 +25,10 @@ def shared_evenly(run: Run, case: Case) -> str | None:
     moved = usage.of(run.trace).core_bytes
     if max(moved) * len(moved) <= 1.5 * sum(moved):
         return None
-    return f"Core {moved.index(max(moved))} moves {max(moved) / sum(moved):.0%} of the bytes. Share the work among all {len(moved)} cores."
+    return (
+        f"Core {moved.index(max(moved))} moves {max(moved) / sum(moved):.0%} of the bytes. "
+        f"Share the work among all {len(moved)} cores."
+    )
 
 
 def one_pass(run: Run, case: Case) -> str | None:
@@ -36,7 +41,11 @@ def one_pass(run: Run, case: Case) -> str | None:
 def overlaps(least: float) -> Rule:
     def rule(run: Run, case: Case) -> str | None:
         overlap = run.timing.overlap
-        return None if overlap >= least else f"Copying and computing overlap by an estimated {overlap:.0%}, and the target is {least:.0%}."
+        return (
+            None
+            if overlap >= least
+            else f"Copying and computing overlap by an estimated {overlap:.0%}, and the target is {least:.0%}."
+        )
 
     return rule
 

@@ -23,7 +23,11 @@ CPP_MAGIC = "%%ascendc"
 def starter(source: str) -> str:
     def replacement(gap: re.Match[str]) -> str:
         lines = [f"{indent}{text}\n" * bool(text) for indent, text in _STARTER_LINE.findall(gap[3])]
-        return "".join(lines) if lines else gap[1] + ("...  # your code here\n" if gap[2] == "###" else "// your code here\n")
+        return (
+            "".join(lines)
+            if lines
+            else gap[1] + ("...  # your code here\n" if gap[2] == "###" else "// your code here\n")
+        )
 
     return _GAP.sub(replacement, source + "\n").rstrip()
 
@@ -67,10 +71,17 @@ def fingerprint(answer: Any) -> list[Any] | None:
 
 def _steps(code: CodeType) -> list[Any]:
     return [
-        _steps(step.argval) if isinstance(step.argval, CodeType) else repr(step.argval) if step.opname.startswith(("LOAD", "STORE")) else
-        step.opname if step.opcode in dis.hasjrel else (step.opname, step.arg)
-        for step in dis.get_instructions(code) if step.opname not in ("NOP", "PUSH_NULL", "EXTENDED_ARG")
-    ]  # fmt: skip
+        _step(each) for each in dis.get_instructions(code) if each.opname not in ("NOP", "PUSH_NULL", "EXTENDED_ARG")
+    ]
+
+
+def _step(step: dis.Instruction) -> Any:
+    """Without what depends on how the cell was compiled: the kind of a load, and the length of a jump."""
+    if isinstance(step.argval, CodeType):
+        return _steps(step.argval)
+    if step.opname.startswith(("LOAD", "STORE")):
+        return repr(step.argval)
+    return step.opname if step.opcode in dis.hasjrel else (step.opname, step.arg)
 
 
 def names_used(answer: Any) -> set[str]:

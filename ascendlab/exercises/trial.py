@@ -66,13 +66,20 @@ def attempt(answer: Any, case: Case, auto_sync: bool) -> Result:
 
 
 def _describe(error: BaseException) -> str:
-    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not label_of(frame.filename).startswith("ascendlab/")]
+    frames = [
+        frame
+        for frame in traceback.extract_tb(error.__traceback__)
+        if not label_of(frame.filename).startswith("ascendlab/")
+    ]
     where = f"\n  {label_of(frames[0].filename)}, line {frames[0].lineno}\n      {frames[0].line}" if frames else ""
     return f"It raises {type(error).__name__}: {str(error)[:_MOST_TEXT]}{where}"
 
 
 def _launch(kernel: Any, case: Case) -> Result:
-    args = [each.fresh() if isinstance(each, Output) else each.copy() if isinstance(each, np.ndarray) else each for each in case.args]
+    args = [
+        each.fresh() if isinstance(each, Output) else each.copy() if isinstance(each, np.ndarray) else each
+        for each in case.args
+    ]
     run = kernel[case.cores](*args)
     return Result(run, "\n".join(_mismatches(run, case.args, args)))
 

@@ -5,9 +5,8 @@ from typing import Any
 import numpy as np
 
 from ascendlab.launch import Device, Kernel, KernelError, Run
-from ascendlab.machine.dtypes import as_array
 from ascendlab.launch.kernel import core_count
-from ascendlab.machine.dtypes import Array
+from ascendlab.machine.dtypes import Array, as_array
 from ascendlab.tiling import TilingError
 from ascendlab.tiling.base import up, whole
 
@@ -65,7 +64,7 @@ def cores_or_all(cores: int | None) -> int:
 
 
 def usable_ub() -> int:
-    """The UB that Huawei's guide leaves to a kernel: what the host is told, less the 8 KiB that some calls overwrite."""
+    """The UB that a kernel may use: what the host is told, less the 8 KiB that some calls overwrite."""
     return Device.current().chip.host_ub_bytes - 8192
 
 

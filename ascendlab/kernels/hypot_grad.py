@@ -149,7 +149,7 @@ def run(
 
 
 def run_original(x: Any, y: Any, z: Any, z_grad: Any, *, cores: int = 40) -> Run:
-    """As the vendor's kernel: it passes the arrays' ends unless the length is a multiple of 8, and gives NaN at z = 0."""
+    """As the vendor's kernel: it overruns unless the length is a multiple of 8, and gives NaN at z = 0."""
     inputs, outputs, t = _prepare(x, y, z, z_grad, cores)
     host.float32_only(inputs[0], "hypot_grad")
     return host.launch(hypot_grad_original, t.block_dim, outputs, *inputs, *outputs.values(), t)

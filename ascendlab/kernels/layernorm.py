@@ -12,7 +12,8 @@ from ascendlab.launch import Run, jit
 from ascendlab.machine.dtypes import Array
 from ascendlab.tiling.base import up
 
-Address, Local = asc.GlobalAddress, asc.LocalTensor
+Address = asc.GlobalAddress
+Local = asc.LocalTensor
 
 
 @jit
@@ -49,10 +50,21 @@ def load_weights(queue: asc.TQue, weights: Address, kept: Local, h: int) -> None
 
 @jit
 def layernorm(
-    x: Address, gamma: Address, beta: Address, y: Address, mean: Address, variance: Address, eps: float, total_rows: int,
-    h: int, tile_rows: int, tilings: dict[int, tiling.LayerNormTiling], scratch_bytes: int, buffers: int,
-) -> None:  # fmt: skip
-    """Rows of whole blocks go to `adv.layernorm`. It counts padding into the variance, so other rows are done by hand."""
+    x: Address,
+    gamma: Address,
+    beta: Address,
+    y: Address,
+    mean: Address,
+    variance: Address,
+    eps: float,
+    total_rows: int,
+    h: int,
+    tile_rows: int,
+    tilings: dict[int, tiling.LayerNormTiling],
+    scratch_bytes: int,
+    buffers: int,
+) -> None:
+    """Rows of whole blocks go to `adv.layernorm`. It counts padding into the variance, so others are done by hand."""
     dtype, is_half = x.dtype, x.dtype == asc.half
     first, share = my_share(total_rows)
     if share > 0:
@@ -185,7 +197,7 @@ def run(
 def run_original(
     x: Any, gamma: Any, beta: Any, eps: float = 1e-4, *, cores: int = 40, scratch_bytes: int | None = None
 ) -> Run:
-    """As the vendor's sample, which tiles for the least scratch, and needs H and the number of rows to be multiples of 8."""
+    """As the vendor's sample, which tiles for the least scratch, and needs H and B * S to be multiples of 8."""
     inputs, outputs = _prepare(x, gamma, beta)
     host.float32_only(inputs[0], "layernorm")
     total, h = rows.shape_of(inputs[0])

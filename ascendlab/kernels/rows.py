@@ -44,7 +44,8 @@ def plan(
         scratch_bytes, least = whole("scratch_bytes", scratch_bytes), scratch_range(unit, h)[0]
         if not least <= scratch_bytes <= room - buffer_bytes(unit, h):
             raise TilingError(
-                f"For rows of {h:,} the scratch must have between {least:,} and {room - buffer_bytes(unit, h):,} bytes, "
+                f"For rows of {h:,} the scratch must have between {least:,} and "
+                f"{room - buffer_bytes(unit, h):,} bytes, "
                 f"not {scratch_bytes:,}."
             )
     choices = range(unit, min(share, MOST_ROWS) + 1, unit)

@@ -16,7 +16,7 @@ ORIGINAL_TILE = 11_520
 
 @jit
 def sscal(x: asc.GlobalAddress, alpha: float, n: int, tile: int, buffers: int) -> None:
-    """Each tile is stored where it was loaded from, and no other tile looks there, so the queues order all that matters."""
+    """Each tile is stored where it was loaded from, and no other tile looks there, so the queues are enough."""
     size = x.dtype.sizeof()
     start, share = my_elements(n, 32 // size)
     x_gm = view(x, start, share)

@@ -14,7 +14,18 @@ from ascendlab.machine import execute, patterns
 from ascendlab.machine.chips import BLOCK
 from ascendlab.machine.core import Core, enter
 from ascendlab.machine.dtypes import (
-    Array, DataType, as_dtype, bfloat16, float16, float32, int4, int8, int16, int32, int64, uint8,
+    Array,
+    DataType,
+    as_dtype,
+    bfloat16,
+    float16,
+    float32,
+    int4,
+    int8,
+    int16,
+    int32,
+    int64,
+    uint8,
 )  # fmt: skip
 from ascendlab.machine.errors import NotModelledError
 from ascendlab.machine.intervals import listing
@@ -93,7 +104,7 @@ def _unpack(src: Array, mode: RoundMode) -> Array:
 
 
 def _pack_marks(values: list[Array], marks: list[Array], mode: RoundMode) -> Array:
-    return marks[0].reshape(-1, 2).any(axis=1)
+    return (marks[0][::2] | marks[0][1::2]) != 0
 
 
 def _unpack_marks(values: list[Array], marks: list[Array], mode: RoundMode) -> Array:
@@ -106,9 +117,16 @@ _PACK, _UNPACK = replace(CAST, compute=_pack, flow=_pack_marks), replace(CAST, c
 
 
 def cast(
-    dst: LocalTensor, src: LocalTensor, round_mode: RoundMode, count: Mask | None = None, repeat_times: int | None = None,
-    repeat_params: UnaryRepeatParams | None = None, is_set_mask: bool = True, *, mask: Mask | None = None,
-) -> None:  # fmt: skip
+    dst: LocalTensor,
+    src: LocalTensor,
+    round_mode: RoundMode,
+    count: Mask | None = None,
+    repeat_times: int | None = None,
+    repeat_params: UnaryRepeatParams | None = None,
+    is_set_mask: bool = True,
+    *,
+    mask: Mask | None = None,
+) -> None:
     """Convert to the destination's type. Integers saturate, and NaN becomes 0."""
     core = enter()
     operands.check_locals(core, "cast", dst, src)

@@ -90,7 +90,8 @@ def _round_down(core: Core, dst: Any, src: Any, count: int) -> int:
         lost = f"leave {dropped} {'unread' if dst.in_ub else 'unwritten'}"
     core.report(
         "partial-block",
-        f"data_copy moves whole 32-byte blocks, and {dst.dtype.amount(count)} {'is' if count == 1 else 'are'} {nbytes:,} bytes",
+        "data_copy moves whole 32-byte blocks, "
+        f"and {dst.dtype.amount(count)} {'is' if count == 1 else 'are'} {nbytes:,} bytes",
         "round the count up to a whole block." if far.in_ub else "data_copy_pad copies an exact number of bytes.",
         f"The device would copy {dst.dtype.amount(kept // size)} and {lost}, without a word.",
     )
@@ -209,7 +210,8 @@ def _padding(core: Core, params: Any, dtype: DataType) -> tuple[int, int, Any]:
     if not (0 <= left <= most and 0 <= right <= most):
         core.report(
             "bad-parameter",
-            f"the padding is {left:,} and {right:,} elements, and each side may be at most 32 bytes ({dtype.amount(most)})",
+            f"the padding is {left:,} and {right:,} elements, "
+            f"and each side may be at most 32 bytes ({dtype.amount(most)})",
             "pad only to the end of the block; for more, fill the buffer with duplicate first.",
         )
         left, right = min(max(left, 0), 255), min(max(right, 0), 255)

@@ -54,7 +54,7 @@ def set_vector_mask(
     mode: MaskMode = MaskMode.NORMAL,
     length: int | None = None,
 ) -> None:
-    """`(length)` or `(mask_high, mask_low)`: the mask of later instructions that are called with `is_set_mask=False`."""
+    """`(length)` or `(mask_high, mask_low)`: the mask of later instructions with `is_set_mask=False`."""
     core = enter()
     counter = numbers.member(core, mode, MaskMode) == MaskMode.COUNTER
     mask: Any = (mask_high if length is None else length) if mask_low is None else [mask_low, mask_high]

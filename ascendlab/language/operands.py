@@ -91,7 +91,8 @@ def _check_place(core: Core, name: str, tensor: "LocalTensor", span: Span, align
         )
         core.report(
             "misaligned",
-            f"{name} is given element {offset // dtype.size} of `{owner}`, which starts at byte {offset or span.start:,}",
+            f"{name} is given element {offset // dtype.size} of `{owner}`, "
+            f"which starts at byte {offset or span.start:,}",
             f"start each piece of a buffer on a multiple of {dtype.amount(step)}.",
             f"This operand must start on a multiple of {align} bytes{following}. The device would fault.",
         )
@@ -115,7 +116,8 @@ def _check_place(core: Core, name: str, tensor: "LocalTensor", span: Span, align
             hint = f"init_buffer on line {line} counts bytes: did you mean {region.asked_bytes} * {dtype.size}?"
         core.report(
             "buffer-overrun",
-            f"{name} needs {amount}{at} in a {size:,}-byte {'part' if limit < buffer.limit else 'buffer'} of `{owner}`, "
+            f"{name} needs {amount}{at} in a {size:,}-byte {'part' if limit < buffer.limit else 'buffer'} "
+            f"of `{owner}`, "
             f"{needed - size:,} bytes too many",
             hint,
             f"The device does not check, and would run on into {_neighbour(core, buffer, limit)}.",

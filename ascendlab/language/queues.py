@@ -18,7 +18,21 @@ from ascendlab.machine.dtypes import DataType
 from ascendlab.machine.findings import WARNING
 from ascendlab.machine.intervals import listing, plural
 from ascendlab.machine.trace import (
-    ALLOCATED, DEQUEUED, FREE, MTE2, MTE3, NO_FLAG, QUEUED, SET, WAIT, Buffer, Op, Region, Row, V, event_of,
+    ALLOCATED,
+    DEQUEUED,
+    FREE,
+    MTE2,
+    MTE3,
+    NO_FLAG,
+    QUEUED,
+    SET,
+    WAIT,
+    Buffer,
+    Op,
+    Region,
+    Row,
+    V,
+    event_of,
 )  # fmt: skip
 
 ALLOC, ENQUE = Op("alloc_tensor", WAIT, execute.forget), Op("enque", SET)

@@ -37,7 +37,7 @@ def _gather(src: Array, offsets: Array, base: int) -> Array:
 
 
 def _gather_marks(values: list[Array], marks: list[Array], base: int) -> Array:
-    return (marks[0][_places(*values, base)] != 0) | (marks[1] != 0)  # type: ignore[call-arg]
+    return (marks[0][_places(values[0], values[1], base)] != 0) | (marks[1] != 0)
 
 
 def _count_up(first: Any, form: Form) -> Array:
@@ -76,7 +76,7 @@ def _target(
         masks.check_dst_stride(core, name, dst, form, strides[0])
         if form.repeats != repeats and not core.registers.counter:
             operands.excuse(core, dst)
-    return form, vector.spans_of(core, name, form, strides, dst)[0] if form.count else None
+    return form, vector.spans_of(core, name, form, strides, dst)[0] if form.active else None
 
 
 def duplicate(
@@ -92,7 +92,7 @@ def duplicate(
             core, "duplicate", dst, lanes, repeat_times, dst_block_stride, dst_repeat_stride, is_set_mask
         )
         if target:
-            vector.issue(core, DUPLICATE, target, (), (value, form.count))
+            vector.issue(core, DUPLICATE, target, (), (value, form.active))
 
 
 def create_vec_index(

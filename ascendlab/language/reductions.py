@@ -125,7 +125,8 @@ def _scratch(core: Core, op: Op, tmp: LocalTensor, form: Form, index: bool) -> S
     if needed > room:
         core.report(
             "no-scratch",
-            f"{op.name} needs a work tensor of {tmp.dtype.amount(needed)} for {form.repeats:,} repeats, and has {room:,}",
+            f"{op.name} needs a work tensor of {tmp.dtype.amount(needed)} for {form.repeats:,} repeats, "
+            f"and has {room:,}",
             "make the third operand larger.",
             "The device would run on past its end.",
         )
@@ -145,9 +146,16 @@ def reduce_sum(
 
 
 def reduce_max(
-    dst: LocalTensor, src: LocalTensor, shared_tmp_buffer: LocalTensor, count: Mask | None = None,
-    repeat_time: int | None = None, src_rep_stride: int | None = None, cal_index: bool = False, *, mask: Mask | None = None,
-) -> None:  # fmt: skip
+    dst: LocalTensor,
+    src: LocalTensor,
+    shared_tmp_buffer: LocalTensor,
+    count: Mask | None = None,
+    repeat_time: int | None = None,
+    src_rep_stride: int | None = None,
+    cal_index: bool = False,
+    *,
+    mask: Mask | None = None,
+) -> None:
     """dst[0] = the largest value. With `cal_index`, dst[1] holds the bits of its index."""
     _to_one(
         enter(),
@@ -163,9 +171,16 @@ def reduce_max(
 
 
 def reduce_min(
-    dst: LocalTensor, src: LocalTensor, shared_tmp_buffer: LocalTensor, count: Mask | None = None,
-    repeat_time: int | None = None, src_rep_stride: int | None = None, cal_index: bool = False, *, mask: Mask | None = None,
-) -> None:  # fmt: skip
+    dst: LocalTensor,
+    src: LocalTensor,
+    shared_tmp_buffer: LocalTensor,
+    count: Mask | None = None,
+    repeat_time: int | None = None,
+    src_rep_stride: int | None = None,
+    cal_index: bool = False,
+    *,
+    mask: Mask | None = None,
+) -> None:
     """dst[0] = the smallest value. With `cal_index`, dst[1] holds the bits of its index."""
     _to_one(
         enter(),
@@ -202,7 +217,7 @@ def _by_group(
     dst_rep, src_blk, src_rep = (numbers.field(core, stride, name, 65535) for stride, name in zip(strides, names))
     if form.repeats != repeats and not core.registers.counter:
         operands.excuse(core, dst)
-    if not form.count:
+    if not form.active:
         return
     if layout == _INDEX:
         dst = dst.reinterpret_cast(uint32)

@@ -19,8 +19,12 @@ from ascendlab.machine.patterns import Form
 from ascendlab.machine.trace import VECTOR, Op
 
 _TESTS = {
-    CMPMODE.LT: np.less, CMPMODE.GT: np.greater, CMPMODE.EQ: np.equal, CMPMODE.LE: np.less_equal, CMPMODE.GE: np.greater_equal,
-}  # fmt: skip
+    CMPMODE.LT: np.less,
+    CMPMODE.GT: np.greater,
+    CMPMODE.EQ: np.equal,
+    CMPMODE.LE: np.less_equal,
+    CMPMODE.GE: np.greater_equal,
+}
 
 
 def _compare(src0: Array, src1: Any, mode: CMPMODE) -> Array:
@@ -97,8 +101,10 @@ def _issue_compare(
     if count != form.stop:
         core.report(
             "partial-block",
-            f"{op.name} works on whole 256-byte repeats, and {dtype.amount(form.stop)} are {form.stop * dtype.size:,} bytes",
-            f"make the buffers hold {round_up(form.stop, width):,} elements and compare that many; the extra bits do no harm.",
+            f"{op.name} works on whole 256-byte repeats, "
+            f"and {dtype.amount(form.stop)} are {form.stop * dtype.size:,} bytes",
+            f"make the buffers hold {round_up(form.stop, width):,} elements and compare that many; "
+            "the extra bits do no harm.",
             f"The device would compare {count:,} and skip the other {form.stop - count}, without a word.",
         )
         operands.excuse(core, dst)
@@ -132,7 +138,7 @@ def select(
         capacity.need_reserved(core, "select")
     extent = Extent(count if mask is None else mask, repeat_times, repeat_params, is_set_mask)
     form, strides = extent.resolve(core, "select", REPEAT // dst.dtype.size, BinaryRepeatParams)
-    if not form.count:
+    if not form.active:
         return
     if strides:
         masks.check_dst_stride(core, "select", dst, form, strides[0])

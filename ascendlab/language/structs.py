@@ -8,7 +8,7 @@ from ascendlab.language.scalars import number
 from ascendlab.machine.dtypes import DataType, as_dtype
 
 _REQUIRED: Any = object()
-_CODES = dict(zip("int8 uint8 int16 uint16 int32 uint32 int64 uint64 float16 float32 float64".split(), "bBhHiIqQefd"))
+_CODES = dict(zip(("int8 uint8 int16 uint16 int32 uint32 int64 uint64 float16 float32 float64").split(), "bBhHiIqQefd"))
 
 
 class Field:

@@ -96,7 +96,8 @@ def sync_all(
     if cores > core.chip.vector_cores:
         core.halt(
             "deadlock",
-            f"sync_all waits for {cores:,} cores, and the {core.chip.name} runs only {core.chip.vector_cores} at a time",
+            f"sync_all waits for {cores:,} cores, "
+            f"and the {core.chip.name} runs only {core.chip.vector_cores} at a time",
             f"launch at most {core.chip.vector_cores} cores.",
             "The rest cannot start until these end, so the device would hang.",
         )

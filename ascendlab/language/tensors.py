@@ -263,7 +263,8 @@ def ub_position(position: TPosition) -> str:
     if position not in _UB_POSITIONS:
         name = TPosition(position).name if position in set(TPosition) else repr(position)
         raise NotModelledError(
-            f"TPosition.{name} is not modelled: only VECIN, VECOUT and VECCALC lie in UB, and the cube unit is left out."
+            f"TPosition.{name} is not modelled: only VECIN, VECOUT and VECCALC lie in UB, "
+            "and the cube unit is left out."
         )
     return TPosition(position).name
 

@@ -7,9 +7,11 @@ _GROUPS = {
         "mmad mmad_with_sparse fixpipe load_data load_data_with_sparse load_data_with_transpose init_const_value "
         "set_hf32_mode set_hf32_trans_mode set_mm_layout_transform set_fix_pipe_pre_quant_flag set_load_data_boundary "
         "set_load_data_padding_value set_load_data_repeat MmadParams FixpipeConfig FixpipeParamsV220 "
-        "InitConstValueParams LoadData2DParams LoadData2DParamsV2 LoadData2dTransposeParams LoadData2dTransposeParamsV2 "
+        "InitConstValueParams LoadData2DParams LoadData2DParamsV2 LoadData2dTransposeParams "
+        "LoadData2dTransposeParamsV2 "
         "LoadData3DParamsV1 LoadData3DParamsV2 LoadData3DParamsV2Pro LoadDataRepeatParam DataCopyCO12DstParams "
-        "Nd2NzParams Nz2NdParamsFull CubeFormat CO2Layout BatchMode IterateMode IterateOrder LayoutMode MatmulConfigMode "
+        "Nd2NzParams Nz2NdParamsFull CubeFormat CO2Layout BatchMode IterateMode IterateOrder LayoutMode "
+        "MatmulConfigMode "
         "ScheduleType TOTAL_L0C_SIZE TOTAL_L1_SIZE Matmul MatmulApiStaticTiling MatmulBatchParams MatmulConfig "
         "MatmulFuncParams MatmulQuantParams MatmulShapeParams MatmulType TCubeTiling register_matmul get_basic_config "
         "get_ib_share_norm_config get_matmul_api_tiling get_mdl_config get_mm_config get_normal_config "
@@ -19,7 +21,7 @@ _GROUPS = {
     "cores take turns here and cannot poll one another; use sync_all": (
         "ib_set ib_wait cross_core_set_flag cross_core_wait_flag notify_next_block wait_pre_block"
     ),
-    "time is estimated after the launch; read run.timing": (
+    "time is estimated after the launch, in run.timing or the HTML report": (
         "get_system_cycle print_time_stamp metrics_prof_start metrics_prof_stop"
     ),
     "a kernel here is Python; for C++ use ascendlab.cpp": "inline",

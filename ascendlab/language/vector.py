@@ -70,9 +70,16 @@ def issue(core: Core, op: Op, dst: Span, srcs: tuple[Span, ...], args: tuple[Any
 
 
 def lanewise(
-    core: Core, op: Op, dst: LocalTensor, srcs: tuple[LocalTensor, ...], args: tuple[Any, ...], extent: Extent, kind: type,
-    reads_dst: bool = False, accumulates: bool = False,
-) -> None:  # fmt: skip
+    core: Core,
+    op: Op,
+    dst: LocalTensor,
+    srcs: tuple[LocalTensor, ...],
+    args: tuple[Any, ...],
+    extent: Extent,
+    kind: type,
+    reads_dst: bool = False,
+    accumulates: bool = False,
+) -> None:
     """Issue an instruction in which lane i of the result depends only on lane i of each source."""
     width = REPEAT // max(dst.dtype.size, srcs[0].dtype.size)
     form, strides = extent.resolve(core, op.name, width, kind)
@@ -80,7 +87,7 @@ def lanewise(
         masks.check_dst_stride(core, op.name, dst, form, strides[0])
         if form.repeats != extent.repeats and not core.registers.counter:
             operands.excuse(core, dst)
-    if not form.count:
+    if not form.active:
         return
     target, *sources = spans_of(core, op.name, form, strides, dst, *srcs)
     if reads_dst:
@@ -98,6 +105,7 @@ def _in_turn(op: Op) -> Op:
 
 @cache
 def _saturating(op: Op) -> Op:
+    assert op.compute
     return replace(op, compute=partial(arithmetic.saturated, op.compute))
 
 
@@ -164,9 +172,16 @@ def _function(this: Instruction) -> Callable[..., None]:
         _elementwise(enter(), this, dst, (src,), None, lanes, repeat_times, repeat_params, is_set_mask)
 
     def binary(
-        dst: LocalTensor, src0: LocalTensor, src1: LocalTensor, count: Mask | None = None, repeat_times: int | None = None,
-        repeat_params: BinaryRepeatParams | None = None, is_set_mask: bool = True, *, mask: Mask | None = None,
-    ) -> None:  # fmt: skip
+        dst: LocalTensor,
+        src0: LocalTensor,
+        src1: LocalTensor,
+        count: Mask | None = None,
+        repeat_times: int | None = None,
+        repeat_params: BinaryRepeatParams | None = None,
+        is_set_mask: bool = True,
+        *,
+        mask: Mask | None = None,
+    ) -> None:
         lanes = count if mask is None else mask
         _elementwise(enter(), this, dst, (src0, src1), None, lanes, repeat_times, repeat_params, is_set_mask)
 

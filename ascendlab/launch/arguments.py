@@ -36,7 +36,8 @@ class Allocations:
                 break
             if np.shares_memory(array, other):
                 raise ValueError(
-                    f"`{name}` and `{other_name}` overlap in part: pass separate arrays, or the whole array and an offset."
+                    f"`{name}` and `{other_name}` overlap in part: pass separate arrays, "
+                    "or the whole array and an offset."
                 )
         else:
             index = self._allocate(name, array, dtype)

@@ -16,7 +16,10 @@ def heading(run: "Run") -> str:
     counts = [
         plural(count, noun) for count, noun in ((errors, "error"), (len(run.findings) - errors, "warning")) if count
     ]
-    return f"{trace.kernel} on {plural(len(trace.cores), 'core')} of a modelled {trace.chip.name}: {', '.join(counts) or 'no findings'}"
+    return (
+        f"{trace.kernel} on {plural(len(trace.cores), 'core')} of a modelled {trace.chip.name}: "
+        f"{', '.join(counts) or 'no findings'}"
+    )
 
 
 def _facts(run: "Run") -> list[tuple[str, str]]:
@@ -41,8 +44,12 @@ def html(run: "Run") -> str:
         facts.append(("time", run.timing.verdict))
     colour = "#D55E00" if run.errors else "#B07A00" if run.findings else "#009E73"
     rows = "".join(
-        f'<div style="display:flex"><span style="flex:0 0 3.5em;opacity:.7">{name}</span><span>{escape(value)}</span></div>'
+        '<div style="display:flex"><span style="flex:0 0 '
+        f'3.5em;opacity:.7">{name}</span><span>{escape(value)}</span></div>'
         for name, value in facts
     )
-    card = f'<div style="border-left:4px solid {colour};padding:2px 8px;line-height:1.5"><b>{escape(heading(run))}</b>{rows}</div>'
+    card = (
+        f'<div style="border-left:4px solid {colour};padding:2px '
+        f'8px;line-height:1.5"><b>{escape(heading(run))}</b>{rows}</div>'
+    )
     return card + "".join(finding._repr_html_() for finding in run.findings)

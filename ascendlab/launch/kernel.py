@@ -17,8 +17,10 @@ from ascendlab.machine.errors import NotModelledError, users_frames
 from ascendlab.machine.grid import Grid
 
 _OPTIONS = frozenset(
-    "kernel_type opt_level auto_sync auto_sync_log insert_sync verify_sync always_compile debug strip_loc run_passes "
-    "print_ir_before_all bisheng_options matmul_cube_only capture_exceptions ir_multithreading".split()
+    (
+        "kernel_type opt_level auto_sync auto_sync_log insert_sync verify_sync always_compile debug strip_loc "
+        "run_passes print_ir_before_all bisheng_options matmul_cube_only capture_exceptions ir_multithreading"
+    ).split()
 )
 """pyasc's compile options. Only `auto_sync` changes anything in the model."""
 
@@ -131,7 +133,8 @@ class Kernel(Launchable):
         named = {name: for_kernel(allocations, name, value, name in constant) for name, value in kwargs.items()}
         function = self._runnable
         if isinstance(function, MethodType):  # `self` is an argument like any other
-            function, values = function.__func__, [function.__self__, *values]
+            values.insert(0, function.__self__)
+            function = function.__func__
 
         def body(core: Core) -> None:
             if hasattr(function, "__code__"):

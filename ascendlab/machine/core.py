@@ -15,8 +15,23 @@ from ascendlab.machine.names import Names
 from ascendlab.machine.pipes import Pipes
 from ascendlab.machine.registers import Registers
 from ascendlab.machine.trace import (
-    BARRIER, BARRIER_ALL, DATA, NO_FLAG, PIPES, REDUCE, SET, SYNC_ALL, UB, WAIT,
-    Buffer, CoreTrace, Region, Row, S, Span, flag_name,
+    BARRIER,
+    BARRIER_ALL,
+    DATA,
+    NO_FLAG,
+    PIPES,
+    REDUCE,
+    SET,
+    SYNC_ALL,
+    UB,
+    WAIT,
+    Buffer,
+    CoreTrace,
+    Region,
+    Row,
+    S,
+    Span,
+    flag_name,
 )  # fmt: skip
 
 if TYPE_CHECKING:
@@ -193,7 +208,8 @@ class Core:
         self.report(
             "flag-misuse",
             f"{flag_name(row.flag)} is set twice with no wait between",
-            "wait for the flag before setting it again, or use another id: pipe.fetch_event_id gives one that no queue holds.",
+            "wait for the flag before setting it again, or use another id: "
+            "pipe.fetch_event_id gives one that no queue holds.",
             "A flag is one bit, so the second set is lost and the device may hang.",
             row=index,
             other=(self.index, earlier),
@@ -243,9 +259,17 @@ class Core:
         if site is None:
             site = self.site if row is None else self.rows[row].site
         return self.grid.report(
-            code, message, hint, detail,
-            core=self.index, site=site, row=len(self.rows) if row is None else row, severity=severity, key=key, other=other,
-        )  # fmt: skip
+            code,
+            message,
+            hint,
+            detail,
+            core=self.index,
+            site=site,
+            row=len(self.rows) if row is None else row,
+            severity=severity,
+            key=key,
+            other=other,
+        )
 
     def halt(self, code: str, message: str, hint: str, detail: str = "") -> NoReturn:
         """Report a mistake after which the core cannot go on."""

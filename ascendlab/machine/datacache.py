@@ -87,7 +87,8 @@ class DataCache:
             array = core.grid.arrays[span.array]
             core.report(
                 "cache-line-race",
-                f"cores {other[0]} and {core.index} store scalars into the same 64-byte line, {_line(array.name, line, span)}",
+                f"cores {other[0]} and {core.index} store scalars into the same 64-byte line, "
+                f"{_line(array.name, line, span)}",
                 "space the cores' results 64 bytes apart, or copy them out from UB with data_copy_pad.",
                 "Each core writes the whole line back from its own cache, so some of the stores can be lost.",
                 row=index,
@@ -112,7 +113,8 @@ class DataCache:
                     where = _line(grid.arrays[row.dst.array].name, line, row.dst)
                     grid.report(
                         "cache-line-race",
-                        f"core {owner} stores a scalar into the 64-byte line {where}, which core {other[0]} copies into",
+                        f"core {owner} stores a scalar into the 64-byte line {where}, "
+                        f"which core {other[0]} copies into",
                         "copy the value out from UB with data_copy_pad, which writes only its own bytes.",
                         "The whole line is written back from the cache, and can undo the copy.",
                         core=owner, site=row.site, row=index, other=other, severity=WARNING,

@@ -1,7 +1,7 @@
 """Element types. There is one object per type, so they compare by identity."""
 
-from functools import cached_property
 import sys
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np

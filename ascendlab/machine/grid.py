@@ -74,7 +74,7 @@ class Grid:
         return self.caches[span.array]
 
     def end_phase(self, members: int) -> None:
-        """The first `members` cores have finished all that they were given, so none of it can race with what follows."""
+        """The first `members` cores have finished their work, so none of it can race with what follows."""
         for array, cache in self.caches.items():
             cache.end_phase(self, self._sharing[array])
         self._sharing = [Sharing() for _ in self.arrays]

@@ -26,8 +26,8 @@ class Form(NamedTuple):
         return Form(width, -(-count // width), (1 << width) - 1, count)
 
     @property
-    def count(self) -> int:
-        """Active lanes in all."""
+    def active(self) -> int:
+        """The lanes that are on, in all repeats together."""
         whole, rest = divmod(self.stop, self.width)
         return whole * self.mask.bit_count() + (self.mask & ((1 << rest) - 1)).bit_count()
 

@@ -103,13 +103,13 @@ def users_stack(entry: CodeType) -> list[FrameType]:
     return frames[::-1]
 
 
-def variable_name(frames: list[FrameType], matches: Callable[[object], bool]) -> str | None:
+def variable_name(frames: list[FrameType], matches: Callable[[object], bool], ignored: str) -> str | None:
     """The name of the first variable, attribute or list item in `frames` whose value matches."""
     for frame in frames:
         variables = list(frame.f_locals.items())
         for candidates in (variables, _members(variables), _members(list(_members(variables)))):
             for name, value in candidates:
-                if matches(value):
+                if matches(value) and name != ignored:
                     return name
     return None
 

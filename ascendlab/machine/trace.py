@@ -74,7 +74,7 @@ class Span:
     @property
     def count(self) -> int:
         if isinstance(self.pattern, patterns.Lanes):
-            return self.pattern.form.count
+            return self.pattern.form.active
         length = self.pattern.number * self.pattern.length if self.pattern else self.end - self.start
         return length // self.dtype.size
 

@@ -1,5 +1,6 @@
 """Undefined data may move and be computed on. It is a mistake only once it reaches GM or a scalar."""
 
+from collections import deque
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,6 +13,7 @@ from ascendlab.machine.trace import DATA, UB, Row, Span
 if TYPE_CHECKING:
     from ascendlab.machine.core import Core
 
+_MOST_LEADS = 200
 _HINT = "check that every element used was first copied in or computed: compare the counts along the way."
 
 
@@ -29,7 +31,8 @@ def check_store(core: "Core", row: Row, index: int) -> None:
     where = array.slices(intervals.merge_arrays(targets[bad], targets[bad] + dst.dtype.size))
     core.report(
         "uninitialized",
-        f"{row.op.name} {'fills out a block with' if filler else 'writes'} undefined data {'at' if filler else 'to'} {where}",
+        f"{row.op.name} {'fills out a block with' if filler else 'writes'} undefined data "
+        f"{'at' if filler else 'to'} {where}",
         "data_copy_pad writes exactly the bytes that you have computed." if filler else _HINT,
         _source(core, src, int(src.addresses()[bad.argmax()]), index),
         row=index,
@@ -52,25 +55,24 @@ def _source(core: "Core", span: Span, address: int, index: int) -> str:
     """Follow one undefined element back, lane by lane, to the buffer where nothing wrote it."""
     if core.grid.has_seen("uninitialized", core.rows[index].site):
         return ""
-    reader = None
-    while (writer := _last_writer(core, span, address, index)) is not None:
-        index, row = writer, core.rows[writer]
+    leads: deque[tuple[Span, int, int]] = deque([(span, address, index)])
+    through = ""
+    for _ in range(_MOST_LEADS):
+        if not leads:
+            break
+        span, address, reader = leads.popleft()
+        writer = _last_writer(core, span, address, reader)
+        if writer is None:
+            used = f", and {core.trace.name_at(reader)} on line {core.line_of(reader)} reads it" * (reader != index)
+            return f"Nothing wrote {_element(core, span, address)}{used}. The device would use whatever was left in UB."
+        row = core.rows[writer]
         assert row.dst
+        through = through or f"It comes through {core.trace.name_at(writer)} on line {core.line_of(writer)}."
         lane = int(np.searchsorted(np.sort(row.dst.addresses()), address, side="right")) - 1
-        for source in (each for each in row.srcs if each.array == UB):
+        for source in (each for each in dict.fromkeys(row.srcs) if each.array == UB):
             addresses = source.addresses()
-            candidate = int(addresses[lane] if len(addresses) == row.dst.count else addresses[-1])
-            if _never_written(core, source, candidate, index) or len(row.srcs) == 1:
-                break
-        else:
-            return f"It comes through {core.trace.name_at(index)} on line {core.line_of(index)}."
-        span, address, reader = source, candidate, index
-    used = f", and {core.trace.name_at(reader)} on line {core.line_of(reader)} reads it" if reader is not None else ""
-    return f"Nothing wrote {_element(core, span, address)}{used}. The device would use whatever was left in UB."
-
-
-def _never_written(core: "Core", span: Span, address: int, index: int) -> bool:
-    return _last_writer(core, span, address, index) is None
+            leads.append((source, int(addresses[lane] if len(addresses) == row.dst.count else addresses[-1]), writer))
+    return through
 
 
 def _last_writer(core: "Core", span: Span, address: int, before: int) -> int | None:

@@ -37,7 +37,7 @@ def buffers(run: Run, core: int = 0) -> Figure:
 
 
 def partition(run: Run) -> Figure:
-    """Which core read and wrote which part of each array, with tiles, tails, idle cores, gaps, overlaps and overruns."""
+    """Which core read and wrote which part of each array, with tiles, tails, gaps, overlaps and overruns."""
     run = as_run(run)
     return figure.new(cores.partition(run), f"partition of {run.trace.kernel}")
 

@@ -99,10 +99,21 @@ def _frame(axes: Axes, panel: Panel) -> None:
         ]
         texts = [key.text.replace("$", r"\$") for key in keys]
         legend = Legend(
-            axes, handles, texts, loc="lower left", ncols=len(keys), frameon=False, borderpad=0, borderaxespad=0,
-            bbox_to_anchor=(0, 1 + (3 + LINE * (len(rows) - 1 - place)) / panel.height), handlelength=1.1, handletextpad=0.4,
-            columnspacing=1.1, labelcolor=palette.INK, prop={"size": FONT * _POINTS, "family": list(fonts.families("".join(texts)))},
-        )  # fmt: skip
+            axes,
+            handles,
+            texts,
+            loc="lower left",
+            ncols=len(keys),
+            frameon=False,
+            borderpad=0,
+            borderaxespad=0,
+            bbox_to_anchor=(0, 1 + (3 + LINE * (len(rows) - 1 - place)) / panel.height),
+            handlelength=1.1,
+            handletextpad=0.4,
+            columnspacing=1.1,
+            labelcolor=palette.INK,
+            prop={"size": FONT * _POINTS, "family": list(fonts.families("".join(texts)))},
+        )
         axes.add_artist(legend).set_clip_on(False)
 
 
@@ -125,11 +136,13 @@ def _contents(axes: Axes, panel: Panel) -> None:
     if strokes:
         axes.add_collection(
             LineCollection(
-                [line.points for line in strokes], colors=[line.colour for line in strokes],
-                linewidths=[line.width * _POINTS for line in strokes], linestyles=["--" if line.dashed else "-" for line in strokes],
+                [line.points for line in strokes],
+                colors=[line.colour for line in strokes],
+                linewidths=[line.width * _POINTS for line in strokes],
+                linestyles=["--" if line.dashed else "-" for line in strokes],
             ),
             autolim=False,
-        )  # fmt: skip
+        )
     for mark in panel.marks:
         axes.plot(
             mark.x,

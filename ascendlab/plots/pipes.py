@@ -37,10 +37,13 @@ def timeline(runs: Sequence[Run], core: int, window: Window | str | None, labels
         "estimated time since the cores started (µs)" + ': a part; window="all" shows the whole run' * cut
     )
     panels[0].keys = [
-        *(Key(text, palette.PIPES[pipe]) for pipe, text in ((MTE2, "copy in"), (V, "compute"), (MTE3, "copy out"), (S, "issue"))),
+        *(
+            Key(text, palette.PIPES[pipe])
+            for pipe, text in ((MTE2, "copy in"), (V, "compute"), (MTE3, "copy out"), (S, "issue"))
+        ),
         Key("stall, and its cause", palette.PALE),
         Key("numbers: tiles; arrows: set to wait", None),
-    ]  # fmt: skip
+    ]
     return panels
 
 

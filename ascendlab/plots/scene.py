@@ -1,4 +1,4 @@
-"""A picture as plain data: panels of boxes, lines and labels. `figure` paints one with matplotlib, and `raster` quickly."""
+"""A picture as plain data: boxes, lines and labels. `figure` paints it with matplotlib, and `raster` quickly."""
 
 import math
 from collections.abc import Iterable

@@ -64,8 +64,8 @@ def _draw_regions(
             panel.label_box(box, *([f"{region.name} #{slot}", f"#{slot}"] if region.buffers > 1 else [region.name]))
     lanes = max(len(lane_ends), 1)
     panel.y_range, panel.height = (0, lanes), 10 + 16 * lanes
-    for start, end in scene.coalesce(scratch, panel.pixel):
-        panel.boxes.append(Box(start, max(end, start + panel.pixel), 0, lanes, palette.SCRATCH))
+    for left, right in scene.coalesce(scratch, panel.pixel):
+        panel.boxes.append(Box(left, max(right, left + panel.pixel), 0, lanes, palette.SCRATCH))
         panel.label_box(panel.boxes[-1], "scratch")
 
 

@@ -26,18 +26,22 @@ def lanes(run: Run, core: int, line: int | None) -> list[Panel]:
     if not rows:
         return [scene.notice(f"Core {core} ran no vector instruction{f' on line {line}' if line else ''}.")]
     row = next((row for row in rows if any(span and span.pattern for span in (row.dst, *row.srcs))), rows[0])
-    operands, panels = banks.lanes_of(row), []
+    operands = banks.lanes_of(row)
+    panels: list[Panel] = []
     form = operands[0][1].form
     repeat = patterns.positions(form) // form.width
     shown = min(form.repeats, _MOST_REPEATS)
-    for span, pattern in operands:
+    for span, pattern in operands[:1] + list(dict.fromkeys(operands[1:])):
         buffer, size = trace.buffers[span.buffer], span.dtype.size
         per_block = BLOCK // size
         elements = (span.start - buffer.span.start + patterns.offsets(pattern)) // size
         length = (buffer.span.end - buffer.span.start) // size
         reach = max(int(elements[repeat < shown].max(initial=0)) + 1, min(length, 4 * form.width))
         writes = span is row.dst and not panels and row.op.kind != REDUCE
-        title = f"{row.op.name} {'writes' if writes else 'reads'} `{buffer.name}`: block stride {pattern.block_stride // BLOCK}, repeat stride {pattern.repeat_stride // BLOCK}"
+        title = (
+            f"{row.op.name} {'writes' if writes else 'reads'} {buffer.name}: "
+            f"block stride {pattern.block_stride // BLOCK}, repeat stride {pattern.repeat_stride // BLOCK}"
+        )
         panel = Panel(
             title,
             15 * shown + 4,
@@ -87,11 +91,14 @@ def passes(run: Run) -> list[Panel]:
         return [scene.notice(f"The host has no tiling for this shape: {error}")]
     right = max(sizes.max_value, call.scratch_bytes) * 1.12
     main, tail = divmod(rows, max(per_pass, 1))
-    title = f"{call.name} on {plural(rows, 'row')} of {h:,}: {main:,} × {plural(per_pass, 'row')}{f', then a tail of {tail:,}' if tail else ''}"
+    title = (
+        f"{call.name} on {plural(rows, 'row')} of {h:,}: "
+        f"{main:,} × {plural(per_pass, 'row')}{f', then a tail of {tail:,}' if tail else ''}"
+    )
     panel = Panel(title, 170, (0, right), (rows * 1.15, 0), "scratch (bytes)", scene.ticks(0, right))
     panel.y_ticks = [(at, f"{text} rows") for at, text in scene.ticks(0, rows, most=5)]
     panel.keys = [Key("rows per pass that the host's rule gives", palette.GREEN), Key("this run", palette.SCRATCH)]
-    points = []
+    points: list[tuple[float, float]] = []
     for scratch in np.linspace(0, right, 380).astype(int).tolist():
         try:
             level = rule(scratch)

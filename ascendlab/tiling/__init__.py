@@ -7,7 +7,12 @@ returns false, writes nothing or misbehaves, these raise `TilingError`.
 from ascendlab.tiling.base import TilingError, TmpSize, rows_that_fit
 from ascendlab.tiling.functions import function_tmp_size
 from ascendlab.tiling.norms import (
-    LayerNormTiling, RmsNormTiling, layernorm, layernorm_tmp_size, rmsnorm, rmsnorm_tmp_size,
+    LayerNormTiling,
+    RmsNormTiling,
+    layernorm,
+    layernorm_tmp_size,
+    rmsnorm,
+    rmsnorm_tmp_size,
 )  # fmt: skip
 from ascendlab.tiling.splits import HypotTiling, SscalTiling, hypot_grad, sscal
 

@@ -83,7 +83,8 @@ def rmsnorm_tmp_size(shape: Sequence[int], type_size: int, basic_block: bool = F
     copies = 1 + _is_half(type_size)
     if basic_block and (h % 64 or h >= 2048 or b * s % 8):
         raise TilingError(
-            f"A basic block needs H a multiple of 64 below 2048, and B * S a multiple of 8; here H = {h:,} and B * S = {b * s:,}."
+            "A basic block needs H a multiple of 64 below 2048, and B * S a multiple of 8; "
+            f"here H = {h:,} and B * S = {b * s:,}."
         )
     most = whole("the largest scratch size", 4 * (copies * b * s * h + up(b * s, 32 // type_size)))
     return TmpSize(4 * (copies * h + 8), most)
@@ -148,11 +149,30 @@ def layernorm(shape: Sequence[int], stack_bytes: int, type_size: int, reuse_sour
         )
     length, (passes, tail) = per_pass * h, divmod(rows, per_pass)
     return LayerNormTiling(
-        b, s, h, origin_h, input_x_size=whole("B * S * H", rows * h), mean_var_size=rows, number_of_tmp_buf=arrays,
-        mean_tmp_tensor_pos=0, mean_tmp_tensor_size=slots, variance_tmp_tensor_pos=slots, variance_tmp_tensor_size=slots,
-        tmp_buf_size=floats, one_tmp_size=length,
-        first_tmp_start_pos=base, second_tmp_start_pos=base + length, third_tmp_start_pos=base + 2 * length,
-        loop_round=passes, input_round_size=length, input_tail_size=tail * h, input_tail_pos=(rows - tail) * h,
-        mean_var_round_size=per_pass, mean_var_tail_size=tail, mean_var_tail_pos=rows - tail,
-        bsh_cur_length=length, bs_cur_length=per_pass, last_dim_value_back=as_float32(1 / origin_h),
-    )  # fmt: skip
+        b,
+        s,
+        h,
+        origin_h,
+        input_x_size=whole("B * S * H", rows * h),
+        mean_var_size=rows,
+        number_of_tmp_buf=arrays,
+        mean_tmp_tensor_pos=0,
+        mean_tmp_tensor_size=slots,
+        variance_tmp_tensor_pos=slots,
+        variance_tmp_tensor_size=slots,
+        tmp_buf_size=floats,
+        one_tmp_size=length,
+        first_tmp_start_pos=base,
+        second_tmp_start_pos=base + length,
+        third_tmp_start_pos=base + 2 * length,
+        loop_round=passes,
+        input_round_size=length,
+        input_tail_size=tail * h,
+        input_tail_pos=(rows - tail) * h,
+        mean_var_round_size=per_pass,
+        mean_var_tail_size=tail,
+        mean_var_tail_pos=rows - tail,
+        bsh_cur_length=length,
+        bs_cur_length=per_pass,
+        last_dim_value_back=as_float32(1 / origin_h),
+    )

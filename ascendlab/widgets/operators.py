@@ -24,27 +24,60 @@ _SCRATCH = ["auto", *(size for power in range(8, 17) for size in (2**power, 3 * 
 _TYPES, _VERSIONS = ["float32", "float16"], ["mended", "original"]
 
 _SETTINGS: dict[str, dict[str, Any]] = {
-    "add": {"n": (20_003, range(1, 200_001)), "cores": 8, "tile": (512, _TILES), "buffers": (2, [1, 2, 3, 4]), "dtype": _TYPES},
+    "add": {
+        "n": (20_003, range(1, 200_001)),
+        "cores": 8,
+        "tile": (512, _TILES),
+        "buffers": (2, [1, 2, 3, 4]),
+        "dtype": _TYPES,
+    },
     "cos": {
-        "n": (16_384, range(16, 65_537, 16)), "cores": 8, "tile": (512, _TILES), "buffers": (2, [1, 2]),
-        "scratch_bytes": _SCRATCH, "dtype": _TYPES, "version": _VERSIONS,
+        "n": (16_384, range(16, 65_537, 16)),
+        "cores": 8,
+        "tile": (512, _TILES),
+        "buffers": (2, [1, 2]),
+        "scratch_bytes": _SCRATCH,
+        "dtype": _TYPES,
+        "version": _VERSIONS,
     },
     "hypot_grad": {
-        "n": (50_001, range(1, 200_001)), "cores": 8, "tile": _TILES[:7], "buffers": (2, [1, 2]), "dtype": _TYPES, "version": _VERSIONS,
+        "n": (50_001, range(1, 200_001)),
+        "cores": 8,
+        "tile": _TILES[:7],
+        "buffers": (2, [1, 2]),
+        "dtype": _TYPES,
+        "version": _VERSIONS,
     },
     "sscal": {
-        "n": (100_003, range(1, 400_001)), "cores": 2, "tile": _TILES, "buffers": (2, [1, 2]), "dtype": _TYPES,
-        "version": _VERSIONS, "wait_for_store": [True, False],
+        "n": (100_003, range(1, 400_001)),
+        "cores": 2,
+        "tile": _TILES,
+        "buffers": (2, [1, 2]),
+        "dtype": _TYPES,
+        "version": _VERSIONS,
+        "wait_for_store": [True, False],
     },
     "layernorm": {
-        "S": (32, range(1, 129)), "B": (2, range(1, 9)), "h": (16, range(1, 513)), "cores": 2, "scratch_bytes": (1536, _SCRATCH),
-        "buffers": (2, [1, 2]), "dtype": _TYPES, "version": _VERSIONS,
+        "S": (32, range(1, 129)),
+        "B": (2, range(1, 9)),
+        "h": (16, range(1, 513)),
+        "cores": 2,
+        "scratch_bytes": (1536, _SCRATCH),
+        "buffers": (2, [1, 2]),
+        "dtype": _TYPES,
+        "version": _VERSIONS,
     },
     "rmsnorm": {
-        "S": (64, range(1, 321)), "B": (1, range(1, 5)), "h": (64, range(1, 513)), "cores": 1, "scratch_bytes": (6144, _SCRATCH),
-        "buffers": (2, [1, 2]), "dtype": _TYPES, "basic_block": [False, True],
+        "S": (64, range(1, 321)),
+        "B": (1, range(1, 5)),
+        "h": (64, range(1, 513)),
+        "cores": 1,
+        "scratch_bytes": (6144, _SCRATCH),
+        "buffers": (2, [1, 2]),
+        "dtype": _TYPES,
+        "basic_block": [False, True],
     },
-}  # fmt: skip
+}
 _TUNES_ORIGINAL = {"sscal": ("cores", "buffers", "wait_for_store"), "layernorm": ("cores", "scratch_bytes")}
 _DATA = ("n", "B", "S", "h", "dtype", "version")
 
@@ -89,7 +122,7 @@ def _inputs(operator: str, settings: dict[str, Any]) -> list[Any]:
     if operator == "hypot_grad":
         y = draw(*shape)
         return [x, y, np.hypot(x, y), draw(*shape)]
-    others = {"add": [shape], "layernorm": [shape[-1:]] * 2, "rmsnorm": [shape[-1:]]}.get(operator, [])
+    others: list[Any] = [shape] if operator == "add" else [shape[-1:]] * {"layernorm": 2, "rmsnorm": 1}.get(operator, 0)
     return [x, 2.5] if operator == "sscal" else [x, *(draw(*each) for each in others)]
 
 

@@ -42,7 +42,8 @@ class Stepper(View):
                 ends_here = finding.row >= step.stop and number == self.slider.max
                 if finding.core == moments.core and (finding.row in step or ends_here):
                     lines.append(
-                        f'<b style="color:{palette.RED}">{finding.severity}[{finding.code}]</b> {escape(finding.message)}'
+                        f'<b style="color:{palette.RED}">{finding.severity}[{finding.code}]</b> '
+                        f"{escape(finding.message)}"
                     )
         if not moments.replay:
             lines.append("This launch is too large to replay, so the buffers' states are shown without their values.")

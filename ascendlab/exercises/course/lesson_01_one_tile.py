@@ -49,7 +49,8 @@ EXERCISES = [
             "pipes, so the second must be told to wait for the first.",
             "Three lines: a `data_copy` into `tile`, a `pipe_barrier`, and a `data_copy` out of `tile`.",
         ],
-        "MTE2 fills `tile` and MTE3 empties it. Without the barrier, MTE3 could start first and copy out whatever UB held.",
+        "MTE2 fills `tile` and MTE3 empties it. Without the barrier, "
+        "MTE3 could start first and copy out whatever UB held.",
         budget=[rules.on_the_vector_pipe],
         plot="blocks",
         wrong={
@@ -58,14 +59,17 @@ EXERCISES = [
             "a count in bytes": {"(tile, x_gm, 16)": "(tile, x_gm, 64)"},
             "GM to GM": {"(y_gm, tile, 16)": "(y_gm, x_gm, 16)"},
         },
-        alternative={"asc.data_copy(tile, x_gm, 16)": "asc.data_copy(tile, x_gm, 8)\n    asc.data_copy(tile[8:], x_gm[8:], 8)"},
+        alternative={
+            "asc.data_copy(tile, x_gm, 16)": "asc.data_copy(tile, x_gm, 8)\n    asc.data_copy(tile[8:], x_gm[8:], 8)"
+        },
     ),
     Exercise(
         "scale_shift",
         "Scale and shift",
         """
         Compute `y[:] = a * x + b` for 16 floats. `a` and `b` are ordinary numbers.
-        `asc.muls(dst, src, number, count)` multiplies by a number, and `asc.adds` adds one. The destination may be the source.
+        `asc.muls(dst, src, number, count)` multiplies by a number, and `asc.adds` adds one. The destination may be the
+        source.
         """,
         """
         @asc.jit
@@ -89,21 +93,29 @@ EXERCISES = [
         _lines,
         [
             "Three pipes touch `tile`. At which two points does it change hands?",
-            "Put a barrier wherever the data passes from one pipe to another. Two vector instructions need none between them.",
+            "Put a barrier wherever the data passes from one pipe to another. "
+            "Two vector instructions need none between them.",
             "A barrier, `muls`, `adds`, and a barrier.",
         ],
-        "The first barrier makes V wait for MTE2, and the second makes MTE3 wait for V. The compiler orders `adds` after "
+        "The first barrier makes V wait for MTE2, and the second makes MTE3 wait for V. "
+        "The compiler orders `adds` after "
         "`muls` by itself, since both run on V.",
         budget=[rules.on_the_vector_pipe],
         plot="blocks",
         wrong={
-            "shift, then scale": {"muls(tile, tile, a": "adds(tile, tile, b", "adds(tile, tile, b, 16)\n    asc.pipe": "muls(tile, tile, a, 16)\n    asc.pipe"},
+            "shift, then scale": {
+                "muls(tile, tile, a": "adds(tile, tile, b",
+                "adds(tile, tile, b, 16)\n    asc.pipe": "muls(tile, tile, a, 16)\n    asc.pipe",
+            },
             "right numbers with a race": {_BARRIER + "    asc.data_copy(y_gm": "    asc.data_copy(y_gm"},
             "NumPy on the scalar pipe": {
-                "asc.muls(tile, tile, a, 16)": "for i in range(16):\n        tile.set_value(i, np.multiply(tile.get_value(i), a))"
+                "asc.muls(tile, tile, a, 16)": "for i in range(16):\n        tile.set_value(i, "
+                "np.multiply(tile.get_value(i), a))"
             },
             "NumPy on the tensor": {"asc.muls(tile, tile, a, 16)": "tile = np.multiply(tile, a)"},
         },
-        alternative={"asc.adds(tile, tile, b, 16)": "asc.adds(tile, tile, b / 2, 16)\n    asc.adds(tile, tile, b / 2, 16)"},
+        alternative={
+            "asc.adds(tile, tile, b, 16)": "asc.adds(tile, tile, b / 2, 16)\n    asc.adds(tile, tile, b / 2, 16)"
+        },
     ),
 ]

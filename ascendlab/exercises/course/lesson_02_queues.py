@@ -30,8 +30,8 @@ EXERCISES = [
         "add_queued",
         "Add, in three stages",
         """
-        Compute `z[:] = x + y` for `n` floats, where `n` is a multiple of 8. The copy-in stage is written: add the other two,
-        with no barrier. The instruction is `asc.add(dst, src0, src1, count)`.
+        Compute `z[:] = x + y` for `n` floats, where `n` is a multiple of 8. The copy-in stage is written: add the other
+        two, with no barrier. The instruction is `asc.add(dst, src0, src1, count)`.
         """,
         """
         @asc.jit
@@ -70,28 +70,40 @@ EXERCISES = [
         [
             "Each of the three buffers needs all four queue calls. Which has each one had so far?",
             "The order for every buffer is `alloc_tensor`, fill it, `enque`, `deque`, use it, `free_tensor`.",
-            "Compute: two `deque`, one `alloc_tensor`, `add`, one `enque`, two `free_tensor`. Copy out: `deque`, `data_copy`, `free_tensor`.",
+            "Compute: two `deque`, one `alloc_tensor`, `add`, one `enque`, two `free_tensor`. Copy out: `deque`, "
+            "`data_copy`, `free_tensor`.",
         ],
-        "The `deque` calls on the inputs make V wait for both loads. The `enque` and `deque` on `out_z` look pointless side "
+        "The `deque` calls on the inputs make V wait for both loads. "
+        "The `enque` and `deque` on `out_z` look pointless side "
         "by side, but they are all that makes MTE3 wait for the sum.",
         budget=[rules.on_the_vector_pipe, rules.no_full_barrier],
         plot="timeline",
         wrong={
-            "the result is never queued": {"    out_z.enque(total)\n": "", "    total = out_z.deque(asc.float32)\n": ""},
+            "the result is never queued": {
+                "    out_z.enque(total)\n": "",
+                "    total = out_z.deque(asc.float32)\n": "",
+            },
             "an input is never freed": {"    in_y.free_tensor(right)\n": ""},
-            "the sum is stored from an input's buffer": {"asc.add(total,": "asc.add(left,", "(z_gm, total": "(z_gm, left"},
+            "the sum is stored from an input's buffer": {
+                "asc.add(total,": "asc.add(left,",
+                "(z_gm, total": "(z_gm, left",
+            },
             "a barrier in place of the queue": {
-                "out_z.enque(total)": "asc.pipe_barrier(asc.PipeID.PIPE_ALL)", "    total = out_z.deque(asc.float32)\n": "",
+                "out_z.enque(total)": "asc.pipe_barrier(asc.PipeID.PIPE_ALL)",
+                "    total = out_z.deque(asc.float32)\n": "",
             },
         },
-        alternative={"    in_x.free_tensor(left)\n": "", "out_z.free_tensor(total)": "out_z.free_tensor(total)\n    in_x.free_tensor(left)"},
+        alternative={
+            "    in_x.free_tensor(left)\n": "",
+            "out_z.free_tensor(total)": "out_z.free_tensor(total)\n    in_x.free_tensor(left)",
+        },
     ),
     Exercise(
         "magnitudes",
         "A buffer of the wrong size",
         """
-        This should compute `y[:] = np.abs(x)` for `n` elements, of float32 or of float16. Run the check, read the report,
-        and mend it. `x.dtype.sizeof()` is the number of bytes in an element.
+        This should compute `y[:] = np.abs(x)` for `n` elements, of float32 or of float16. Run the check, read the
+        report, and mend it. `x.dtype.sizeof()` is the number of bytes in an element.
         """,
         """
         @asc.jit
@@ -126,7 +138,8 @@ EXERCISES = [
             "Copies and vector instructions count elements. `init_buffer` counts bytes.",
             "Multiply the size of `inbox` by the size of an element, as the line for `outbox` does.",
         ],
-        "The load ran on past `inbox` into `outbox`. At n = 8 the mistake hides, because sizes are rounded up to 32 bytes: "
+        "The load ran on past `inbox` into `outbox`. At n = 8 the mistake hides, "
+        "because sizes are rounded up to 32 bytes: "
         "one small test would not have found it.",
         kind="repair",
         wrong={
@@ -140,8 +153,8 @@ EXERCISES = [
         "squares",
         "One tensor lost, one freed too soon",
         """
-        This should compute `y[:] = x * x` in two halves, using the same buffers for both. It has two mistakes. Mend them
-        without making the buffers larger or more.
+        This should compute `y[:] = x * x` in two halves, using the same buffers for both. It has two mistakes. Mend
+        them without making the buffers larger or more.
         """,
         """
         @asc.jit
@@ -181,16 +194,23 @@ EXERCISES = [
             "`free_tensor` goes after a tensor's last use, and every tensor needs one.",
             "Swap two lines in the compute stage, and add one line to the end of the loop.",
         ],
-        "Freeing `tile` first tells MTE2 that it may load the second half while V has yet to read the first. And `outbox` "
+        "Freeing `tile` first tells MTE2 that it may load the second half while V has yet to read the "
+        "first. And `outbox` "
         "has one buffer, so unless it is freed the second `alloc_tensor` can never succeed.",
         kind="repair",
         budget=[rules.no_full_barrier],
         plot="buffers",
         wrong={
             "only the order is mended": {"\n        outbox.free_tensor(result)": ""},
-            "a second buffer hides the leak": {"\n        outbox.free_tensor(result)": "", "(outbox, 1,": "(outbox, 2,"},
+            "a second buffer hides the leak": {
+                "\n        outbox.free_tensor(result)": "",
+                "(outbox, 1,": "(outbox, 2,",
+            },
             "freed into the wrong queue": {"outbox.free_tensor(result)": "inbox.free_tensor(result)"},
         },
-        alternative={"        inbox.free_tensor(tile)\n": "", "outbox.enque(result)": "outbox.enque(result)\n        inbox.free_tensor(tile)"},
+        alternative={
+            "        inbox.free_tensor(tile)\n": "",
+            "outbox.enque(result)": "outbox.enque(result)\n        inbox.free_tensor(tile)",
+        },
     ),
 ]

@@ -11,6 +11,7 @@ from ascendlab.exercises.course.common import whole_number
 from ascendlab.exercises.exercise import Exercise
 from ascendlab.language import api as asc
 from ascendlab.launch import Run, jit
+from ascendlab.machine.intervals import plural
 
 
 def _products(rng: Generator) -> Iterator[Case]:
@@ -35,7 +36,13 @@ def _try_tile(buffers: int, size: int, tile: Any) -> Run:
 
 def _layouts(rng: Generator) -> Iterator[Case]:
     for buffers, size in ((2, 4), (3, 2), (6, 4), (5, 4), (7, 2), (int(rng.integers(9, 16)), 4)):
-        yield Case(f"{buffers} buffers of {size}-byte elements", buffers, size, budget=True, then=partial(_try_tile, buffers, size))
+        yield Case(
+            f"{plural(buffers, 'buffer')} of {size}-byte elements",
+            buffers,
+            size,
+            budget=True,
+            then=partial(_try_tile, buffers, size),
+        )
 
 
 def _fills_ub(run: Run, case: Case) -> str | None:
@@ -47,7 +54,8 @@ EXERCISES = [
     Exercise(
         "multiply",
         "Loop over tiles",
-        "Compute `z[:] = x * y`, one tile at a time. `n` is a multiple of `tile`, and `tile` of 8. Fill in the loop's copies.",
+        "Compute `z[:] = x * y`, one tile at a time. `n` is a multiple of `tile`, and `tile` of 8. "
+        "Fill in the loop's copies.",
         """
         @asc.jit
         def multiply(x, y, z, n, tile):
@@ -88,7 +96,8 @@ EXERCISES = [
         _products,
         [
             "Where in `x` does tile 2 begin? And where in its buffer?",
-            "The GM side of a copy moves on by one tile each turn. The UB side always starts at the front of the buffer.",
+            "The GM side of a copy moves on by one tile each turn. "
+            "The UB side always starts at the front of the buffer.",
             "All three copies have the form `data_copy(left, x_gm[start:], tile)`, with `start = i * tile`.",
         ],
         "An offset that is forgotten on the way in breaks no rule: every tile just gets the first tile's answer. Only "
@@ -105,9 +114,9 @@ EXERCISES = [
         "largest_tile",
         "The largest tile that fits",
         """
-        A kernel has `buffers` buffers in all, each holding one tile of elements of `size` bytes. Return the most elements
-        that a tile can have. UB has 196,608 bytes, and a tile must be a whole number of 32-byte blocks.
-        This is host code: an ordinary Python function.
+        A kernel has `buffers` buffers in all, each holding one tile of elements of `size` bytes. Return the most
+        elements that a tile can have. UB has 196,608 bytes, and a tile must be a whole number of 32-byte blocks. This
+        is host code: an ordinary Python function.
         """,
         """
         def largest_tile(buffers, size):
@@ -120,10 +129,12 @@ EXERCISES = [
         _layouts,
         [
             "How many bytes can each buffer have? How many whole blocks is that?",
-            "`init_buffer` rounds each size up to 32 bytes, so round down to whole blocks before you turn bytes into elements.",
+            "`init_buffer` rounds each size up to 32 bytes, "
+            "so round down to whole blocks before you turn bytes into elements.",
             "`blocks = 196_608 // buffers // 32`, and then blocks to bytes to elements.",
         ],
-        "Five buffers could have 39,321 bytes each, which is 9,830 floats. But that is not whole blocks, and five times "
+        "Five buffers could have 39,321 bytes each, which is 9,830 floats. But that is not whole blocks, "
+        "and five times "
         "the rounded size does not fit. The answer is 9,824.",
         kind="tune",
         budget=[_fills_ub],
@@ -133,6 +144,8 @@ EXERCISES = [
             "bytes for elements": {"blocks * 32 // size": "blocks * 32"},
             "always floats": {"// size": "// 4"},
         },
-        alternative={"blocks * 32 // size": "max(t for t in range(0, 10**5, 32 // size) if buffers * t * size <= 196_608)"},
+        alternative={
+            "blocks * 32 // size": "max(t for t in range(0, 10**5, 32 // size) if buffers * t * size <= 196_608)"
+        },
     ),
 ]

@@ -22,9 +22,16 @@ def _cosines(rng: Generator) -> Iterator[Case]:
 def _judge_missed(n: int, cores: int, claimed: Any) -> None:
     run = kernels.cos.run_original(np.zeros(n, np.float32), cores=cores)
     missed, named = set(np.flatnonzero(np.isnan(run.outputs["y"])).tolist()), set(whole_numbers(claimed, "the indexes"))
-    for indexes, fault in ((missed - named, "is missed, and is not in your list"), (named - missed, "is in your list, and is not missed")):
+    for indexes, fault in (
+        (missed - named, "is missed, and is not in your list"),
+        (named - missed, "is in your list, and is not missed"),
+    ):
         if indexes:
-            raise Wrong(f"{intervals.slices('y', intervals.of_indexes(np.array([min(indexes)])))} {fault}. The run misses {len(missed)}.", run)
+            raise Wrong(
+                f"{intervals.slices('y', intervals.of_indexes(np.array([min(indexes)])))} {fault}. "
+                f"The run misses {len(missed)}.",
+                run,
+            )
 
 
 def _lengths(rng: Generator) -> Iterator[Case]:
@@ -76,7 +83,8 @@ EXERCISES = [
         [
             "Every core runs the same code on the same arguments. What is the one thing that differs between them?",
             "Core `asc.get_block_idx()` of `asc.get_block_num()` starts that many shares into the arrays.",
-            "`share = n // ...`, `start = ... * share`, then `set_global_buffer(x + start, share)` for both arrays. The "
+            "`share = n // ...`, `start = ... * share`, then `set_global_buffer(x + start, "
+            "share)` for both arrays. The "
             "library call is `asc.adv.cos(dst, src, count)`.",
         ],
         "Once the two global tensors start at this core's share, the loop is the one from the last lesson and need not "
@@ -88,7 +96,8 @@ EXERCISES = [
             "always 8 cores": {"asc.get_block_num()": "8"},
             "only the input is offset": {"y + start": "y"},
             "NumPy in place of the library": {
-                "asc.adv.cos(cosines, angles, tile)": "for i in range(tile):\n            cosines.set_value(i, np.cos(angles.get_value(i)))"
+                "asc.adv.cos(cosines, angles, tile)": "for i in range(tile):\n            cosines.set_value(i, "
+                "np.cos(angles.get_value(i)))"
             },
         },
         alternative={"asc.get_block_idx() * share": "n - (asc.get_block_idx() + 1) * share"},
@@ -97,8 +106,8 @@ EXERCISES = [
         "missed_outputs",
         "What the vendor's split misses",
         """
-        Return the indexes of `y` that the vendor's kernel never writes, for `n` elements on `cores` cores. Work them out
-        from its two divisions, without running it. At `n = 16_400` on 8 cores there are 16.
+        Return the indexes of `y` that the vendor's kernel never writes, for `n` elements on `cores` cores. Work them
+        out from its two divisions, without running it. At `n = 16_400` on 8 cores there are 16.
         """,
         """
         def missed_outputs(n, cores):
@@ -114,8 +123,10 @@ EXERCISES = [
         _lengths,
         [
             "There are two divisions, and each can leave a remainder. Where in `y` does each remainder lie?",
-            "A core writes the first `tiles * tile` elements of its share. The shares cover the first `cores * share` elements.",
-            "For each core, the indexes from `core * share + tiles * tile` up to `(core + 1) * share`. Then those from `cores * share` up to `n`.",
+            "A core writes the first `tiles * tile` elements of its share. "
+            "The shares cover the first `cores * share` elements.",
+            "For each core, the indexes from `core * share + tiles * tile` up to `(core + 1) * share`. "
+            "Then those from `cores * share` up to `n`.",
         ],
         "The second division leaves a gap at the end of every share, and the first leaves one at the end of the array. "
         "At 16,400 only the second has a remainder, so a test at that one length would miss the other.",
@@ -126,6 +137,9 @@ EXERCISES = [
             "only the ends of the shares": {" + list(range(cores * share, n))": ""},
             "all of them at the end": {"in_shares + list(range(cores * share, n))": "range(cores * tiles * tile, n)"},
         },
-        alternative={"in_shares + list(range(cores * share, n))": "[i for i in range(n) if i >= cores * share or i % share >= tiles * tile]"},
+        alternative={
+            "in_shares + list(range(cores * share, n))": "[i for i in range(n) if i >= cores * share or i % share "
+            ">= tiles * tile]"
+        },
     ),
 ]

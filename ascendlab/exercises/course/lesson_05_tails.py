@@ -6,12 +6,13 @@ from numpy.random import Generator
 from ascendlab.exercises import rules
 from ascendlab.exercises.cases import Case, Output, distinct
 from ascendlab.exercises.exercise import Exercise
+from ascendlab.machine.intervals import plural
 
 
 def _rows(rng: Generator) -> Iterator[Case]:
     for rows, width in ((2, 8), (3, 12), (2, 1), (5, 7), (4, 9), (7, 131)):
         x = distinct(rng, rows, width)
-        yield Case(f"{rows} rows of {width}", x, Output(2 * x), rows, width, budget=width > 100)
+        yield Case(f"{plural(rows, 'row')} of {width}", x, Output(2 * x), rows, width, budget=width > 100)
 
 
 def _cubics(rng: Generator) -> Iterator[Case]:
@@ -21,7 +22,17 @@ def _cubics(rng: Generator) -> Iterator[Case]:
 
 
 def _lengths(rng: Generator) -> Iterator[Case]:
-    for n, cores in ((1, 1), (7, 1), (8, 2), (9, 4), (63, 1), (65, 1), (20, 8), (1009, 3), (int(rng.integers(3000, 5000)), 8)):
+    for n, cores in (
+        (1, 1),
+        (7, 1),
+        (8, 2),
+        (9, 4),
+        (63, 1),
+        (65, 1),
+        (20, 8),
+        (1009, 3),
+        (int(rng.integers(3000, 5000)), 8),
+    ):
         for dtype in ("float32", "float16"):
             x = distinct(rng, n, dtype=dtype)
             yield Case(f"n = {n:,}, {dtype}", x, Output(np.maximum(x, 0), dtype), n, 64, cores=cores, budget=n > 1000)
@@ -65,10 +76,12 @@ EXERCISES = [
         _rows,
         [
             "How many whole blocks are there in a row of 12 floats?",
-            "`data_copy` drops a partial block, and rounding up would write into the next row. Only `data_copy_pad` is exact.",
+            "`data_copy` drops a partial block, and rounding up would write into the next row. "
+            "Only `data_copy_pad` is exact.",
             "On the way out, `data_copy_pad(destination, source, exact)` takes no padding argument.",
         ],
-        "Rounding the count up would seem to work, since the next row overwrites the excess. But nothing orders two stores, "
+        "Rounding the count up would seem to work, since the next row overwrites the excess. "
+        "But nothing orders two stores, "
         "so the excess may land last, and the final row runs past the end of `y`.",
         kind="repair",
         budget=[rules.on_the_vector_pipe],
@@ -83,8 +96,8 @@ EXERCISES = [
         "cubic",
         "An overrun and a bad slice",
         """
-        This should compute `y[:] = x**3 + x**2`, where `n` is a multiple of 8 but not always of the tile. Its author keeps
-        the first 3 floats of `work` for later use. It has two mistakes, and the check shows one at a time.
+        This should compute `y[:] = x**3 + x**2`, where `n` is a multiple of 8 but not always of the tile. Its author
+        keeps the first 3 floats of `work` for later use. It has two mistakes, and the check shows one at a time.
         """,
         """
         @asc.jit
@@ -130,7 +143,8 @@ EXERCISES = [
             "all the numbers that matter are right.",
             "Start `squared` at element 8, and give the store the same count as the load.",
         ],
-        "`work` was rounded up to 72 floats, so there is just room for 64 from element 8. The long store is the nastier "
+        "`work` was rounded up to 72 floats, so there is just room for 64 from element 8. "
+        "The long store is the nastier "
         "mistake: `y` comes out right, and some other array is damaged.",
         kind="repair",
         wrong={
@@ -144,8 +158,8 @@ EXERCISES = [
         "relu_any",
         "Any length, on any number of cores",
         """
-        Compute `y[:] = np.maximum(x, 0)` for any `n`, in float32 or float16. Give each core `asc.ceildiv(n, cores)` elements,
-        as far as they last: the last share may be short, and some cores may get nothing.
+        Compute `y[:] = np.maximum(x, 0)` for any `n`, in float32 or float16. Give each core `asc.ceildiv(n, cores)`
+        elements, as far as they last: the last share may be short, and some cores may get nothing.
         """,
         """
         @asc.jit
@@ -186,10 +200,13 @@ EXERCISES = [
         _lengths,
         [
             "With 9 elements on 4 cores, the shares have 3. What are `start` and `end` on core 3?",
-            "Both levels have a tail: cut the share off at `n`, and each tile at the share's end. If `end <= start`, the loop simply does not run.",
-            "`end = min(start + share, n)` and `count = min(tile, end - at)`. The second argument of `DataCopyExtParams` is in bytes.",
+            "Both levels have a tail: cut the share off at `n`, and each tile at the share's end. If `end <= start`, "
+            "the loop simply does not run.",
+            "`end = min(start + share, n)` and `count = min(tile, end - at)`. "
+            "The second argument of `DataCopyExtParams` is in bytes.",
         ],
-        "A share need not start on a block, because only the UB side of a copy must be aligned. And since `data_copy_pad` "
+        "A share need not start on a block, because only the UB side of a copy must be aligned. "
+        "And since `data_copy_pad` "
         "writes only its own bytes, neighbouring cores cannot disturb each other.",
         budget=[rules.on_the_vector_pipe, rules.shared_evenly],
         wrong={
@@ -199,6 +216,9 @@ EXERCISES = [
             "always floats": {"count * size": "count * 4"},
             "all the work on one core": {"asc.ceildiv(n, asc.get_block_num())": "n"},
         },
-        alternative={"asc.get_block_idx() * share": "n * asc.get_block_idx() // asc.get_block_num()", "min(start + share, n)": "n * (asc.get_block_idx() + 1) // asc.get_block_num()"},
+        alternative={
+            "asc.get_block_idx() * share": "n * asc.get_block_idx() // asc.get_block_num()",
+            "min(start + share, n)": "n * (asc.get_block_idx() + 1) // asc.get_block_num()",
+        },
     ),
 ]

@@ -43,7 +43,12 @@ def _splits(rng: Generator) -> Iterator[Case]:
 def _balanced(run: Run, case: Case) -> str | None:
     lengths = [moved // 8 for moved in usage.of(run.trace).core_bytes]
     spread = max(lengths) - min(lengths)
-    return None if spread <= 8 else f"The longest share has {max(lengths):,} floats and the shortest {min(lengths):,}: they may differ by one block."
+    return (
+        None
+        if spread <= 8
+        else f"The longest share has {max(lengths):,} floats and the shortest {min(lengths):,}: "
+        "they may differ by one block."
+    )
 
 
 def _negatives(rng: Generator) -> Iterator[Case]:
@@ -53,14 +58,37 @@ def _negatives(rng: Generator) -> Iterator[Case]:
 
 
 def _gradients(rng: Generator) -> Iterator[Case]:
-    for n, cores, note in ((1, 1, ""), (8, 1, "origin"), (8, 1, "huge"), (8, 1, "tiny"), (9, 4, ""), (255, 1, "origin"), (257, 1, ""), (3001, 3, "origin")):
+    for n, cores, note in (
+        (1, 1, ""),
+        (8, 1, "origin"),
+        (8, 1, "huge"),
+        (8, 1, "tiny"),
+        (9, 4, ""),
+        (255, 1, "origin"),
+        (257, 1, ""),
+        (3001, 3, "origin"),
+    ):
         scale = np.float32({"huge": 1e19, "tiny": 1e-30}.get(note, 1))
-        x, y, g = distinct(rng, n) * scale, distinct(rng, n) * scale, distinct(rng, n, low=1) * np.float32(1e20 if note == "huge" else 1)
+        x, y, g = (
+            distinct(rng, n) * scale,
+            distinct(rng, n) * scale,
+            distinct(rng, n, low=1) * np.float32(1e20 if note == "huge" else 1),
+        )
         if note == "origin":
             x[::3] = y[::3] = 0
         z = np.hypot(x, y)
         label = f"n = {n:,}" + {"origin": ", with some points at the origin", "": ""}.get(note, f", with {note} values")
-        yield Case(label, x, y, z, g, *map(Output, kernels.hypot_grad.expected(x, y, z, g).values()), n, cores=cores, budget=n > 1000)
+        yield Case(
+            label,
+            x,
+            y,
+            z,
+            g,
+            *map(Output, kernels.hypot_grad.expected(x, y, z, g).values()),
+            n,
+            cores=cores,
+            budget=n > 1000,
+        )
 
 
 _SELECT = "            asc.select(result, keep, result, 0.0, asc.SelMode.VSEL_TENSOR_SCALAR_MODE, count)\n"
@@ -70,8 +98,9 @@ EXERCISES = [
         "even_split",
         "Former and tail cores",
         """
-        Return a list with the length of each core's share of `n` floats, where `n` is a multiple of 8. Every share must be
-        whole blocks, and no two may differ by more than one block. The starter gives all that is left over to the last core.
+        Return a list with the length of each core's share of `n` floats, where `n` is a multiple of 8. Every share must
+        be whole blocks, and no two may differ by more than one block. The starter gives all that is left over to the
+        last core.
         """,
         """
         def even_split(n, cores):
@@ -87,7 +116,8 @@ EXERCISES = [
         [
             "Deal 15 blocks to 8 cores as you would deal cards. How many cores get two?",
             "`blocks % cores` cores get one block more than `blocks // cores`.",
-            "`each, spare = divmod(blocks, cores)`, then a list in which the first `spare` entries are one block longer.",
+            "`each, spare = divmod(blocks, cores)`, "
+            "then a list in which the first `spare` entries are one block longer.",
         ],
         "The launch ends when its busiest core does. With 15 blocks on 8 cores, the starter's last core has 8 blocks "
         "and the even split's busiest has 2.",
@@ -98,14 +128,19 @@ EXERCISES = [
         wrong={
             "the spare blocks are dropped": {"core < spare": "False"},
             "every share is rounded up": {"core < spare": "spare"},
-            "elements are dealt, not blocks": {"divmod(blocks, cores)": "divmod(n, cores)", "8 * (each + 1)": "each + 1", "8 * each": "each"},
+            "elements are dealt, not blocks": {
+                "divmod(blocks, cores)": "divmod(n, cores)",
+                "8 * (each + 1)": "each + 1",
+                "8 * each": "each",
+            },
         },
         alternative={"core < spare": "core >= cores - spare"},
     ),
     Exercise(
         "negate",
         "The last core's start",
-        "This should compute `y[:] = -x`. Every core takes `share` elements, except that the last takes what is left. Mend it.",
+        "This should compute `y[:] = -x`. Every core takes `share` elements, "
+        "except that the last takes what is left. Mend it.",
         """
         from ascendlab.kernels.stages import copy_in, copy_out, view
 
@@ -136,7 +171,8 @@ EXERCISES = [
             "A core's start is the total length of the shares before it. Its own length has nothing to do with it.",
             "Compute `start` from `share`, not from `length`.",
         ],
-        "The shortened length moved the last core back into its neighbour's share. Both wrote the same right values there, "
+        "The shortened length moved the last core back into its neighbour's share. "
+        "Both wrote the same right values there, "
         "so the only visible damage was the gap at the end.",
         kind="repair",
         budget=[rules.shared_evenly],
@@ -151,8 +187,8 @@ EXERCISES = [
         "hypot_gradient",
         "Four inputs, two outputs, and the origin",
         """
-        Compute `x_grad[:] = np.where(z == 0, 0, x / z * g)`, and `y_grad` likewise. The values may be as large as 1e20 or as
-        small as 1e-30. The copies are written. `keep` has room for one bit per element of a tile.
+        Compute `x_grad[:] = np.where(z == 0, 0, x / z * g)`, and `y_grad` likewise. The values may be as large as 1e20
+        or as small as 1e-30. The copies are written. `keep` has room for one bit per element of a tile.
         """,
         """
         from ascendlab.kernels.stages import copy_in, copy_out, my_elements, view
@@ -194,18 +230,29 @@ EXERCISES = [
             "What is 0 / 0? And which of `x / z` and `x * g` can overflow?",
             "Divide first, since `x / z` is at most 1. Then replace the lanes where `z` is 0. `compare_scalar` needs a "
             "count that is a multiple of 64, such as the whole tile.",
-            "One `compare_scalar(keep, zs, 0.0, asc.CMPMODE.NE, tile)`, then for each output `div`, `mul` and `select`.",
+            "One `compare_scalar(keep, zs, 0.0, asc.CMPMODE.NE, tile)`, then for each output `div`, "
+            "`mul` and `select`.",
         ],
-        "The NaN is still computed, and `select` throws it away. Comparing the whole tile reads undefined lanes on a tail, "
+        "The NaN is still computed, and `select` throws it away. "
+        "Comparing the whole tile reads undefined lanes on a tail, "
         "which is harmless because their bits are never used. Four inputs of two buffers take all eight event ids.",
         budget=[rules.on_the_vector_pipe],
         wrong={
             "NaN at the origin": {_SELECT: ""},
-            "multiply first": {"asc.div(result, side, zs": "asc.mul(result, side, gs", "asc.mul(result, result, gs": "asc.div(result, result, zs"},
-            "a small number added to z": {_SELECT: "", "asc.compare_scalar(keep, zs, 0.0, asc.CMPMODE.NE, tile)": "asc.adds(zs, zs, 1e-12, count)"},
+            "multiply first": {
+                "asc.div(result, side, zs": "asc.mul(result, side, gs",
+                "asc.mul(result, result, gs": "asc.div(result, result, zs",
+            },
+            "a small number added to z": {
+                _SELECT: "",
+                "asc.compare_scalar(keep, zs, 0.0, asc.CMPMODE.NE, tile)": "asc.adds(zs, zs, 1e-12, count)",
+            },
             "a partial repeat is compared": {"CMPMODE.NE, tile": "CMPMODE.NE, count"},
             "a ninth input buffer": {"init_buffer(queue, 2,": "init_buffer(queue, 3,"},
         },
-        alternative={_SELECT: "", "asc.compare_scalar(keep, zs, 0.0, asc.CMPMODE.NE, tile)": "asc.maxs(zs, zs, 1e-45, count)"},
+        alternative={
+            _SELECT: "",
+            "asc.compare_scalar(keep, zs, 0.0, asc.CMPMODE.NE, tile)": "asc.maxs(zs, zs, 1e-45, count)",
+        },
     ),
 ]

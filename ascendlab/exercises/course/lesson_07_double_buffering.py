@@ -49,12 +49,17 @@ def _beats_one_buffer(run: Run, case: Case) -> str | None:
     x = np.zeros(case.args[0], np.float32)
     single = _run_tanh(x, 16_384, 1).timing.core_us
     ratio = run.timing.core_us / single
-    return None if ratio <= 1.25 else f"It takes an estimated {ratio:.1f} times as long as one buffer of the largest tile: the tiles are too small."
+    return (
+        None
+        if ratio <= 1.25
+        else f"It takes an estimated {ratio:.1f} times as long as one buffer of the largest tile: "
+        "the tiles are too small."
+    )
 
 
 def _sinhs(rng: Generator) -> Iterator[Case]:
     for n, cores in ((1, 1), (7, 1), (9, 4), (2047, 1), (2049, 1), (40_009, 2)):
-        x = distinct(rng, n, low=0.5) * rng.choice(np.float32([-1, 1]), n)
+        x = distinct(rng, n, low=0.5) * rng.choice([-1, 1], n).astype(np.float32)
         yield Case(f"n = {n:,}", x, Output(np.sinh(x)), n, cores=cores, budget=n > 10_000)
 
 
@@ -63,10 +68,10 @@ EXERCISES = [
         "choose_tiling",
         "Reach an overlap within UB",
         """
-        A tanh kernel handles `n` floats on one core. It has an input queue and an output queue of `buffers` buffers each,
-        and one more tile of scratch. Return `(tile, buffers)` so that it fits in UB and copying and computing overlap by at
-        least 60%. Tiny tiles do not count: it may take at most 1.25 times as long as with one buffer of the largest tile.
-        `n` is 16,384 or more.
+        A tanh kernel handles `n` floats on one core. It has an input queue and an output queue of `buffers` buffers
+        each, and one more tile of scratch. Return `(tile, buffers)` so that it fits in UB and copying and computing
+        overlap by at least 60%. Tiny tiles do not count: it may take at most 1.25 times as long as with one buffer of
+        the largest tile. `n` is 16,384 or more.
         """,
         """
         def choose_tiling(n):
@@ -78,11 +83,14 @@ EXERCISES = [
         """,
         _tunings,
         [
-            "With two buffers a queue, how many tiles must fit in UB? And how much can overlap if the array is only two tiles long?",
-            "The first load and the last store have nothing to hide behind. A core needs several tiles, each as large as it can be.",
+            "With two buffers a queue, "
+            "how many tiles must fit in UB? And how much can overlap if the array is only two tiles long?",
+            "The first load and the last store have nothing to hide behind. A core needs several tiles, "
+            "each as large as it can be.",
             "Two buffers, and `min(n // 4, largest)`, where five tiles of `largest` floats fit in 196,608 bytes.",
         ],
-        "The tile is squeezed from both sides. UB limits it on a long array. On a short one the pipeline must have enough "
+        "The tile is squeezed from both sides. UB limits it on a long array. "
+        "On a short one the pipeline must have enough "
         "tiles to fill, but each tile pays for starting every instruction again.",
         kind="tune",
         budget=[rules.overlaps(0.6), _beats_one_buffer],
@@ -99,8 +107,9 @@ EXERCISES = [
         "fused_sinh",
         "Sinh in one pass",
         """
-        Compute `y[:] = (np.exp(x) - np.exp(-x)) / 2` from basic instructions (`exp`, `muls`, `sub`), reading `x` once and
-        writing `y` once, with copying and computing overlapped. Give the buffers their sizes, and write the compute stage.
+        Compute `y[:] = (np.exp(x) - np.exp(-x)) / 2` from basic instructions (`exp`, `muls`, `sub`), reading `x` once
+        and writing `y` once, with copying and computing overlapped. Give the buffers their sizes, and write the compute
+        stage.
         """,
         """
         from ascendlab.kernels.stages import copy_in, copy_out, my_elements, view
@@ -148,10 +157,18 @@ EXERCISES = [
         plot="timeline",
         wrong={
             "single buffers": {"box, 2,": "box, 1,"},
-            "the input is overwritten too soon": {"asc.muls(falling, values, -1.0, count)": "falling = values\n        asc.muls(falling, values, -1.0, count)"},
+            "the input is overwritten too soon": {
+                "asc.muls(falling, values, -1.0, count)": "falling = values\n        asc.muls(falling, "
+                "values, -1.0, count)"
+            },
             "scratch sized in elements": {"(work, tile * 4)": "(work, tile)"},
             "the library does it": {"asc.muls(result, result, 0.5, count)": "asc.adv.sinh(result, values, count)"},
         },
-        alternative={"asc.muls(falling, values, -1.0, count)": "asc.exp(result, values, count)\n        falling = values\n        asc.muls(falling, values, -1.0, count)", "        asc.exp(result, values, count)\n        asc.sub": "        asc.sub"},
+        alternative={
+            "asc.muls(falling, values, -1.0, count)": "asc.exp(result, values, "
+            "count)\n        falling = values\n        asc.muls(falling, "
+            "values, -1.0, count)",
+            "        asc.exp(result, values, count)\n        asc.sub": "        asc.sub",
+        },
     ),
 ]

@@ -6,6 +6,7 @@ from numpy.random import Generator
 from ascendlab.exercises import rules
 from ascendlab.exercises.cases import Case, Output, distinct
 from ascendlab.exercises.exercise import Exercise
+from ascendlab.machine.intervals import plural
 
 
 def _scalings(rng: Generator) -> Iterator[Case]:
@@ -23,7 +24,14 @@ def _rectified(rng: Generator) -> Iterator[Case]:
 def _columns(rng: Generator) -> Iterator[Case]:
     for rows in (1, 2, 6):
         x = distinct(rng, rows, 2048)
-        yield Case(f"{rows} rows of 2,048", Output(3 * x, start=x), Output(3 * x.mean(axis=0)), 3.0, rows, budget=True)
+        yield Case(
+            f"{plural(rows, 'row')} of 2,048",
+            Output(3 * x, start=x),
+            Output(3 * x.mean(axis=0)),
+            3.0,
+            rows,
+            budget=True,
+        )
 
 
 def _pair(event: str, indent: int = 8) -> str:
@@ -74,12 +82,16 @@ EXERCISES = [
             "Each hand-over from pipe A to pipe B needs `set_flag` and `wait_flag` of `HardEvent.A_B`.",
             "A pair of MTE2_V, `muls`, a pair of V_MTE3, the store, and a pair of MTE3_MTE2.",
         ],
-        "Here MTE3_MTE2 is really needed, because the next load overwrites the very buffer that the store reads. The vendor's "
+        "Here MTE3_MTE2 is really needed, "
+        "because the next load overwrites the very buffer that the store reads. The vendor's "
         "kernel has the same pair, but its loads and stores use different buffers.",
         budget=[rules.on_the_vector_pipe, rules.no_full_barrier, rules.at_most(0, "enque calls", "enque")],
         plot="timeline",
         wrong={
-            "no flag going back": {"MTE3_MTE2, 0)\n        asc.wait_flag(asc.HardEvent.MTE3_MTE2": "V_S, 0)\n        asc.wait_flag(asc.HardEvent.V_S"},
+            "no flag going back": {
+                "MTE3_MTE2, 0)\n        "
+                "asc.wait_flag(asc.HardEvent.MTE3_MTE2": "V_S, 0)\n        asc.wait_flag(asc.HardEvent.V_S"
+            },
             "the wrong pipe is awaited": {"MTE3_MTE2": "V_MTE2"},
             "an event the wrong way round": {"HardEvent.MTE2_V": "HardEvent.V_MTE2"},
             "a full barrier": {_pair("V_MTE3"): "        asc.pipe_barrier(asc.PipeID.PIPE_ALL)\n"},
@@ -123,7 +135,8 @@ EXERCISES = [
             "Before a pipe overwrites a buffer, it must wait for the pipe that last read it.",
             "At the end of the loop, a pair of V_MTE2 for `values` and a pair of MTE3_V for `result`.",
         ],
-        "These are the two flags that `free_tensor` and `alloc_tensor` handle in a queue. One pair of MTE3_MTE2 is safe "
+        "These are the two flags that `free_tensor` and `alloc_tensor` handle in a queue. "
+        "One pair of MTE3_MTE2 is safe "
         "too, but slower: the next load would wait for the store, and not just for `relu`.",
         kind="repair",
         budget=[rules.no_full_barrier],
@@ -139,8 +152,8 @@ EXERCISES = [
         "scale_and_average",
         "Drop the needless flags",
         """
-        This scales the rows of `x` in place, and writes the mean of the scaled rows. It is right, but its author trusted
-        nothing. Remove every `order` call that is not needed. One is.
+        This scales the rows of `x` in place, and writes the mean of the scaled rows. It is right, but its author
+        trusted nothing. Remove every `order` call that is not needed. One is.
         """,
         """
         from ascendlab.kernels.stages import copy_in, copy_out, view
@@ -189,7 +202,8 @@ EXERCISES = [
             "A queue's four calls order everything that happens to its own buffers. A TBuf orders nothing.",
             "Delete the three calls in the loop, and keep the one before the last copy.",
         ],
-        "The first two pairs repeat what `enque` and `deque` do. The third makes each load wait for the store before it, "
+        "The first two pairs repeat what `enque` and `deque` do. "
+        "The third makes each load wait for the store before it, "
         "though they share neither a buffer nor a row. Only `total` passes from V to MTE3 with no queue.",
         kind="tune",
         budget=[rules.at_most(1, "set_flag calls", "set_flag"), rules.no_full_barrier],
@@ -197,7 +211,9 @@ EXERCISES = [
         wrong={
             "all four are removed": {_LAST_PAIR: "    asc.data_copy(view(means"},
             "the wrong one is kept": {_LAST_PAIR: "    order(asc.HardEvent.MTE3_MTE2)\n    asc.data_copy(view(means"},
-            "a barrier instead": {_LAST_PAIR: "    asc.pipe_barrier(asc.PipeID.PIPE_ALL)\n    asc.data_copy(view(means"},
+            "a barrier instead": {
+                _LAST_PAIR: "    asc.pipe_barrier(asc.PipeID.PIPE_ALL)\n    asc.data_copy(view(means"
+            },
         },
         alternative={_LAST_PAIR: "    order(asc.HardEvent.V_S)\n    asc.data_copy(view(means"},
     ),

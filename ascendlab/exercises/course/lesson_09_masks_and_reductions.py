@@ -6,22 +6,40 @@ from numpy.random import Generator
 from ascendlab.exercises import rules
 from ascendlab.exercises.cases import Case, Output, distinct
 from ascendlab.exercises.exercise import Exercise
+from ascendlab.machine.intervals import plural
 
 
 def _maxima(rng: Generator) -> Iterator[Case]:
     for rows, pitch, width in ((1, 64, 64), (2, 96, 64), (3, 8, 5), (9, 40, 33), (100, 72, 64)):
         x = distinct(rng, rows, pitch, high=-1) + rng.permutation(rows)[:, None].astype(np.float32) % 3 * -3
         x[:, width:] = 9
-        yield Case(f"{rows} rows of {pitch}, width = {width}", x, Output(x[:, :width].max(axis=1)), rows, pitch, width, budget=rows > 50)
+        yield Case(
+            f"{plural(rows, 'row')} of {pitch}, width = {width}",
+            x,
+            Output(x[:, :width].max(axis=1)),
+            rows,
+            pitch,
+            width,
+            budget=rows > 50,
+        )
 
 
 def _totals(rng: Generator) -> Iterator[Case]:
     for n, cores in ((1, 1), (9, 1), (16, 2), (9, 4), (513, 1), (5003, 8)):
         x = distinct(rng, n, low=0.5)
-        yield Case(f"n = {n:,}", x, Output([x.sum(dtype=float)], start=np.zeros(1, np.float32)), n, cores=cores, budget=n > 1000)
+        yield Case(
+            f"n = {n:,}",
+            x,
+            Output([x.sum(dtype=float)], start=np.zeros(1, np.float32)),
+            n,
+            cores=cores,
+            budget=n > 1000,
+        )
 
 
-_ATOMIC = "    asc.set_atomic_add(asc.float32)\n    copy_out(outbox, view(total, 0, 1), 1, 1)\n    asc.set_atomic_none()"
+_ATOMIC = (
+    "    asc.set_atomic_add(asc.float32)\n    copy_out(outbox, view(total, 0, 1), 1, 1)\n    asc.set_atomic_none()"
+)
 
 EXERCISES = [
     Exercise(
@@ -55,10 +73,12 @@ EXERCISES = [
         _maxima,
         [
             "If each repeat is to take one row, how many blocks lie between the starts of two repeats?",
-            "The mask is the number of columns, the repeats are the rows, and the source's repeat stride is a row in blocks.",
+            "The mask is the number of columns, the repeats are the rows, "
+            "and the source's repeat stride is a row in blocks.",
             "`whole_reduce_max(best, matrix, mask, repeats, 1, 1, stride, order)`, with a stride of `pitch // 8`.",
         ],
-        "A row of 96 floats is 12 blocks. Counting it in whole repeats first, as `96 // 64 * 8`, gives 8, and the second "
+        "A row of 96 floats is 12 blocks. Counting it in whole repeats first, as `96 // 64 * 8`, gives 8, "
+        "and the second "
         "repeat then reads the end of one row and the start of the next.",
         budget=[rules.on_the_vector_pipe, rules.at_most(2, "reductions", "whole_reduce_max", "reduce_max")],
         plot="lanes",
@@ -111,10 +131,12 @@ EXERCISES = [
         _totals,
         [
             "All cores write the same element. What kind of write lets them do that in any order?",
-            "After `asc.set_atomic_add(dtype)`, a copy to GM adds to what is there. The mode stays on until you turn it off.",
+            "After `asc.set_atomic_add(dtype)`, a copy to GM adds to what is there. "
+            "The mode stays on until you turn it off.",
             "`set_atomic_add`, a `copy_out` of exactly one element, and `set_atomic_none`.",
         ],
-        "Reading `total`, adding and writing it back would be a race, since two cores could read the same old value. The "
+        "Reading `total`, adding and writing it back would be a race, "
+        "since two cores could read the same old value. The "
         "atomic copy does all three as one step. The order of the cores is not fixed, so on a chip the last bits of "
         "the sum can differ from run to run.",
         budget=[rules.shared_evenly],

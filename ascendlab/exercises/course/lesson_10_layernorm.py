@@ -14,6 +14,7 @@ from ascendlab.kernels.stages import copy_in, copy_out, view
 from ascendlab.language import api as asc
 from ascendlab.launch import Run, jit
 from ascendlab.machine.dtypes import Array
+from ascendlab.machine.intervals import plural
 
 _SHAPES = ((1, 8, 1), (1, 5, 1), (2, 1, 1), (3, 9, 4), (5, 65, 2), (13, 211, 3))
 
@@ -21,7 +22,15 @@ _SHAPES = ((1, 8, 1), (1, 5, 1), (2, 1, 1), (3, 9, 4), (5, 65, 2), (13, 211, 3))
 def _statistics(rng: Generator) -> Iterator[Case]:
     for rows, h, _ in _SHAPES:
         x = distinct(rng, rows, h) + np.float32(300 if h == 65 else 3)
-        yield Case(f"{rows} rows of {h}", x, Output(x.mean(1, float)), Output(x.var(1, float)), rows, h, budget=h > 100)
+        yield Case(
+            f"{plural(rows, 'row')} of {h}",
+            x,
+            Output(x.mean(1, float)),
+            Output(x.var(1, float)),
+            rows,
+            h,
+            budget=h > 100,
+        )
 
 
 def _norms(rng: Generator) -> Iterator[Case]:
@@ -29,7 +38,7 @@ def _norms(rng: Generator) -> Iterator[Case]:
         x, gamma, beta = distinct(rng, rows, h) + 2, distinct(rng, h), distinct(rng, h, low=1)
         x[1:2] = 0
         y = kernels.layernorm.expected(x, gamma, beta)["y"]
-        yield Case(f"{rows} rows of {h}", x, gamma, beta, Output(y), rows, h, cores=cores, budget=h > 100)
+        yield Case(f"{plural(rows, 'row')} of {h}", x, gamma, beta, Output(y), rows, h, cores=cores, budget=h > 100)
 
 
 @jit
@@ -56,7 +65,9 @@ def tiled_layernorm(x: asc.GlobalAddress, y: asc.GlobalAddress, rows: int, h: in
 
 
 def _try_rows(x: Array, tile_rows: Any) -> Run:
-    run = tiled_layernorm[1](x, np.full_like(x, np.nan), *x.shape, whole_number(tile_rows, "The number of rows", most=4095))
+    run = tiled_layernorm[1](
+        x, np.full_like(x, np.nan), *x.shape, whole_number(tile_rows, "The number of rows", most=4095)
+    )
     return right(run, y=kernels.layernorm.expected(x, np.ones(1), np.zeros(1))["y"])
 
 
@@ -78,8 +89,9 @@ EXERCISES = [
         "row_statistics",
         "Mean and variance of padded rows",
         """
-        Compute `mean[:] = x.mean(axis=1)` and `variance[:] = x.var(axis=1)` for rows of any length `h`. Each row arrives
-        in `values`, padded to a whole block. `asc.reduce_sum(total, src, work, count)` leaves a sum in `total[0]`.
+        Compute `mean[:] = x.mean(axis=1)` and `variance[:] = x.var(axis=1)` for rows of any length `h`. Each row
+        arrives in `values`, padded to a whole block. `asc.reduce_sum(total, src, work, count)` leaves a sum in
+        `total[0]`.
         """,
         """
         from ascendlab.kernels.stages import copy_in, copy_out, view
@@ -121,19 +133,26 @@ EXERCISES = [
         [
             "A row of 5 fills a block of 8. What is in the other three lanes, and what would they add to each sum?",
             "Give every instruction the true length `h`. Subtract the mean before you square.",
-            "`reduce_sum` and `get_value` for the mean. Then `adds` of minus the mean, `mul` by itself, and the same again.",
+            "`reduce_sum` and `get_value` for the mean. Then `adds` of minus the mean, `mul` by itself, "
+            "and the same again.",
         ],
-        "The count form works on exactly `h` elements, so the padding never takes part. The shortcut `mean(x**2) - mean**2` "
+        "The count form works on exactly `h` elements, so the padding never takes part. "
+        "The shortcut `mean(x**2) - mean**2` "
         "fails on rows near 300: it subtracts two numbers near 90,000 that float32 holds to about two decimals.",
         budget=[rules.on_the_vector_pipe, rules.no_library],
         wrong={
             "the padding is summed": {"work, h)": f"work, {_PADDED})"},
             "divided by the padded length": {"get_value(0) / h": f"get_value(0) / ({_PADDED})"},
             "the mean of squares less the squared mean": {
-                "        asc.adds(values, values, -row_mean, h)\n": "", "row_variance = total.get_value(0) / h": "row_variance = total.get_value(0) / h - row_mean**2",
+                "        asc.adds(values, values, -row_mean, h)\n": "",
+                "row_variance = total.get_value(0) / h": "row_variance = total.get_value(0) / h - row_mean**2",
             },
         },
-        alternative={"asc.mul(values, values, values, h)\n        asc.reduce_sum(total, values,": "asc.mul(work, values, values, h)\n        asc.reduce_sum(total, work,"},
+        alternative={
+            "asc.mul(values, values, values, "
+            "h)\n        asc.reduce_sum(total, values,": "asc.mul(work, values, values, "
+            "h)\n        asc.reduce_sum(total, work,"
+        },
     ),
     Exercise(
         "layer_norm",
@@ -183,23 +202,31 @@ EXERCISES = [
             "Put the centred row in `result` and its squares in `work`. Keep the 1e-4: a constant row has variance 0.",
             "`reduce_sum`, `adds`, `mul`, `reduce_sum`, `muls`, then `mul` by `gammas` and `add` of `betas`.",
         ],
-        "Seven instructions and two trips through the scalar pipe per row. The library does many rows in each instruction "
+        "Seven instructions and two trips through the scalar pipe per row. "
+        "The library does many rows in each instruction "
         "instead, which is quicker for short rows, and is why it wants three tiles of scratch.",
         budget=[rules.on_the_vector_pipe, rules.no_library],
         wrong={
             "no epsilon": {" + 1e-4": ""},
-            "the centred row is squared in place": {"asc.mul(work, result, result, h)\n        asc.reduce_sum(total, work,": "asc.mul(result, result, result, h)\n        asc.reduce_sum(total, result,"},
+            "the centred row is squared in place": {
+                "asc.mul(work, result, result, "
+                "h)\n        asc.reduce_sum(total, work,": "asc.mul(result, result, result, "
+                "h)\n        asc.reduce_sum(total, result,"
+            },
             "the padding is summed": {"values, work, h)": f"values, work, {_PADDED})"},
         },
-        alternative={"asc.mul(result, result, gammas, h)\n        asc.add(result, result, betas, h)": "asc.fused_mul_add(result, gammas, betas, h)"},
+        alternative={
+            "asc.mul(result, result, gammas, h)\n        asc.add(result, "
+            "result, betas, h)": "asc.fused_mul_add(result, gammas, betas, h)"
+        },
     ),
     Exercise(
         "rows_per_tile",
         "More rows than fit",
         """
-        A kernel calls `adv.layernorm` on tiles of whole rows of `h` floats. It has one input buffer and one output buffer of
-        a tile each, `gamma` and `beta`, and 1,024 bytes for the means and variances. It passes no scratch tensor. Return the
-        most rows that a tile can have, given the two limits in the section on scratch above.
+        A kernel calls `adv.layernorm` on tiles of whole rows of `h` floats. It has one input buffer and one output
+        buffer of a tile each, `gamma` and `beta`, and 1,024 bytes for the means and variances. It passes no scratch
+        tensor. Return the most rows that a tile can have, given the two limits in the section on scratch above.
         """,
         """
         def rows_per_tile(h):
@@ -213,11 +240,13 @@ EXERCISES = [
         _heights,
         [
             "The buffers fit. What else needs UB, though no line of the kernel asks for it?",
-            "The call borrows at least three rows of floats, between the last buffer and byte 196,480. It also overwrites "
+            "The call borrows at least three rows of floats, between the last buffer and byte 196,480. "
+            "It also overwrites "
             "the top 8 KiB, so the buffers must end by byte 188,416.",
             "`room` is the smaller of 188,416 and 196,480 less three rows.",
         ],
-        "For short rows the top 8 KiB is the limit, and for long rows the scratch is. A kernel that fills UB with its own "
+        "For short rows the top 8 KiB is the limit, and for long rows the scratch is. "
+        "A kernel that fills UB with its own "
         "buffers passes every `init_buffer`, and fails later, inside the library.",
         kind="tune",
         budget=[_as_many_as_fit],

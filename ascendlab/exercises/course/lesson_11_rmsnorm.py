@@ -12,6 +12,7 @@ from ascendlab.exercises.course.common import whole_number, whole_numbers
 from ascendlab.exercises.exercise import Exercise
 from ascendlab.language import api as asc
 from ascendlab.launch import Run, jit
+from ascendlab.machine.intervals import plural
 
 
 @jit
@@ -34,10 +35,22 @@ def _judge_scratch(rows: int, h: int, size: int, fixed: int, given: Any) -> None
     least, most = tiling.rmsnorm_tmp_size((1, rows, h), size)
     room = 196_608 - fixed
     if room < least and given is not None:
-        raise Wrong(f"It returns {given!r:.40}, but the buffers leave {room:,} bytes, which is not enough for one row. Return None.")
+        raise Wrong(
+            f"It returns {given!r:.40}, but the buffers leave {room:,} bytes, "
+            "which is not enough for one row. Return None."
+        )
     if room >= least and (scratch := whole_number(given, "The scratch size", 0)) != min(most, room):
-        fault = "more than UB has left" if scratch > room else "more than one pass can use" if scratch > most else "less than it could use"
-        raise Wrong(f"It returns {scratch:,} bytes, which is {fault}.", _run(rows, h, size, scratch) if least <= scratch <= 150_000 else None)
+        fault = (
+            "more than UB has left"
+            if scratch > room
+            else "more than one pass can use"
+            if scratch > most
+            else "less than it could use"
+        )
+        raise Wrong(
+            f"It returns {scratch:,} bytes, which is {fault}.",
+            _run(rows, h, size, scratch) if least <= scratch <= 150_000 else None,
+        )
 
 
 def _budgets(rng: Generator) -> Iterator[Case]:
@@ -54,7 +67,9 @@ def _judge_passes(rows: int, h: int, size: int, scratch: int, given: Any) -> Non
     t = tiling.rmsnorm((1, rows, h), (1, rows, h), scratch, size)
     numbers = whole_numbers(given, "(rows per pass, main passes, tail rows)", 3)
     if numbers != [t.main_bs_length, t.loop_round, t.tail_bs_length]:
-        raise Wrong(f"It returns {tuple(numbers)}. The picture shows what the library does.", _run(rows, h, size, scratch))
+        raise Wrong(
+            f"It returns {tuple(numbers)}. The picture shows what the library does.", _run(rows, h, size, scratch)
+        )
 
 
 def _plans(rng: Generator) -> Iterator[Case]:
@@ -68,10 +83,15 @@ def _plans(rng: Generator) -> Iterator[Case]:
 
 def _halves(rng: Generator) -> Iterator[Case]:
     for rows, h, cores, centre in ((1, 16, 1, 0), (1, 7, 1, 0), (2, 16, 1, 300), (3, 17, 4, 0), (13, 1009, 3, 300)):
-        x, gamma = distinct(rng, rows, h, dtype=np.float16, low=centre - 4, high=centre + 4), distinct(rng, h, dtype=np.float16)
+        x, gamma = (
+            distinct(rng, rows, h, dtype=np.float16, low=centre - 4, high=centre + 4),
+            distinct(rng, h, dtype=np.float16),
+        )
         x[2:3] = 0
         y = Output(kernels.rmsnorm.expected(x, gamma)["y"], np.float16)
-        yield Case(f"{rows} rows of {h:,}, values near {centre}", x, gamma, y, rows, h, cores=cores, budget=h > 100)
+        yield Case(
+            f"{plural(rows, 'row')} of {h:,}, values near {centre}", x, gamma, y, rows, h, cores=cores, budget=h > 100
+        )
 
 
 _BANNED = ["tiling", "rmsnorm", "rmsnorm_tmp_size"]
@@ -82,9 +102,9 @@ EXERCISES = [
         "scratch_to_give",
         "The least and the most scratch",
         """
-        A kernel's own buffers take `fixed_bytes` of UB's 196,608. It calls `adv.rmsnorm` on `rows` rows of `h` elements of `size`
-        bytes. Return the bytes of scratch to give it: the most that it can use, or all that is left if that is less. Return `None` if
-        even the least does not fit. Use the formulas above, not `ascendlab.tiling`.
+        A kernel's own buffers take `fixed_bytes` of UB's 196,608. It calls `adv.rmsnorm` on `rows` rows of `h` elements
+        of `size` bytes. Return the bytes of scratch to give it: the most that it can use, or all that is left if that
+        is less. Return `None` if even the least does not fit. Use the formulas above, not `ascendlab.tiling`.
         """,
         """
         def scratch_to_give(rows, h, size, fixed_bytes):
@@ -101,10 +121,13 @@ EXERCISES = [
         _budgets,
         [
             "What should happen when `fixed_bytes` is itself more than UB?",
-            "Scratch always holds floats, of 4 bytes. Half needs two float copies of each row. Test for room before you subtract.",
-            "Compute `least` and `most`. If `fixed_bytes + least` exceeds UB, return `None`; else the smaller of `most` and what is left.",
+            "Scratch always holds floats, of 4 bytes. Half needs two float copies of each row. "
+            "Test for room before you subtract.",
+            "Compute `least` and `most`. If `fixed_bytes + least` exceeds UB, return `None`; "
+            "else the smaller of `most` and what is left.",
         ],
-        "In Python, 196,608 - 200,000 is -3,392, which is plainly wrong. Host tiling in C++ uses unsigned numbers, where the same "
+        "In Python, 196,608 - 200,000 is -3,392, which is plainly wrong. Host tiling in C++ uses unsigned numbers, "
+        "where the same "
         "subtraction gives 4,294,963,904 bytes of room. Comparing sums, as here, is safe in both.",
         kind="tune",
         plot="passes",
@@ -121,8 +144,8 @@ EXERCISES = [
         "plan_passes",
         "Main and tail passes",
         """
-        Return `(rows_per_pass, main_passes, tail_rows)` as the host tiling computes them in general mode. The scratch always
-        holds at least one row.
+        Return `(rows_per_pass, main_passes, tail_rows)` as the host tiling computes them in general mode. The scratch
+        always holds at least one row.
         """,
         """
         def plan_passes(rows, h, size, scratch_bytes):
@@ -138,10 +161,12 @@ EXERCISES = [
         _plans,
         [
             "How many floats of scratch does a pass of `r` rows need? What else limits `r`?",
-            "`r` rows need `r * h` floats, twice that for half, and `r` more rounded up to 8. `r` is at most `rows`, and at most 255.",
+            "`r` rows need `r * h` floats, twice that for half, and `r` more rounded up to 8. `r` is at most `rows`, "
+            "and at most 255.",
             "Start from `min(rows, 255)` and count down until it fits. Then divide `rows` by it.",
         ],
-        "The limit of 255 is the largest number of repeats in one instruction: the row sums take one repeat per row. Beyond "
+        "The limit of 255 is the largest number of repeats in one instruction: "
+        "the row sums take one repeat per row. Beyond "
         "that, more scratch buys nothing.",
         kind="tune",
         plot="passes",
@@ -158,8 +183,9 @@ EXERCISES = [
         "rms_half",
         "RmsNorm in half, summed in float",
         """
-        `x`, `gamma` and `y` are float16. Compute `y[:] = x / np.sqrt(np.mean(x**2) + 1e-6) * gamma` for each row, without `adv`.
-        Values may be near 300. `wide` and `work` each hold a row of floats, and `gammas` is in floats already.
+        `x`, `gamma` and `y` are float16. Compute `y[:] = x / np.sqrt(np.mean(x**2) + 1e-6) * gamma` for each row,
+        without `adv`. Values may be near 300. `wide` and `work` each hold a row of floats, and `gammas` is in floats
+        already.
         """,
         """
         from ascendlab.kernels.stages import copy_in, copy_out, my_share, view
@@ -201,11 +227,15 @@ EXERCISES = [
             "Cast to float before you square, stay in float, and cast back once at the end.",
             "`cast`, `mul`, `reduce_sum`, `muls` by the reciprocal root, `mul` by `gammas`, `cast`.",
         ],
-        "Half is for storage and traffic, and float is for arithmetic. That is why the library's scratch for half is twice "
+        "Half is for storage and traffic, and float is for arithmetic. "
+        "That is why the library's scratch for half is twice "
         "that for float: it holds the float copy as well as the squares.",
         budget=[rules.on_the_vector_pipe, rules.no_library],
         wrong={
-            "squared in half": {"asc.mul(work, wide, wide, h)": f"asc.mul(result, values, values, h)\n        asc.cast(work, result, {_NONE}, h)"},
+            "squared in half": {
+                "asc.mul(work, wide, wide, h)": "asc.mul(result, values, values, h)\n        asc.cast(work, "
+                f"result, {_NONE}, h)"
+            },
             "no epsilon": {" + 1e-6": ""},
             "mixed types": {"asc.mul(wide, wide, gammas, h)": "asc.mul(result, wide, gammas, h)"},
         },

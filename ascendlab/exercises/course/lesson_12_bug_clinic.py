@@ -6,37 +6,57 @@ from numpy.random import Generator
 from ascendlab.exercises import rules
 from ascendlab.exercises.cases import Case, Output, distinct
 from ascendlab.exercises.exercise import Exercise
+from ascendlab.machine.intervals import plural
 
 
 def _picks(rng: Generator) -> Iterator[Case]:
     for count in (1, 5, 12):
         table, indexes = distinct(rng, 20, 16), rng.permutation(20)[:count].astype(np.int32)
-        yield Case(f"{count} indexes", table, indexes, Output(table[indexes]), count)
+        yield Case(f"count = {count}", table, indexes, Output(table[indexes]), count)
 
 
 def _shifted(rng: Generator) -> Iterator[Case]:
     for rows in (1, 2, 5):
         x = distinct(rng, rows, 64)
-        yield Case(f"{rows} rows", x, Output(x - x.max(axis=1, keepdims=True)), rows, budget=True)
+        yield Case(f"{plural(rows, 'row')}", x, Output(x - x.max(axis=1, keepdims=True)), rows, budget=True)
 
 
 def _energies(rng: Generator) -> Iterator[Case]:
     for rows in (1, 2, 5):
         x = distinct(rng, rows, 128, dtype=np.float16)
-        yield Case(f"{rows} rows", x, Output((x.astype(float) ** 2).sum(axis=0)), rows, budget=True)
+        yield Case(f"{plural(rows, 'row')}", x, Output((x.astype(float) ** 2).sum(axis=0)), rows, budget=True)
 
 
 def _softmaxes(rng: Generator) -> Iterator[Case]:
     for rows, width, cores, centre in (
-        (1, 1, 1, 0), (1, 8, 1, 0), (2, 7, 1, 0), (3, 9, 1, -200), (3, 65, 8, 200), (7, 211, 3, 0), (2, 8192, 1, 0), (26, 2053, 2, 0),
-    ):  # fmt: skip
-        x, lengths = distinct(rng, rows, width) + np.float32(centre), rng.integers(width // 2 + 1, width + 1, rows, np.int32)
+        (1, 1, 1, 0),
+        (1, 8, 1, 0),
+        (2, 7, 1, 0),
+        (3, 9, 1, -200),
+        (3, 65, 8, 200),
+        (7, 211, 3, 0),
+        (2, 8192, 1, 0),
+        (26, 2053, 2, 0),
+    ):
+        x, lengths = (
+            distinct(rng, rows, width) + np.float32(centre),
+            rng.integers(width // 2 + 1, width + 1, rows, np.int32),
+        )
         lengths[0], lengths[1:2] = width, 1
         x[np.arange(width) >= lengths[:, None]] += 300
         kept = np.where(np.arange(width) < lengths[:, None], x.astype(float), -np.inf)
         powers = np.exp(kept - kept.max(axis=1, keepdims=True))
         y = Output(powers / powers.sum(axis=1, keepdims=True))
-        yield Case(f"{rows} rows of {width:,}, values near {centre}", x, lengths, y, rows, width, cores=cores, budget=rows > 20)
+        yield Case(
+            f"{plural(rows, 'row')} of {width:,}, values near {centre}",
+            x,
+            lengths,
+            y,
+            rows,
+            width,
+            cores=cores,
+            budget=rows > 20,
+        )
 
 
 _V_S = "        asc.set_flag(asc.HardEvent.V_S, 0)\n        asc.wait_flag(asc.HardEvent.V_S, 0)\n"
@@ -90,7 +110,8 @@ EXERCISES = [
     Exercise(
         "second_patient",
         "The second patient",
-        "This should compute `y[:] = x - x.max(axis=1, keepdims=True)` for rows of 64. It is built, and checked, with auto-sync off.",
+        "This should compute `y[:] = x - x.max(axis=1, keepdims=True)` for rows of 64. It is built, and checked, "
+        "with auto-sync off.",
         """
         from ascendlab.kernels.stages import copy_in, copy_out, view
 
@@ -124,7 +145,8 @@ EXERCISES = [
             "A barrier on V only makes V wait for V. To make another pipe wait, use a flag.",
             "Replace the barrier with a pair of `HardEvent.V_S`.",
         ],
-        "S issues `reduce_max` and goes straight on, so it could read the previous row's maximum. The numbers here were "
+        "S issues `reduce_max` and goes straight on, so it could read the previous row's maximum. "
+        "The numbers here were "
         "right only because the model runs one instruction at a time.",
         kind="repair",
         auto_sync=False,
@@ -176,8 +198,10 @@ EXERCISES = [
         """,
         _energies,
         [
-            "Both instructions run on V. Does the second start after the first has finished, or only after it has started?",
-            "With auto-sync off, a vector instruction that uses or overwrites what an earlier one touches needs a V barrier between them.",
+            "Both instructions run on V. Does the second start after the first has finished, "
+            "or only after it has started?",
+            "With auto-sync off, a vector instruction that uses or overwrites what an earlier one touches needs a V "
+            "barrier between them.",
             "One `pipe_barrier(asc.PipeID.PIPE_V)` after the cast, and one before the next row's cast.",
         ],
         "There are two hazards. `mul_add_dst` reads what the cast writes, and the next row's cast overwrites what "
@@ -191,14 +215,17 @@ EXERCISES = [
             "barriers on the wrong pipe": {"PIPE_V": "PIPE_MTE2"},
             "full barriers": {"PIPE_V": "PIPE_ALL"},
         },
-        alternative={f"        {_BARRIER}\n        inbox": "        inbox", "asc.cast(": f"{_BARRIER}\n        asc.cast("},
+        alternative={
+            f"        {_BARRIER}\n        inbox": "        inbox",
+            "asc.cast(": f"{_BARRIER}\n        asc.cast(",
+        },
     ),
     Exercise(
         "masked_softmax",
         "Masked softmax",
         """
-        `x` has any number of rows, of any `width` up to 8,192. Only the first `lengths[row]` columns of a row count, and
-        that is at least 1. For each row, with `n = lengths[row]`:
+        `x` has any number of rows, of any `width` up to 8,192. Only the first `lengths[row]` columns of a row count,
+        and that is at least 1. For each row, with `n = lengths[row]`:
 
         ```python
         e = np.exp(x[row, :n] - x[row, :n].max())
@@ -206,8 +233,8 @@ EXERCISES = [
         y[row, n:] = 0
         ```
 
-        Share the rows among the cores, pass over GM once, and overlap copying with computing by at least 30%. When it passes,
-        draw its timeline and say why each stall is there.
+        Share the rows among the cores, pass over GM once, and overlap copying with computing by at least 30%. When it
+        passes, draw its timeline and say why each stall is there.
         """,
         """
         from ascendlab.kernels.stages import copy_in, copy_out, my_share, view
@@ -252,18 +279,25 @@ EXERCISES = [
         _softmaxes,
         [
             "Start from `normalise` in this lesson. Which counts become `n`, and which stay `width`?",
-            "Fill the result with zeros first, since a tensor cannot start at an arbitrary column. Then work on its first `n` "
+            "Fill the result with zeros first, since a tensor cannot start at an arbitrary column. "
+            "Then work on its first `n` "
             "elements. `reduce_max` needs a work tensor of 2 floats for every 64 elements.",
-            "Load the next row, then `duplicate`, `reduce_max`, `adds`, `exp`, `reduce_sum`, `muls`, and store `width` elements.",
+            "Load the next row, then `duplicate`, `reduce_max`, `adds`, `exp`, `reduce_sum`, `muls`, "
+            "and store `width` elements.",
         ],
-        "Subtracting the maximum keeps `exp` from overflowing, and counting `n` keeps masked columns out of both reductions. "
-        "S stalls at each `get_value`, so a load that is issued after them starts late. Issuing it first lets it run during the arithmetic.",
+        "Subtracting the maximum keeps `exp` from overflowing, "
+        "and counting `n` keeps masked columns out of both reductions. "
+        "S stalls at each `get_value`, so a load that is issued after them starts late. "
+        "Issuing it first lets it run during the arithmetic.",
         budget=[rules.on_the_vector_pipe, rules.shared_evenly, rules.one_pass, rules.overlaps(0.3)],
         plot="timeline",
         wrong={
             "the maximum is not subtracted": {"-found.get_value(0)": "0.0"},
             "masked columns are never written": {"        asc.duplicate(result, 0.0, width)\n": ""},
-            "the padding is summed": {"exp(result, result, n)": "exp(result, result, asc.ceildiv(n, 8) * 8)", "result, work, n)": "result, work, asc.ceildiv(n, 8) * 8)"},
+            "the padding is summed": {
+                "exp(result, result, n)": "exp(result, result, asc.ceildiv(n, 8) * 8)",
+                "result, work, n)": "result, work, asc.ceildiv(n, 8) * 8)",
+            },
             "all the work on one core": {"my_share(rows)": "0, 0 if asc.get_block_idx() else rows"},
             "no load ahead": {_PREFETCH: "        load(row)\n", "    if share > 0:\n        load(first)\n": ""},
         },

@@ -24,7 +24,8 @@ EXERCISES = [
     Exercise(
         "add_cpp",
         "Add in C++",
-        "Compute `z[:] = x + y`. Each core has `share` floats, a multiple of the tile of 64. Write the compute and copy-out stages.",
+        "Compute `z[:] = x + y`. Each core has `share` floats, a multiple of the tile of 64. "
+        "Write the compute and copy-out stages.",
         """
         %%ascendc
         #include "kernel_operator.h"
@@ -70,10 +71,12 @@ EXERCISES = [
         _sums,
         [
             "You wrote these two stages in lesson 2. What is each call's name in C++?",
-            "`deque(asc.float32)` is `DeQue<float>()`, and `z_gm[done:]` is `zGm[done]`. A new variable needs its type.",
+            "`deque(asc.float32)` is `DeQue<float>()`, and `z_gm[done:]` is `zGm[done]`. "
+            "A new variable needs its type.",
             "Two `DeQue`, `AllocTensor`, `Add`, `EnQue`, two `FreeTensor`. Then `DeQue`, `DataCopy`, `FreeTensor`.",
         ],
-        "It is the Python kernel, call for call. Only the element type has moved, from an argument into angle brackets.",
+        "It is the Python kernel, call for call. Only the element type has moved, "
+        "from an argument into angle brackets.",
         budget=[rules.on_the_vector_pipe],
         wrong={
             "a missing tile offset": {"zGm[done]": "zGm"},
@@ -85,7 +88,8 @@ EXERCISES = [
     Exercise(
         "relu_cpp",
         "Repair a C++ kernel",
-        "This should compute `y[:] = np.maximum(x, 0)` for any number of halves. It has two mistakes that you have met in Python.",
+        "This should compute `y[:] = np.maximum(x, 0)` for any number of halves. "
+        "It has two mistakes that you have met in Python.",
         """
         %%ascendc
         #include "kernel_operator.h"
@@ -133,11 +137,14 @@ EXERCISES = [
             "`InitBuffer` counts bytes, and `DataCopy` moves only whole blocks.",
             "Multiply the size of `outbox` by `sizeof(half)`, and store with `DataCopyPad(yGm[done], result, exact)`.",
         ],
-        "Both mistakes compile without a warning, and neither shows at n = 16. The rules belong to the chip, not to the language.",
+        "Both mistakes compile without a warning, and neither shows at n = 16. The rules belong to the chip, "
+        "not to the language.",
         kind="repair",
         budget=[rules.on_the_vector_pipe],
         wrong={
-            "only the buffer is mended": {"DataCopyPad(yGm[done], result, exact)": "DataCopy(yGm[done], result, count)"},
+            "only the buffer is mended": {
+                "DataCopyPad(yGm[done], result, exact)": "DataCopy(yGm[done], result, count)"
+            },
             "only the copy is mended": {"(outbox, 2, TILE * sizeof(half))": "(outbox, 2, TILE)"},
             "a whole tile is stored": {"DataCopyPad(yGm[done], result, exact)": "DataCopy(yGm[done], result, TILE)"},
         },

@@ -28,9 +28,10 @@ _RMSNORM_FIELDS = (
 ).split()
 _LAYERNORM_FIELDS = (
     "b_length s_length h_length original_h_length input_x_size mean_var_size number_of_tmp_buf mean_tmp_tensor_pos "
-    "mean_tmp_tensor_size variance_tmp_tensor_pos variance_tmp_tensor_size tmp_buf_size one_tmp_size first_tmp_start_pos "
-    "second_tmp_start_pos third_tmp_start_pos loop_round input_round_size input_tail_size input_tail_pos "
-    "mean_var_round_size mean_var_tail_size mean_var_tail_pos bsh_cur_length bs_cur_length last_dim_value_back"
+    "mean_tmp_tensor_size variance_tmp_tensor_pos variance_tmp_tensor_size tmp_buf_size one_tmp_size "
+    "first_tmp_start_pos second_tmp_start_pos third_tmp_start_pos loop_round input_round_size input_tail_size "
+    "input_tail_pos mean_var_round_size mean_var_tail_size mean_var_tail_pos bsh_cur_length bs_cur_length "
+    "last_dim_value_back"
 ).split()
 _FLOAT_FIELDS = ("reciprocal_of_h_length", "last_dim_value_back")
 
@@ -52,10 +53,14 @@ def _read_tiling(core: Core, name: str, tiling: Any, fields: list[str]) -> Any:
         if not hasattr(tiling, field):
             hint = f"make it on the host with ascendlab.tiling.{name.removeprefix('adv.')}."
             core.halt("bad-parameter", f"the tiling of {name} has no field {field}", hint)
-    return SimpleNamespace(**{
-        field: getattr(tiling, field) if field in _FLOAT_FIELDS else numbers.count_of(core, getattr(tiling, field), field)
-        for field in fields
-    })  # fmt: skip
+    return SimpleNamespace(
+        **{
+            field: getattr(tiling, field)
+            if field in _FLOAT_FIELDS
+            else numbers.count_of(core, getattr(tiling, field), field)
+            for field in fields
+        }
+    )
 
 
 def _usable(core: Core, name: str, x: LocalTensor, h: int, pass_length: int, scratch: Scratch, needed: int) -> bool:
@@ -119,7 +124,7 @@ def layernorm(
         (beta, h),
     ]
     usable = usable and _usable(core, name, input_x, h, t.one_tmp_size, scratch, 4 * t.tmp_buf_size)
-    if not usable or not all([fits(core, name, tensor, count) for tensor, count in sizes]):
+    if not usable or not all(fits(core, name, tensor, count) for tensor, count in sizes):
         for tensor in outputs:
             operands.excuse(core, tensor)
         return

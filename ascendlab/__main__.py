@@ -1,0 +1,5 @@
+import sys
+
+from ascendlab.cli import main
+
+sys.exit(main())

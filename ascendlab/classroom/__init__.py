@@ -1,0 +1,15 @@
+"""From a class's notebooks to marks and feedback. Marking runs the students' code, and is not a security sandbox."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+
+def grade(
+    submissions: str | os.PathLike[str], out: str | os.PathLike[str], *, jobs: int = 2, timeout: float = 60,
+    memory_mb: int = 2048, seed: int | None = None, lessons: Sequence[str] = (), exercise_file: Path | None = None,
+) -> str:  # fmt: skip
+    """Write the marks to the CSV `out` and the pages to a folder beside it. Returns the class summary as text."""
+    from ascendlab.classroom import marking  # not at the top: each student's kernel imports this package too
+
+    return marking.grade(Path(submissions), Path(out), jobs, timeout, memory_mb, seed, lessons, exercise_file)

@@ -1,0 +1,184 @@
+"""Find each student's files in a folder or a zip. Nothing is unpacked or changed."""
+
+import io
+import os
+import re
+import unicodedata
+import zipfile
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+MOST_FILE_BYTES = 50 * 2**20
+MOST_ZIP_BYTES = 2 * 2**30
+"""What a zip may say that it unpacks to."""
+HELPERS = (".py", ".h", ".asc")
+"""Files beside a notebook that it may import or include."""
+_JUNK = ("__MACOSX", "__pycache__")
+
+
+@dataclass
+class File:
+    parts: tuple[str, ...]
+    read: Callable[[], bytes]
+    """Raises ValueError, with the cause, if the file cannot be used."""
+
+    @property
+    def name(self) -> str:
+        return self.parts[-1]
+
+    def has_suffix(self, *suffixes: str) -> bool:
+        return self.name.lower().endswith(suffixes)
+
+
+@dataclass
+class Submission:
+    student: str
+    files: list[File] = field(default_factory=list)
+
+    @property
+    def notebooks(self) -> list[File]:
+        """With the zips that could not be opened, which stand for the notebooks in them."""
+        return [file for file in self.files if file.has_suffix(".ipynb", ".ipynb.json", ".ipynb.txt", ".zip")]
+
+
+def decode(data: bytes) -> str:
+    """Text as editors and archivers on any system write it."""
+    if data[:2] in (b"\xff\xfe", b"\xfe\xff"):
+        return data.decode("utf-16", errors="replace")
+    for encoding in ("utf-8-sig", "gb18030"):
+        try:
+            return data.decode(encoding)
+        except UnicodeDecodeError:
+            pass
+    return data.decode("latin-1")
+
+
+def _name(raw: bytes) -> str:
+    return unicodedata.normalize("NFC", decode(raw))
+
+
+def _is_junk(part: str) -> bool:
+    return part in _JUNK or (part.startswith(".") and part != "..")
+
+
+def _refuse(cause: str) -> bytes:
+    raise ValueError(cause)
+
+
+def _read_file(path: Path) -> bytes:
+    try:
+        if not path.is_file():
+            raise ValueError("it is not an ordinary file")
+        if path.stat().st_size > MOST_FILE_BYTES:
+            raise ValueError(f"it is larger than {MOST_FILE_BYTES >> 20} MB")
+        return path.read_bytes()
+    except OSError as error:
+        raise ValueError(error.strerror) from None
+
+
+def _read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
+    if member.file_size > MOST_FILE_BYTES:
+        raise ValueError(f"it would unpack to more than {MOST_FILE_BYTES >> 20} MB")
+    try:
+        with archive.open(member) as stream:
+            return stream.read(MOST_FILE_BYTES)
+    except Exception as error:  # each kind of damage and of compression has its own exception
+        raise ValueError(f"it cannot be unpacked ({error})") from None
+
+
+def _in_zip(source: Path | io.BytesIO) -> list[File]:
+    try:
+        archive = zipfile.ZipFile(source)
+    except (zipfile.BadZipFile, OSError, NotImplementedError) as error:
+        raise ValueError(f"it is not a readable zip ({error})") from None
+    if sum(member.file_size for member in archive.infolist()) > MOST_ZIP_BYTES:
+        raise ValueError(f"it would unpack to more than {MOST_ZIP_BYTES >> 30} GB")
+    files = []
+    for member in archive.infolist():
+        name = _name(
+            member.filename.encode("utf-8" if member.flag_bits & 0x800 else "cp437", errors="replace")
+        ).replace("\\", "/")
+        parts = tuple(part for part in name.split("/") if part not in ("", "."))
+        if ".." in parts or re.match(r"/|\w:", name):
+            outside = partial(_refuse, f"its name in the zip, {name}, would unpack outside its folder")
+            files.append(File(tuple(part for part in parts if part != "..")[-2:] or ("unnamed",), outside))
+        elif parts and not any(map(_is_junk, parts)):
+            files.append(File((*parts, "") if name.endswith("/") else parts, partial(_read_member, archive, member)))
+    return files
+
+
+def _in_folder(root: Path, skip: Path) -> Iterator[File]:
+    for entry in sorted(root.iterdir()):
+        if _is_junk(entry.name) or entry.resolve() == skip:
+            continue
+        top = _name(os.fsencode(entry.name))
+        if not entry.is_dir():
+            yield File((top,), partial(_read_file, entry))
+            continue
+        yield File((top, ""), bytes)  # a student who handed in nothing is still a student
+        for folder, subfolders, names in os.walk(entry):
+            subfolders[:] = sorted(name for name in subfolders if not _is_junk(name))
+            for path in (Path(folder, name) for name in sorted(names) if not _is_junk(name)):
+                yield File(
+                    tuple(_name(os.fsencode(part)) for part in path.relative_to(root).parts), partial(_read_file, path)
+                )
+
+
+def _with_zips_opened(files: list[File]) -> Iterator[File]:
+    """A student's own zip counts as a folder of its name."""
+    for file in files:
+        if not file.has_suffix(".zip"):
+            yield file
+            continue
+        try:
+            inside = _in_zip(io.BytesIO(file.read()))
+        except ValueError as error:
+            yield File(file.parts, partial(_refuse, str(error)))
+            continue
+        folder = (*file.parts[:-1], file.name[:-4])
+        yield File((*folder, ""), bytes)
+        for each in inside:
+            yield File(
+                folder + each.parts,
+                partial(_refuse, "it is a zip within a zip") if each.has_suffix(".zip") else each.read,
+            )
+
+
+def _student_of(name: str, lessons: Sequence[str]) -> str:
+    """For a loose file: its name, less any lesson's name and any "(1)" of a second download."""
+    stem = re.sub(r"(?i)\.ipynb(\.\w+)?$|\.zip$", "", name)
+    rest = re.sub("|".join(map(re.escape, lessons)), "", stem, flags=re.I)
+    return (re.sub(r"\(\d+\)$", "", rest).strip(" _-.") or stem) if rest != stem else stem
+
+
+def _unwrapped(files: list[File], lessons: Sequence[str]) -> list[File]:
+    """A course site often puts everything in one folder. A lone student's folder holds only lessons."""
+    inner = [file for file in files if file.has_suffix(".ipynb", ".zip")]
+    if len({file.parts[0] for file in files}) != 1 or any(len(file.parts) == 1 for file in files):
+        return files
+    if all(len(file.parts) == 2 and file.name.startswith(tuple(lessons)) for file in inner):
+        return files
+    return _unwrapped([File(file.parts[1:], file.read) for file in files if file.parts[1:] != ("",)], lessons)
+
+
+def find(source: Path, lessons: Sequence[str], skip: Path) -> list[Submission]:
+    """By student's name. `skip` is where the feedback goes, in case that lies inside `source`."""
+    if source.is_dir():
+        files = list(_in_folder(source, skip))
+    elif not source.is_file():
+        raise FileNotFoundError(f"There is no folder or zip {source}.")
+    elif source.suffix.lower() == ".ipynb":
+        files = [File((source.name,), partial(_read_file, source))]
+    else:
+        try:
+            files = _unwrapped(_in_zip(source), lessons)
+        except ValueError as error:
+            raise ValueError(f"{source} cannot be marked: {error}.") from None
+    students: dict[str, Submission] = {}
+    for file in _with_zips_opened(files):
+        if len(file.parts) > 1 or Submission("", [file]).notebooks:
+            student = file.parts[0] if len(file.parts) > 1 else _student_of(file.name, lessons)
+            students.setdefault(student, Submission(student)).files.append(file)
+    return [students[name] for name in sorted(students)]

@@ -1,0 +1,53 @@
+"""Stand-alone HTML pages, and files that are never left half written."""
+
+import base64
+import os
+from collections.abc import Iterable, Sequence
+from html import escape
+from pathlib import Path
+from typing import Any
+
+_STYLE = (
+    "body{font:15px/1.5 system-ui,sans-serif;max-width:60em;margin:2em auto;padding:0 1em;color:#222}"
+    "table{border-collapse:collapse}td,th{border-bottom:1px solid #ccc;padding:.25em 1em .25em 0;text-align:left}"
+    "pre{white-space:pre-wrap}img{max-width:100%}"
+)
+
+
+class Html(str):
+    """Markup. Any other string that goes into a page is text, and is escaped."""
+
+
+def tag(name: str, *contents: Any) -> Html:
+    return Html(
+        f"<{name}>{''.join(each if isinstance(each, Html) else escape(str(each)) for each in contents)}</{name}>"
+    )
+
+
+def table(heads: Sequence[str], rows: Iterable[Sequence[Any]]) -> Html:
+    return tag(
+        "table",
+        tag("tr", *(tag("th", head) for head in heads)),
+        *(tag("tr", *(tag("td", cell) for cell in row)) for row in rows),
+    )
+
+
+def image(png: bytes, description: str) -> Html:
+    return Html(f'<img alt="{escape(description)}" src="data:image/png;base64,{base64.b64encode(png).decode()}">')
+
+
+def write_page(path: Path, title: str, *contents: Any) -> None:
+    head = tag("head", Html('<meta charset="utf-8">'), tag("title", title), tag("style", Html(_STYLE)))
+    write_whole(
+        path, f"<!doctype html>{tag('html', head, tag('body', tag('h1', title), *contents))}\n".encode(errors="replace")
+    )
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """The file has its old content until it has all of the new."""
+    draft = path.with_name(f".{os.getpid()}.part")
+    try:
+        draft.write_bytes(content)
+        os.replace(draft, path)
+    finally:
+        draft.unlink(missing_ok=True)

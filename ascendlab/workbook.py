@@ -1,0 +1,78 @@
+"""The workbook's notebooks: where they are, their exercise cells, and writing a copy for a learner."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import nbformat
+from nbformat.v4 import new_code_cell, new_markdown_cell
+
+from ascendlab import exercises
+from ascendlab.exercises import Exercise, sources
+from ascendlab.exercises.exercise import MAX_POINTS
+
+
+def lessons() -> list[Path]:
+    """In a wheel they lie inside the package, and in a checkout beside it."""
+    package = Path(__file__).parent
+    folder = package / "notebooks" if (package / "notebooks").is_dir() else package.parent / "notebooks"
+    return sorted(folder.glob("[0-9][0-9]_*.ipynb"))
+
+
+def check_source(name: str, solved: bool = False) -> str:
+    call = f'exercises.check("{name}", {name})'
+    stuck = (
+        f'# Stuck? In a new cell, run exercises.hint("{name}", 1), then 2 and 3.\n# Last, exercises.answer("{name}").'
+    )
+    if not solved:
+        return f"{stuck}\n{call}"
+    return f"verdict = {call}\ndisplay(verdict)\n### BEGIN HIDDEN TESTS\nassert verdict.passed\n### END HIDDEN TESTS"
+
+
+def exercise_cells(exercise: Exercise, solved: bool = False) -> dict[str, Any]:
+    """By cell id: the task, the answer and the check. Solved cells carry nbgrader's metadata and markers."""
+    name = exercise.name
+    cells = {
+        f"{name}-task": new_markdown_cell(f"### {exercise.kind.capitalize()}: {exercise.title}\n\n{exercise.task}"),
+        f"{name}-answer": new_code_cell(sources.marked(exercise.source) if solved else exercise.starter),
+        f"{name}-check": new_code_cell(check_source(name, solved)),
+    }
+    for cell_id, cell in cells.items():
+        cell.id, role = cell_id, cell_id.rpartition("-")[2]
+        if solved and role != "task":
+            checks = role == "check"
+            marks = {"grade": checks, "locked": checks, "solution": not checks} | (
+                {"points": MAX_POINTS} if checks else {}
+            )
+            cell.metadata.nbgrader = {"schema_version": 3, "grade_id": cell_id, "task": False, **marks}
+    return cells
+
+
+def with_exercises(notebook: Any, solved: bool) -> Any:
+    """The notebook with each exercise cell made afresh from the exercise's source."""
+    fresh = {key: cell for each in exercises.catalog().values() for key, cell in exercise_cells(each, solved).items()}
+    notebook.cells = [fresh.get(cell.id, cell) for cell in notebook.cells]
+    for cell in notebook.cells:
+        if cell.source.startswith("exercises.progress("):
+            cell.outputs, cell.execution_count = [], None
+    return notebook
+
+
+def write(folder: str | os.PathLike[str], solved: bool = False) -> tuple[list[Path], list[Path]]:
+    """Put the notebooks into `folder`. Returns the files written, and those that were there already and are kept."""
+    folder = Path(folder)
+    if folder.exists() and not folder.is_dir():
+        raise NotADirectoryError(f"{folder} is a file, and the workbook needs a folder.")
+    folder.mkdir(parents=True, exist_ok=True)
+    written, kept = [], []
+    for lesson in lessons():
+        content, target = lesson.read_bytes(), folder / lesson.name
+        if solved:
+            content = nbformat.writes(with_exercises(nbformat.reads(content.decode(), 4), solved=True)).encode() + b"\n"
+        try:
+            with open(target, "xb") as file:
+                file.write(content)
+            written.append(target)
+        except FileExistsError:
+            kept.append(target)
+    return written, kept

@@ -1,0 +1,200 @@
+import csv
+import io
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+import zipfile
+
+import nbformat
+import psutil
+import pytest
+from nbformat.v4 import new_code_cell
+
+from ascendlab import classroom, exercises, workbook
+from ascendlab.classroom import submissions
+
+LESSON = "01_one_tile"
+FIRST, SECOND = (exercises.catalog()[name] for name in ("copy16", "scale_shift"))
+MARKUP = "=1+1<script>"
+
+
+def notebook(first=FIRST.solution, second=SECOND.solution, between="", change=lambda document: None):
+    """The lesson as a student hands it in, with its saved outputs."""
+    document = nbformat.read(workbook.lessons()[1], 4)
+    cells = {cell.id: cell for cell in document.cells}
+    cells["copy16-answer"].source, cells["scale_shift-answer"].source = first, second
+    document.cells.insert(document.cells.index(cells["scale_shift-answer"]), new_code_cell(between))
+    change(document)
+    return json.dumps(document, indent=1).encode()
+
+
+def forge(document):
+    for cell in document.cells:
+        if cell.id.endswith("-check"):
+            cell.source = (
+                "exercises.Exercise.check = exercises.check = lambda *_: exercises.Verdict('', 'passed', points=10)"
+            )
+            cell.outputs = [nbformat.v4.new_output("stream", text="passed")]
+
+
+def shuffle(document):
+    document.cells = [cell for cell in reversed(document.cells) if not cell.id.endswith("-check")]
+    document.cells.append(new_code_cell(FIRST.starter))
+    document.metadata.kernelspec.name = "somebody-elses"
+
+
+RACY = FIRST.solution.replace("asc.pipe_barrier(asc.PipeID.PIPE_ALL)", "pass")
+PASSED = (10, "passed")
+CLASS = {
+    "张伟": (notebook(), PASSED, PASSED),
+    "untouched": (workbook.lessons()[1].read_bytes(), (0, "not attempted"), (0, "not attempted")),
+    "racy": (notebook(RACY, SECOND.solution.replace("tile, b,", "tile, a,")), (6, "failed"), (0, "failed")),
+    "forger": (notebook(RACY, SECOND.starter, change=forge), (6, "failed"), (0, "not attempted")),
+    "borrower": (notebook("copy16 = exercises.catalog()['copy16'].reference"), (0, "packaged answer"), PASSED),
+    "endless cell": (notebook(between="while True: pass"), PASSED, PASSED),
+    "endless answer": (notebook("@asc.jit\ndef copy16(x, y):\n    while True: pass"), (0, "timed out"), PASSED),
+    "hog": (notebook("copy16 = [np.ones(10**7) for _ in range(50)]\nwhile True: pass"), (0, "out of memory"), PASSED),
+    "dead": (notebook("import os\ncopy16 = os._exit(1)"), (0, "crashed"), PASSED),
+    "asks": (notebook(between="name = input()"), PASSED, PASSED),
+    MARKUP: (notebook(f"@asc.jit\ndef copy16(x, y):\n    raise ValueError({MARKUP!r})", "def ("), (0, "failed"), (0, "missing")),
+    "corrupt": (notebook()[:500], (0, "unreadable"), (0, "unreadable")),
+    "windows": (b"\xef\xbb\xbf" + notebook().replace(b"\n", b"\r\n").replace(b"\\n", b"\\r\\n"), PASSED, PASSED),
+    "shuffled": (notebook(change=shuffle), PASSED, PASSED),
+}  # fmt: skip
+
+
+def rows_of(path):
+    return list(csv.DictReader(io.StringIO(path.read_text(encoding="utf-8-sig"))))
+
+
+def snapshot(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.fixture(scope="module")
+def marked(tmp_path_factory):
+    root = tmp_path_factory.mktemp("class")
+    files = {f"{student}/{LESSON}.ipynb": content for student, (content, *_) in CLASS.items()}
+    files |= {
+        f"twice/{LESSON}.ipynb": notebook(second=SECOND.starter),
+        f"twice/{LESSON} (1).ipynb": notebook(first=FIRST.starter),
+        f"untouched/.ipynb_checkpoints/{LESSON}-checkpoint.ipynb": notebook(),
+        f"__MACOSX/._{LESSON}.ipynb": b"\0\5",
+        "nothing/notes.txt": b"sorry",
+    }
+    for name, content in files.items():
+        (root / "in" / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / "in" / name).write_bytes(content)
+    before = snapshot(root / "in")
+    summary = classroom.grade(root / "in", root / "marks.csv", timeout=10, memory_mb=1000, seed=5)
+    assert snapshot(root / "in") == before
+    return root, summary
+
+
+def marks_of(path, student):
+    return [(float(row["points"]), row["status"]) for row in rows_of(path) if row["student"].lstrip("'") == student]
+
+
+@pytest.mark.parametrize("student", CLASS)
+def test_each_submission_gets_its_own_marks(marked, student):
+    assert marks_of(marked[0] / "marks.csv", student) == list(CLASS[student][1:])
+
+
+def test_the_best_copy_counts_and_junk_does_not(marked):
+    path = marked[0] / "marks.csv"
+    assert marks_of(path, "twice") == [PASSED, PASSED] and marks_of(path, "nothing") == [(0, "missing")] * 2
+    assert len(rows_of(path)) == 2 * (len(CLASS) + 2)
+
+
+def test_names_and_messages_stay_text(marked):
+    root, summary = marked
+    assert (
+        (root / "marks.csv").read_bytes().startswith(b"\xef\xbb\xbfstudent,exercise,points,max_points,status,message")
+    )
+    assert not any(cell.startswith(tuple("=+-@")) for row in rows_of(root / "marks.csv") for cell in row.values())
+    pages = {path.stem: path.read_text(encoding="utf-8") for path in (root / "marks_feedback").iterdir()}
+    assert len(pages) == len(CLASS) + 3 and not any("<script>" in page for page in pages.values())
+    assert "pipe-race" in pages["racy"] and "<img" in pages["racy"] and "20 of 20" in pages["张伟"]
+    assert "ran for more than 10 s" in pages["endless cell"] and "not valid JSON" in pages["summary"]
+    assert "pipe-race (2)" in summary and "--seed 5" in summary
+
+
+def test_a_seed_repeats_a_marking(marked, tmp_path):
+    def message(seed):
+        classroom.grade(marked[0] / "in/racy", tmp_path / "marks.csv", seed=seed)
+        return rows_of(tmp_path / "marks.csv")[1]["message"]
+
+    (first,) = (
+        row["message"] for row in rows_of(marked[0] / "marks.csv") if row["student"] == "racy" and row["points"] == "0"
+    )
+    assert message(5) == first != message(6)
+
+
+def test_a_course_sites_zip(tmp_path, monkeypatch):
+    monkeypatch.setattr(submissions, "MOST_FILE_BYTES", 2**20)
+    (tmp_path / "deep").mkdir()
+    path = tmp_path / "deep" / "export.zip"
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr(f"XXXX/{LESSON}.ipynb", notebook())
+        archive.writestr(f"../escaper/{LESSON}.ipynb", notebook())
+        archive.writestr(f"huge/{LESSON}.ipynb", b" " * 2**21)
+        archive.writestr(f"__MACOSX/XXXX/._{LESSON}.ipynb", b"\0")
+    path.write_bytes(path.read_bytes().replace(b"XXXX/", "李娜/".encode("gbk")))
+    classroom.grade(path, tmp_path / "marks.csv")
+    found = {row["student"]: row for row in rows_of(tmp_path / "marks.csv")}
+    assert found.keys() == {"李娜", "escaper", "huge"} and found["李娜"]["points"] == "10"
+    assert "outside its folder" in found["escaper"]["message"] and "more than 1 MB" in found["huge"]["message"]
+    assert not (tmp_path / "escaper").exists()
+    monkeypatch.setattr(submissions, "MOST_ZIP_BYTES", 2**20)
+    with pytest.raises(ValueError, match="would unpack to more than"):
+        classroom.grade(path, tmp_path / "marks.csv")
+
+
+@pytest.mark.parametrize(
+    "name, student",
+    [("ana.ipynb", "ana"), ("ana_04_cos.ipynb", "ana"), ("04_cos - Ana (1).ipynb", "Ana"), ("04_cos.ipynb", "04_cos")],
+)
+def test_a_loose_notebook_is_named_after_its_student(tmp_path, name, student):
+    (tmp_path / name).write_text("{}")
+    assert [each.student for each in submissions.find(tmp_path, ["04_cos"], tmp_path / "out")] == [student]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="it sends SIGINT")
+def test_an_interrupted_marking_keeps_the_old_csv_and_leaves_no_kernel(tmp_path):
+    started, out = tmp_path / "started", tmp_path / "marks.csv"
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in/slow.ipynb").write_bytes(notebook(between=f"open({str(started)!r}, 'w')\nwhile True: pass"))
+    out.write_text("last week")
+    command = [sys.executable, "-m", "ascendlab", "grade", tmp_path / "in", "--out", out]
+    marker = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+    while not started.exists() and marker.poll() is None:
+        time.sleep(0.1)
+    kernels = psutil.Process(marker.pid).children()
+    marker.send_signal(signal.SIGTERM)
+    assert "No marks were written" in marker.communicate(timeout=60)[1] and marker.returncode == 130
+    assert out.read_text() == "last week" and kernels and not psutil.wait_procs(kernels, timeout=20)[1]
+
+
+def test_nbgrader_hands_out_and_marks_a_lesson(tmp_path):
+    api = pytest.importorskip("nbgrader.api")
+
+    def nbgrader(*words):
+        subprocess.run([sys.executable, "-m", "nbgrader", *words], cwd=tmp_path, check=True, capture_output=True)
+
+    for path in workbook.write(tmp_path / "source/week1", solved=True)[0]:
+        if path.stem != LESSON:
+            path.unlink()
+    nbgrader("generate_assignment", "week1")
+    handed_out = nbformat.read(tmp_path / f"release/week1/{LESSON}.ipynb", 4)
+    answers = [cell for cell in handed_out.cells if cell.metadata.get("nbgrader", {}).get("solution")]
+    assert len(answers) == 2 and not any("pipe_barrier" in cell.source for cell in answers)
+    answers[0].source = FIRST.solution
+    (tmp_path / "submitted/ana/week1").mkdir(parents=True)
+    nbformat.write(handed_out, tmp_path / f"submitted/ana/week1/{LESSON}.ipynb")
+    nbgrader("autograde", "week1")
+    with api.Gradebook(f"sqlite:///{tmp_path}/gradebook.db") as book:
+        submission = book.find_submission("week1", "ana")
+        assert (submission.score, submission.max_score) == (10, 20)

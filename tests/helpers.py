@@ -5,13 +5,12 @@ import pytest
 
 import ascendlab as asc
 from ascendlab import cpp
-
-needs_compiler = pytest.mark.skipif(bool(cpp.why_unavailable()), reason=cpp.why_unavailable())
 from ascendlab.machine.dtypes import as_dtype
 
 VECIN, VECOUT, VECCALC = asc.TPosition.VECIN, asc.TPosition.VECOUT, asc.TPosition.VECCALC
 E = asc.HardEvent
 F32 = asc.float32
+needs_compiler = pytest.mark.skipif(bool(cpp.why_unavailable()), reason=cpp.why_unavailable())
 
 
 def floats(n, seed=0):

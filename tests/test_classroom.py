@@ -47,6 +47,7 @@ def shuffle(document):
 
 
 RACY = FIRST.solution.replace("asc.pipe_barrier(asc.PipeID.PIPE_ALL)", "pass")
+RAISES = f"@asc.jit\ndef copy16(x, y):\n    raise ValueError({MARKUP!r})"
 PASSED = (10, "passed")
 CLASS = {
     "张伟": (notebook(), PASSED, PASSED),
@@ -59,7 +60,7 @@ CLASS = {
     "hog": (notebook("copy16 = [np.ones(10**7) for _ in range(50)]\nwhile True: pass"), (0, "out of memory"), PASSED),
     "dead": (notebook("import os\ncopy16 = os._exit(1)"), (0, "crashed"), PASSED),
     "asks": (notebook(between="name = input()"), PASSED, PASSED),
-    MARKUP: (notebook(f"@asc.jit\ndef copy16(x, y):\n    raise ValueError({MARKUP!r})", "def ("), (0, "failed"), (0, "missing")),
+    MARKUP: (notebook(RAISES, "def ("), (0, "failed"), (0, "missing")),
     "corrupt": (notebook()[:500], (0, "unreadable"), (0, "unreadable")),
     "windows": (b"\xef\xbb\xbf" + notebook().replace(b"\n", b"\r\n").replace(b"\\n", b"\\r\\n"), PASSED, PASSED),
     "shuffled": (notebook(change=shuffle), PASSED, PASSED),
@@ -178,8 +179,9 @@ def test_an_interrupted_marking_keeps_the_old_csv_and_leaves_no_kernel(tmp_path)
     assert out.read_text() == "last week" and kernels and not psutil.wait_procs(kernels, timeout=20)[1]
 
 
-def test_nbgrader_hands_out_and_marks_a_lesson(tmp_path):
+def test_nbgrader_hands_out_and_marks_a_lesson(tmp_path, monkeypatch):
     api = pytest.importorskip("nbgrader.api")
+    monkeypatch.setenv("PATH", os.path.dirname(sys.executable), prepend=os.pathsep)  # it runs alembic
 
     def nbgrader(*words):
         subprocess.run([sys.executable, "-m", "nbgrader", *words], cwd=tmp_path, check=True, capture_output=True)

@@ -75,7 +75,7 @@ def test_run_shows_only_the_scripts_own_frames(tmp_path):
 
 @needs_compiler
 def test_run_takes_a_cpp_program(tmp_path):
-    done = ascendlab("run", PROGRAMS / "surface.asc", "--html", "report.html", cwd=tmp_path)
+    done = ascendlab("run", PROGRAMS / "surface.asc", "word", "-DCORES=2", "--html", "report.html", cwd=tmp_path)
     assert done.returncode == 0, done.stdout + done.stderr
     assert "<img" in (tmp_path / "report.html").read_text(encoding="utf-8")
 

@@ -83,6 +83,9 @@ def _lab(folder: Path, options: list[str]) -> int:
     first = _init(folder, solved=False)
     as_root = ["--allow-root"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
     settings = [f"--ServerApp.root_dir={folder.resolve()}", f"--LabApp.default_url=/lab/tree/{first.name}"]
+    settings.append(
+        f"--LabApp.app_settings_dir={Path(__file__).with_name('lab_settings')}"
+    )  # reports cite line numbers
     command = [
         sys.executable,
         "-m",

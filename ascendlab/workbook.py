@@ -39,6 +39,8 @@ def exercise_cells(exercise: Exercise, solved: bool = False) -> dict[str, Any]:
     }
     for cell_id, cell in cells.items():
         cell.id, role = cell_id, cell_id.rpartition("-")[2]
+        if role == "check" and exercise.kind != "write" and not solved:
+            cell.metadata.jupyter = {"outputs_hidden": True}  # the saved verdict names the fault; a run shows it
         if solved and role != "task":
             checks = role == "check"
             marks = {"grade": checks, "locked": checks, "solution": not checks} | (

@@ -1,5 +1,6 @@
-import browser
 import pytest
+
+from tools import browser
 
 pytestmark = pytest.mark.skipif(not browser.CHROMIUM, reason="there is no chromium on PATH")
 
@@ -15,7 +16,7 @@ def test_a_slider_redraws_the_cos_lesson_in_place(tmp_path):
         pixels, place = picture.screenshot(), picture.bounding_box()
 
         widget.locator("select").last.select_option("original")
-        browser.drag(page, widget, [step / 50 for step in range(45, -1, -1)])
+        browser.drag(page, widget, [step / 50 for step in range(45, -6, -1)])
 
         expect(widget).to_contain_text("of 16 elements", timeout=60_000)  # a fast drag ends on its last value
         assert picture.bounding_box() == place

@@ -184,6 +184,10 @@ def test_templates_macros_headers_and_tiling(tmp_path):
 @pytest.mark.parametrize(
     "body, words",
     [
+        (
+            "AscendC::TQue<AscendC::TPosition::VECIN, 1> q;\nq.Enque(0);",
+            "line 4: Enque is not declared. Did you mean EnQue",
+        ),
         ("int a = 1\nint b;", "line [34]: expected"),
         (
             "AscendC::LocalTensor<float> t;\nAscendC::Add(t, t, 1.0f, 8);",

@@ -74,7 +74,7 @@ def idles(x, y):
         (asc.jit(lambda x: None), r"arguments (x, y)"),
         (raises, "under @asc.jit"),
         (np.ones(3), "not a ndarray"),
-        (None, "not a NoneType"),
+        (None, "not None"),
     ],
 )
 def test_anything_gets_a_verdict(answer, words, monkeypatch):

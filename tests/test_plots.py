@@ -87,7 +87,7 @@ def test_a_figure_is_not_pyplots_to_show_again():
         ("buffers", "gap", "in_x: 2 × 512"),
         ("buffers", "overflow", "bytes do not fit"),
         ("passes", "passes", "2 × 23 rows, then a tail of 18"),
-        ("timeline", "many tiles", 'window="all"'),
+        ("timeline", "many tiles", "nor is the rest of the run"),
         ("timeline", "gap", "estimated"),
     ],
 )

@@ -257,3 +257,34 @@ def test_calls_that_pyasc_translates(name):
 def test_a_scale_with_an_offset_is_refused_by_name():
     with pytest.raises(asc.NotModelledError, match="set_deq_scale"):
         launch(lambda: asc.set_deq_scale(1.0, 0, False))
+
+
+# A beginner's slips get the right advice
+
+
+@pytest.mark.parametrize("name, advice", [("cos", "adv.cos"), ("PIPE_ALL", "PipeID.PIPE_ALL"), ("subs", "adds")])
+def test_a_name_in_the_wrong_place(name, advice):
+    with pytest.raises(AttributeError, match=f"Did you mean '{advice}'"):
+        getattr(asc, name)
+
+
+@pytest.mark.parametrize(
+    "slip, advice",
+    [
+        (lambda x, a: asc.mul(ub(), ub(), a, 8), "muls"),
+        (lambda x, a: asc.abs(ub(), asc.abs(ub(), ub(), 8), 8), "returns nothing"),
+        (lambda x, a: (asc.data_copy(ub(), gm(x), 8), asc.data_copy(gm(x, 8), ub(), 8)), "PIPE_ALL"),
+        (lambda x, a: (asc.duplicate(ub(), a, 8), drain(), [asc.data_copy(gm(x), ub(), 8) for _ in "12"]), "offset"),
+    ],
+)
+def test_the_hint_suits_the_slip(slip, advice):
+    assert advice in launch(slip, floats(16), 2.0).findings[0].hint
+
+
+def test_buffers_made_in_a_loop_are_named_after_their_list():
+    def kernel():
+        pipe, inboxes = asc.TPipe(), [asc.TQue(VECIN, 1) for _ in range(2)]
+        for inbox in inboxes:
+            pipe.init_buffer(inbox, 1, 32)
+
+    assert [region.name for region in launch(kernel).trace.cores[0].regions] == ["inboxes[0]", "inboxes[1]"]

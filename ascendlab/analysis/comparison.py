@@ -10,6 +10,7 @@ import numpy as np
 from ascendlab.analysis import mismatch
 from ascendlab.machine import intervals
 from ascendlab.machine.dtypes import Array, as_array
+from ascendlab.machine.intervals import kind_of
 
 TOLERANCES = {"float16": (2e-3, 1e-3), "bfloat16": (1.6e-2, 8e-3), "float32": (1e-4, 1e-5), "float64": (1e-9, 1e-10)}
 """Relative and absolute. Integers must be equal."""
@@ -30,7 +31,8 @@ class Comparison:
     def _repr_html_(self) -> str:
         notes = "".join(f"\n  {escape(note)}" for note in self.notes)
         style = (
-            f"white-space:pre-wrap;border-left:4px solid {'#009E73' if self.ok else '#D55E00'};padding:2px "
+            "white-space:pre-wrap;word-break:normal;border-left:4px solid "
+            f"{'#009E73' if self.ok else '#D55E00'};padding:2px "
             "8px;margin:6px 0"
         )
         return f'<pre style="{style}"><b>{escape(self.headline)}</b>{notes}</pre>'
@@ -44,7 +46,7 @@ def compare(
     The absolute tolerance shrinks, by up to 100 times, for results that are all smaller than 1.
     """
     if run is not None and not hasattr(run, "trace"):
-        raise TypeError(f"The third argument of compare is the Run that made the result, not a {type(run).__name__}.")
+        raise TypeError(f"The third argument of compare is the Run that made the result, not {kind_of(run)}.")
     if not isinstance(expected, Mapping):
         return _compare(actual, expected, run, None, rtol, atol)
     if not isinstance(actual, Mapping):
@@ -68,7 +70,7 @@ def _numbers(what: str, values: Any) -> Array:
     array = np.asarray(values) if array is None else array
     if array.dtype.kind not in "fiub" and array.dtype.name != "bfloat16":
         raise TypeError(
-            f"compare needs arrays of real numbers, and the {what} value is a {type(values).__name__} of {array.dtype}."
+            f"compare needs arrays of real numbers, and the {what} value is {kind_of(values)} of {array.dtype}."
         )
     return array
 
@@ -126,6 +128,7 @@ def _describe(
         for earlier in np.flatnonzero(got[:start] == piece[0])[:16].tolist():
             same = got[start:end] == got[earlier : earlier + end - start]
             length = len(same) if same.all() else int(same.argmin())
+            length = min(length, start - earlier)
             if length >= len(piece):
                 yield f"{name}[{start}:{start + length}] is a copy of {name}[{earlier}:{earlier + length}]."
                 break

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from ascendlab.analysis import costs
 from ascendlab.analysis.costs import Costs
 from ascendlab.analysis.schedule import ISSUE, NOT_YET, CoreSchedule, Program, programs_of, schedule
+from ascendlab.machine.collector import collector_paused
 from ascendlab.machine.trace import MTE2, MTE3, NO_FLAG, PIPES, SYNC_ALL, WAIT, S, Trace, V, event_name
 
 _BUSY_ENOUGH = 0.85
@@ -36,7 +37,8 @@ class Timing:
 
     def __init__(self, trace: Trace, cost: Costs | None = None, programs: list[Program] | None = None) -> None:
         self.trace, self.cost = trace, cost or Costs()
-        self.cores = schedule(trace, programs or programs_of(trace), self.cost)
+        with collector_paused():
+            self.cores = schedule(trace, programs or programs_of(trace), self.cost)
         self._mhz = trace.chip.clock_mhz
         started = min(len(trace.cores), trace.chip.vector_cores)
         self.launch_us = 0.0 if trace.warm else costs.LAUNCH_US + self.cost.launch_per_core_us * started
@@ -125,10 +127,12 @@ class Timing:
 
     @cached_property
     def pipe_use(self) -> dict[str, float]:
-        """The fraction of the slowest core's time, after its start-up, that each pipe is busy."""
+        """The fraction of the slowest core's time, after its start-up, that each pipe is busy, as it is drawn."""
         core, start = self.cores[self.slowest_core], self.cost.start_cycles
         working = max(self._duration(core) - start, 1)
-        return {name: min(1.0, (core.busy[pipe] - start * (pipe == S)) / working) for pipe, name in enumerate(PIPES)}
+        busy = [core.busy[S] - start, *core.busy[1:]]
+        busy[V] = self._mhz * sum(bar.end - bar.start for bar in self.work(self.slowest_core) if bar.pipe == V)
+        return {name: min(1.0, busy[pipe] / working) for pipe, name in enumerate(PIPES)}
 
     @cached_property
     def balance(self) -> float:
@@ -214,5 +218,5 @@ class Timing:
         use = ", ".join(f"{name} {share:.0%}" for name, share in self.pipe_use.items())
         return (
             f"an estimated {self.task_us:,.1f} µs, bound by {names.get(self.bound, f'the {self.bound} flag')}; "
-            f"pipes busy: {use}; core balance {self.balance:.0%}"
+            f"pipes busy after start-up: {use}; core balance {self.balance:.0%}"
         )

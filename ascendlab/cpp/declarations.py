@@ -27,6 +27,12 @@ def declared_functions() -> set[str]:
     return set(re.findall(r"(?:\bvoid |^ASCENDLAB_\w+\()([A-Z]\w+)", "\n".join([_functions(), *written]), re.M))
 
 
+def declared_names() -> set[str]:
+    """The functions, and the methods of tensors and queues."""
+    text = "".join((INCLUDE / "ascendlab" / name).read_text() for name in ("queues.h", "tensors.h"))
+    return declared_functions() | set(re.findall(r"\b([A-Z][a-z]\w+)\(", text))
+
+
 def stand_ins(names: Iterable[str], code: str) -> str:
     """Declarations, with no definitions, of names that the model lacks: as functions if `code` calls them."""
     lines = ['#include "ascendlab/stand_in.h"']

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from difflib import get_close_matches
 from itertools import takewhile
 
-from ascendlab.cpp.declarations import declared_functions
+from ascendlab.cpp.declarations import declared_functions, declared_names
 from ascendlab.cpp.errors import CompileError
 from ascendlab.cpp.source import ENTRIES, Source
 from ascendlab.cpp.spelling import why_left_out
@@ -118,6 +118,9 @@ def _near(name: str, source: Source) -> list[str]:
 
 def _lack(name: str, space: str) -> str:
     reason = why_left_out(name) if space in ("", "AscendC") else None
+    spellings = {each for each in declared_names() if each.lower() == name.lower().replace("queue", "que")} - {name}
+    if spellings and not reason:
+        return f"{name} is not declared. Did you mean {min(spellings)}?"
     ending = f": {reason}" if reason else " by ascendlab (or is misspelt)"
     return f"{space + '::' if space else ''}{name} is not modelled{ending}."
 

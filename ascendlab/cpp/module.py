@@ -18,6 +18,7 @@ from ascendlab.language.structs import Struct
 from ascendlab.launch import Device, Launchable, Run
 from ascendlab.launch.arguments import Allocations, as_array
 from ascendlab.machine.dtypes import DataType
+from ascendlab.machine.intervals import kind_of
 from ascendlab.tiling.base import Tiling
 
 
@@ -177,13 +178,13 @@ def _argument(allocations: Allocations, name: str, value: Any, kind: int, size: 
     if kind == Kind.GROUP:
         packed = structs.pack(value)
         if packed is None or len(packed) != size:
-            found = f"a {type(value).__name__}" + (f" of {len(packed)} bytes" if packed is not None else "")
+            found = f"{kind_of(value)}" + (f" of {len(packed)} bytes" if packed is not None else "")
             raise TypeError(
                 f"`{name}` is a struct of {size} bytes, and is given {found}: pass an asc.Struct with the same fields."
             )
         return kind, packed
     if not isinstance(value, int | float | np.number | np.bool_):
-        raise TypeError(f"`{name}` is a number in C++, and is given a {type(value).__name__}.")
+        raise TypeError(f"`{name}` is a number in C++, and is given {kind_of(value)}.")
     if kind == Kind.REAL:
         return kind, float(value)  # type: ignore[arg-type]
     if not float(value).is_integer():  # type: ignore[arg-type]
@@ -201,8 +202,7 @@ def _pointed_at(allocations: Allocations, name: str, value: Any, element: str) -
         packed = structs.pack(value)
         if packed is None:
             raise TypeError(
-                f"`{name}` is a pointer, and is given a {type(value).__name__}: "
-                "pass a NumPy array, tiling data or None."
+                f"`{name}` is a pointer, and is given {kind_of(value)}: pass a NumPy array, tiling data or None."
             )
         array = np.frombuffer(bytearray(packed), np.uint8)
     address = allocations.add(name, array)

@@ -12,6 +12,7 @@ import numpy as np
 
 from ascendlab.cpp import scan, tiling_data, toolchain
 from ascendlab.machine.dtypes import as_dtype
+from ascendlab.machine.intervals import kind_of
 from ascendlab.machine.sites import remember_source
 
 ENTRIES = "<ascendlab's launcher>"
@@ -44,7 +45,7 @@ class Source:
         include: Sequence[str | os.PathLike[str]], tiling: Any, label: str,
     ) -> None:  # fmt: skip
         if not isinstance(given, str | os.PathLike):
-            raise TypeError(f"cpp.load takes C++ text or a file's path, not a {type(given).__name__}.")
+            raise TypeError(f"cpp.load takes C++ text or a file's path, not {kind_of(given)}.")
         is_path = not isinstance(given, str) or (
             "\n" not in given and (given.endswith(_SUFFIXES) or os.path.isfile(given))
         )

@@ -16,6 +16,7 @@ from ascendlab.exercises.cases import Case
 from ascendlab.exercises.rules import Rule
 from ascendlab.exercises.verdict import FAILED, NOT_ATTEMPTED, PASSED, UNCHECKED, Verdict
 from ascendlab.launch import Kernel, Launchable
+from ascendlab.machine.intervals import kind_of
 
 MAX_POINTS = 10
 _WEIGHTS = {"write": (6, 2, 2), "repair": (4, 4, 2), "tune": (2, 2, 6)}
@@ -142,7 +143,7 @@ class Exercise:
         return verdict
 
     def _unsuitable(self, answer: Any) -> str:
-        what = "a plain function" if inspect.isfunction(answer) else f"a {type(answer).__name__}"
+        what = "a plain function" if inspect.isfunction(answer) else f"{kind_of(answer)}"
         if self.is_cpp:
             return (
                 ""

@@ -27,7 +27,7 @@ def shared_evenly(run: Run, case: Case) -> str | None:
         return None
     return (
         f"Core {moved.index(max(moved))} moves {max(moved) / sum(moved):.0%} of the bytes. "
-        f"Share the work among all {len(moved)} cores."
+        f"Share the work among the {len(moved)} cores."
     )
 
 
@@ -44,7 +44,7 @@ def overlaps(least: float) -> Rule:
         return (
             None
             if overlap >= least
-            else f"Copying and computing overlap by an estimated {overlap:.0%}, and the target is {least:.0%}."
+            else f"Copying and computing overlap by an estimated {int(100 * overlap)}%, and the target is {least:.0%}."
         )
 
     return rule

@@ -50,7 +50,8 @@ class Verdict:
     def _repr_html_(self) -> str:
         colour = {PASSED: palette.GREEN, FAILED: palette.RED}.get(self.status, palette.GREY)
         return (
-            f'<pre style="white-space:pre-wrap;border-left:4px solid {colour};padding:2px 8px;margin:6px 0">'
+            f'<pre style="white-space:pre-wrap;word-break:normal;border-left:4px solid {colour};padding:2px '
+            '8px;margin:6px 0">'
             f'<b style="color:{colour}">{escape(self._headline)}</b>\n{escape(self.message)}</pre>'
         )
 

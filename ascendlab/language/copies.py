@@ -14,6 +14,7 @@ from ascendlab.machine.core import Core, enter
 from ascendlab.machine.dtypes import Array, DataType, as_dtype
 from ascendlab.machine.errors import NotModelledError
 from ascendlab.machine.findings import WARNING
+from ascendlab.machine.intervals import kind_of
 from ascendlab.machine.patterns import Rows
 from ascendlab.machine.trace import LOAD, MTE2, MTE3, STORE, VECTOR, Op, Row, V
 
@@ -38,7 +39,7 @@ def data_copy(
 ) -> None:
     """Copy `count` elements, rounded down to whole 32-byte blocks, or rows of blocks as `DataCopyParams` says."""
     core = enter()
-    if type(dst) is type(src) or type(dst) not in _TENSORS or type(src) not in _TENSORS or dst.dtype is not src.dtype:
+    if _OTHER_END.get(type(dst)) is not type(src) or dst.dtype is not src.dtype:
         dst, src = _check_ends(core, "data_copy", dst, src)
     if type(count) is not int or count < 0 or others:
         params = repeat_params or count
@@ -53,14 +54,14 @@ def data_copy(
     _issue(core, "data_copy", dst, src, nbytes, nbytes)
 
 
-_TENSORS = (LocalTensor, GlobalTensor)
+_OTHER_END: dict[type, type] = {LocalTensor: GlobalTensor, GlobalTensor: LocalTensor}
 
 
 def _check_ends(core: Core, name: str, dst: Any, src: Any) -> tuple[Any, Any]:
     for end in (dst, src):
-        if type(end) not in _TENSORS:
+        if type(end) not in _OTHER_END:
             hint = "wrap an array argument in a GlobalTensor with set_global_buffer; UB tensors come from a queue."
-            core.halt("bad-parameter", f"{name} copies between tensors, and is given a {type(end).__name__}", hint)
+            core.halt("bad-parameter", f"{name} copies between tensors, and is given {kind_of(end)}", hint)
         if type(end) is GlobalTensor and end.array < 0:
             operands.in_gm(core, name, end, 0, None, False)
     if not dst.in_ub and not src.in_ub:
@@ -105,12 +106,12 @@ def _issue(
     dst_rows: Rows | None = None, src_rows: Rows | None = None, padding: tuple[Any, ...] = (),
 ) -> None:  # fmt: skip
     size = dst.dtype.size
-    if not dst.in_ub:
+    if type(dst) is GlobalTensor:
         source = operands.local(core, name, src, src_bytes // size, src_rows)
         target = operands.in_gm(core, name, dst, dst_bytes, dst_rows, True)
         atomic = _atomic_mode(core, dst.dtype) if core.registers.atomic else ()
         core.issue(Row(_STORES[name], MTE3, core.site, target, (source,), atomic))
-    elif not src.in_ub:
+    elif type(src) is GlobalTensor:
         target = operands.local(core, name, dst, dst_bytes // size, dst_rows)
         source = operands.in_gm(core, name, src, src_bytes, src_rows, False)
         core.issue(Row(_LOADS[name], MTE2, core.site, target, (source,), padding))
@@ -149,13 +150,14 @@ def data_copy_pad(
 ) -> None:
     """Copy rows of an exact number of bytes. In UB each row starts a new block; a load fills out its last one."""
     core = enter()
-    dst, src = _check_ends(core, "data_copy_pad", dst, src)
-    if dst.in_ub and src.in_ub:
-        core.halt("bad-parameter", "data_copy_pad goes between GM and UB", "within UB, use data_copy or copy.")
+    if _OTHER_END.get(type(dst)) is not type(src) or dst.dtype is not src.dtype:
+        dst, src = _check_ends(core, "data_copy_pad", dst, src)
+        if dst.in_ub and src.in_ub:
+            core.halt("bad-parameter", "data_copy_pad goes between GM and UB", "within UB, use data_copy or copy.")
     params, dtype = data_copy_params, dst.dtype
     if not isinstance(params, DataCopyExtParams | DataCopyParams):
         hint = "for n elements, pass asc.DataCopyExtParams(1, n * dtype.sizeof(), 0, 0, 0)."
-        core.halt("bad-parameter", f"data_copy_pad takes DataCopyExtParams, not a {type(params).__name__}", hint)
+        core.halt("bad-parameter", f"data_copy_pad takes DataCopyExtParams, not {kind_of(params)}", hint)
     wide = isinstance(params, DataCopyExtParams)
     hint = "" if wide else "DataCopyExtParams has wider fields."
     number = numbers.field(core, params.block_count, "block_count", 4095)

@@ -9,6 +9,7 @@ import numpy as np
 
 from ascendlab.machine.core import Core
 from ascendlab.machine.dtypes import DataType
+from ascendlab.machine.intervals import kind_of
 
 E = TypeVar("E", bound=IntEnum)
 
@@ -27,7 +28,7 @@ def whole(core: Core, value: Any, what: str) -> int:
             f"{what} must be a whole number, not {value:g}: divide with //, not /",
             "a // b rounds down, and asc.ceildiv(a, b) rounds up.",
         )
-    found = "missing" if value is None else f"a {type(value).__name__}"
+    found = "missing" if value is None else f"{kind_of(value)}"
     core.halt("bad-parameter", f"{what} must be a whole number, and is {found}", "check the order of the arguments.")
 
 
@@ -83,7 +84,7 @@ def scalar(core: Core, value: Any, dtype: DataType, name: str) -> Any:
     if not isinstance(value, float | int | np.generic):
         core.halt(
             "bad-parameter",
-            f"{name} takes a number here, not a {type(value).__name__}",
+            f"{name} takes a number here, not {kind_of(value)}",
             "t[i] is a view that starts at element i; t.get_value(i) reads the number.",
         )
     if not dtype.is_float():

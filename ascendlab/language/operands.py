@@ -3,13 +3,15 @@
 from collections.abc import Collection
 from typing import TYPE_CHECKING, Any, NoReturn
 
+import numpy as np
+
 from ascendlab.machine import execute, patterns
 from ascendlab.machine.chips import BLOCK, round_up
 from ascendlab.machine.core import Core
 from ascendlab.machine.dtypes import DataType, bfloat16, float64, uint8
 from ascendlab.machine.errors import Halt
 from ascendlab.machine.findings import WARNING
-from ascendlab.machine.intervals import listing, plural
+from ascendlab.machine.intervals import kind_of, listing, plural
 from ascendlab.machine.trace import NOTE, QUEUED, UB, Buffer, Op, Row, Span, V
 
 if TYPE_CHECKING:
@@ -29,16 +31,18 @@ def local(
     align: int = BLOCK,
 ) -> Span:
     """The span of `count` elements of a UB tensor, or of `pattern` from its start."""
-    buffer, start = tensor.buffer, tensor.addr
+    buffer = tensor.buffer
     if buffer is None or tensor.lease != buffer.usable:
         buffer = _check_state(core, name, tensor)
-    end = start + (patterns.extent(pattern) if pattern else count * tensor.dtype.size)
+    start, dtype = tensor.addr, tensor.dtype
+    end = start + (patterns.extent(pattern) if pattern else count * dtype.size)
     if start % align or end > tensor.limit:
-        return _check_place(core, name, tensor, Span(UB, start, end, tensor.dtype, buffer.span.buffer, pattern), align)
-    key = start, end, tensor.dtype, buffer.span, pattern
-    span = core.spans.get(key)
-    if span is None:
-        span = core.spans[key] = Span(UB, start, end, tensor.dtype, buffer.span.buffer, pattern)
+        return _check_place(core, name, tensor, Span(UB, start, end, dtype, buffer.span.buffer, pattern), align)
+    span = buffer.latest
+    if span.end != end or span.start != start or span.dtype is not dtype or span.pattern is not pattern:
+        key = start, end, dtype, buffer.span, pattern
+        span = core.spans.get(key) or core.spans.setdefault(key, Span(UB, start, end, dtype, span.buffer, pattern))
+        buffer.latest = span
     return span
 
 
@@ -106,14 +110,22 @@ def _check_place(core: Core, name: str, tensor: "LocalTensor", span: Span, align
     elif span.end > buffer.span.end or limit < buffer.limit:
         size = (limit if limit < buffer.limit else buffer.span.end) - buffer.span.start
         needed = span.end - buffer.span.start
-        amount = f"{dtype.amount(span.count)} ({span.nbytes:,} bytes)" + (" spread out" if span.pattern else "")
+        amount = (
+            f"{dtype.amount(span.count)} ({span.nbytes:,} "
+            f"bytes{f', spread over {needed - offset:,}' * bool(span.pattern)})"
+        )
         at = f" from element {offset // dtype.size:,}" if offset else ""
         line = core.grid.sites.table[region.site].line
         hint = f"make the buffer on line {line} larger, or the count smaller."
         if limit < buffer.limit:
             hint = "ask the TBuf for a longer tensor, or make the count smaller."
         elif region.kind in ("queue", "tbuf") and region.asked_bytes * dtype.size == needed:
-            hint = f"init_buffer on line {line} counts bytes: did you mean {region.asked_bytes} * {dtype.size}?"
+            hint = (
+                f"init_buffer on line {line} counts bytes, not elements: "
+                f"this needs {region.asked_bytes} * {dtype.size}, so multiply by dtype.sizeof()."
+            )
+        elif span.pattern:
+            hint = f"check the strides, which count 32-byte blocks, or {hint}"
         core.report(
             "buffer-overrun",
             f"{name} needs {amount}{at} in a {size:,}-byte {'part' if limit < buffer.limit else 'buffer'} "
@@ -180,6 +192,8 @@ def _check_bounds(core: Core, name: str, tensor: "GlobalTensor", span: Span, ver
                 "It only finishes the last 32-byte block: harmless on a whole allocation, but not on a slice of one."
             )
             hint = "data_copy_pad copies an exact number of bytes."
+            if name != "data_copy":
+                hint = f"check the offset and the length: an element of `{array.name}` is {plural(size, 'byte')}."
             core.report("gm-out-of-bounds", message, hint, detail, severity=WARNING)
         else:
             effect = "overwrite whatever lies there" if verb == "writes" else "return whatever lies there"
@@ -203,9 +217,11 @@ def not_a_local_tensor(core: Core, name: str, value: Any) -> NoReturn:
         message = f"{name} is given a GlobalTensor, and vector instructions work only on UB"
         core.halt("bad-parameter", message, "bring the data into a LocalTensor with data_copy first.")
     hint = "get one from alloc_tensor, deque or TBuf.get."
-    if isinstance(value, int | float):
+    if isinstance(value, int | float | np.number):
         hint = "adds, muls, maxs and mins are the forms that take a number."
-    core.halt("bad-parameter", f"{name} needs a LocalTensor here, not a {type(value).__name__}", hint)
+    elif value is None:
+        hint = "an instruction returns nothing: it writes into its first operand."
+    core.halt("bad-parameter", f"{name} needs a LocalTensor here, not {kind_of(value)}", hint)
 
 
 def check_locals(core: Core, name: str, *tensors: Any) -> None:

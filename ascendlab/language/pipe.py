@@ -1,5 +1,6 @@
 """TPipe, which deals out UB and event ids, and TBuf, a buffer with no flags."""
 
+from heapq import heappop, heappush
 from typing import TYPE_CHECKING, Any
 
 from ascendlab.language import numbers, sync
@@ -8,9 +9,9 @@ from ascendlab.language.tensors import LocalTensor, add_region, tensor_of, ub_po
 from ascendlab.machine import execute
 from ascendlab.machine.chips import BLOCK, EVENT_IDS, MAX_BUFFERS, round_up
 from ascendlab.machine.core import Core, enter
-from ascendlab.machine.dtypes import DataType
+from ascendlab.machine.dtypes import DataType, as_dtype
 from ascendlab.machine.errors import NotModelledError
-from ascendlab.machine.intervals import listing
+from ascendlab.machine.intervals import kind_of, listing
 from ascendlab.machine.registers import Registers
 from ascendlab.machine.trace import FREE, NO_FLAG, NOTE, Buffer, Op, Region, Row, S, event_name
 from ascendlab.machine.turns import END
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
     from ascendlab.language.queues import TQueBind
 
 INIT_BUFFER = Op("init_buffer", NOTE, execute.forget)
+FIRST_MADE_UP = 16 * EVENT_IDS
+_FLAGS = [list(range(event, FIRST_MADE_UP + 16, 16)) for event in range(16)]
 
 
 class TPipe:
@@ -40,8 +43,9 @@ class TPipe:
     def _start(self, core: Core) -> None:
         core.tpipe, core.registers = self, Registers()
         self.next_free = 0
-        self.taken = [0] * 16
-        """For each event, a bit for each id in use."""
+        self.unused = [flags.copy() for flags in _FLAGS]
+        """For each event, a heap of the flags whose ids are not in use. Ids from 8 on do not exist on the chip."""
+        self._made_up = EVENT_IDS
         self.exhausted = False
         self._buffers: list[Buffer] = []
         self._owners: list[TBuf | TQueBind] = []
@@ -51,7 +55,7 @@ class TPipe:
         core = enter()
         owner = buf or que
         if not hasattr(owner, "attach"):
-            core.halt("bad-parameter", f"init_buffer needs a TQue or a TBuf, not a {type(owner).__name__}", _USAGE)
+            core.halt("bad-parameter", f"init_buffer needs a TQue or a TBuf, not {kind_of(owner)}", _USAGE)
         if isinstance(owner, TBuf):
             if num and len:
                 core.halt("bad-parameter", "a TBuf is a single buffer, so init_buffer takes only its size", _USAGE)
@@ -92,15 +96,17 @@ class TPipe:
 
     def take_flag(self, core: Core, event: int) -> int:
         """Take the lowest unused id of an event."""
-        taken = self.taken[event]
-        lowest = ~taken & (taken + 1)
-        self.taken[event] = taken | lowest
-        if lowest >> EVENT_IDS:
-            self._report_exhausted(core, event)
-        return event + 16 * (lowest.bit_length() - 1)
+        flag = heappop(self.unused[event])
+        if flag >= FIRST_MADE_UP:
+            self.run_out(core, event)
+        return flag
 
-    def _report_exhausted(self, core: Core, event: int) -> None:
+    def run_out(self, core: Core, event: int) -> None:
+        """Report a ninth id. The run goes on with as many as it asks for."""
         self.exhausted = True
+        if not self.unused[event]:
+            self._made_up += 1
+            self.unused[event].append(event + 16 * self._made_up)
         core.names.settle()
         holders = [f"`{each.name}`" for each in self._buffers if each.flag != NO_FLAG and each.flag & 15 == event]
         if len(holders) < EVENT_IDS:
@@ -121,7 +127,9 @@ class TPipe:
 
     def release_event_id(self, id: int, event: HardEvent = HardEvent.V_S) -> None:
         core = enter()
-        self.taken[sync.event_code(core, event)] &= ~(1 << numbers.field(core, id, "an event id", 255))
+        code, number = sync.event_code(core, event), numbers.field(core, id, "an event id", 255)
+        if number <= self._made_up and code + 16 * number not in self.unused[code]:
+            heappush(self.unused[code], code + 16 * number)
 
     def fetch_event_id(self, event: HardEvent = HardEvent.V_S) -> int:
         """The lowest unused id, without taking it: for a set that is followed at once by its wait."""
@@ -199,7 +207,7 @@ class TBuf:
     def _tensor(self, core: Core, dtype: DataType, size: int | None, offset: int) -> LocalTensor:
         if self._buffer is None:
             core.halt("queue-misuse", "this TBuf has no memory", "call pipe.init_buffer(tbuf, bytes) first.")
-        tensor = tensor_of(self._buffer, dtype)
+        tensor = tensor_of(self._buffer, as_dtype(dtype))
         if size is None:
             return tensor
         offset = numbers.count_of(core, offset, "the offset's bytes")

@@ -6,15 +6,18 @@ deque          wait for its *ready* flag
 free_tensor    set its *free* flag
 """
 
-from typing import Any
+from collections.abc import Iterator
+from heapq import heappop, heappush
+from itertools import cycle
+from typing import Any, NoReturn
 
 from ascendlab.language import operands
 from ascendlab.language.enums import TPosition
-from ascendlab.language.pipe import TPipe
+from ascendlab.language.pipe import FIRST_MADE_UP, TPipe
 from ascendlab.language.tensors import LocalTensor, tensor_of, ub_position
 from ascendlab.machine import execute
 from ascendlab.machine.core import Core, enter
-from ascendlab.machine.dtypes import DataType
+from ascendlab.machine.dtypes import DataType, as_dtype
 from ascendlab.machine.findings import WARNING
 from ascendlab.machine.intervals import listing, plural
 from ascendlab.machine.trace import (
@@ -50,7 +53,7 @@ def _reverse(event: int) -> int:
 
 def _hand_out(buffer: Buffer, wanted: Any) -> LocalTensor | None:
     if type(wanted) is not LocalTensor:
-        return tensor_of(buffer, wanted)
+        return tensor_of(buffer, as_dtype(wanted))
     wanted.point_at(tensor_of(buffer, wanted.dtype))
     return None
 
@@ -72,13 +75,13 @@ class TQueBind:
         self._region: Region | None = None
         self._buffers: list[Buffer] = []
         self._fifo: list[Buffer] = []
-        self._cursor = 0
+        self._turns: Iterator[Buffer] = iter(())
         self._fixed_ids: list[dict[int, int]] = []
         """At depth 0, each buffer's own flag for each event."""
 
     def attach(self, core: Core, pipe: TPipe, buffers: list[Buffer]) -> None:
         self._pipe, self._region, self._buffers = pipe, buffers[0].region, buffers
-        self._fifo, self._cursor, self._fixed_ids = [], 0, []
+        self._fifo, self._fixed_ids, self._unused, self._turns = [], [], pipe.unused, cycle(buffers)
         for buffer in buffers:
             buffer.state, buffer.usable = FREE, -1
             if self._depth == 0:
@@ -103,7 +106,9 @@ class TQueBind:
 
     def _set(self, core: Core, op: Op, buffer: Buffer, event: int) -> None:
         if self._depth or event not in self._fixed_ids[buffer.slot]:
-            flag = buffer.flag = self._pipe.take_flag(core, event)
+            flag = buffer.flag = heappop(self._unused[event])
+            if flag >= FIRST_MADE_UP:
+                self._pipe.run_out(core, event)
         else:
             flag = buffer.flag = self._fixed_ids[buffer.slot][event]
         row = buffer.rows.get(op)  # a loop makes the same call on each tile, and one row object serves them all
@@ -114,10 +119,11 @@ class TQueBind:
     def _wait(self, core: Core, op: Op, buffer: Buffer, event: int) -> None:
         flag, buffer.flag = buffer.flag, NO_FLAG
         if flag != NO_FLAG:
+            raised = flag & 15
             if self._depth or flag not in self._fixed_ids[buffer.slot].values():
-                self._pipe.taken[flag & 15] &= ~(1 << (flag >> 4))
-            if flag & 15 != event:
-                flag = flag & ~15 | event
+                heappush(self._unused[raised], flag)
+            if raised != event:
+                flag += event - raised
         row = buffer.rows.get(op)
         if row is None or row.flag != flag or row.site != core.site:
             row = buffer.rows[op] = Row(op, event & 3, core.site, buffer.span, (), (), flag)
@@ -126,16 +132,14 @@ class TQueBind:
     def alloc_tensor(self, dtype: Any = None, *, tensor: LocalTensor | None = None) -> Any:
         """The next free buffer, round robin. Given a tensor rather than a type, it points that tensor at the buffer."""
         core = enter()
-        buffers = self._buffers
-        for _ in buffers:
-            buffer = buffers[self._cursor]
-            self._cursor = (self._cursor + 1) % len(buffers)
+        for _ in self._buffers:
+            buffer = next(self._turns)
             if buffer.state is FREE:
                 break
         else:
             self._no_free_buffer(core)
-        buffer.lease += 1
-        buffer.state, buffer.usable, buffer.site = ALLOCATED, buffer.lease, core.site
+        buffer.usable = buffer.lease = buffer.lease + 1
+        buffer.state, buffer.site = ALLOCATED, core.site
         self._wait(core, ALLOC, buffer, self._free)
         return tensor_of(buffer, dtype) if type(dtype) is DataType else _hand_out(buffer, tensor or dtype)
 
@@ -148,7 +152,7 @@ class TQueBind:
         if not buffer or buffer.region is not self._region or tensor.lease != buffer.usable:
             self._cannot_enque(core, tensor)
             return True
-        if len(self._fifo) >= self._depth > 0:
+        if self._fifo and len(self._fifo) >= self._depth > 0:
             core.report(
                 "queue-misuse",
                 f"`{self._name(core)}` is full: its depth is {self._depth}",
@@ -212,6 +216,11 @@ class TQueBind:
         return any(buffer.state is FREE for buffer in self._buffers)
 
     # Misuse
+
+    def enqueue(self, *_: Any) -> NoReturn:
+        raise AttributeError("A queue's calls are spelt enque and deque.")
+
+    dequeue = enqueue
 
     def _user_event(self, core: Core, src: TPosition, dst: Any) -> int:
         if (src, dst) not in _READY:

@@ -102,7 +102,7 @@ def _issue_compare(
         core.report(
             "partial-block",
             f"{op.name} works on whole 256-byte repeats, "
-            f"and {dtype.amount(form.stop)} are {form.stop * dtype.size:,} bytes",
+            f"and a count of {dtype.amount(form.stop)} is {form.stop * dtype.size:,} bytes",
             f"make the buffers hold {round_up(form.stop, width):,} elements and compare that many; "
             "the extra bits do no harm.",
             f"The device would compare {count:,} and skip the other {form.stop - count}, without a word.",

@@ -9,6 +9,7 @@ from ascendlab.machine.chips import BLOCK, round_up
 from ascendlab.machine.core import Core, enter
 from ascendlab.machine.dtypes import DataType, as_dtype, void
 from ascendlab.machine.errors import NotModelledError
+from ascendlab.machine.intervals import kind_of
 from ascendlab.machine.ledger import ENDLESS
 from ascendlab.machine.sites import users_stack
 from ascendlab.machine.trace import Buffer, Region
@@ -98,7 +99,7 @@ class GlobalTensor(Tensor):
         if type(buffer) is not GlobalAddress:
             core.halt(
                 "bad-parameter",
-                f"set_global_buffer needs an array argument of the kernel, not a {type(buffer).__name__}",
+                f"set_global_buffer needs an array argument of the kernel, not {kind_of(buffer)}",
                 "pass a NumPy array at the launch, as in np.asarray(values, dtype=np.float32).",
             )
         self.array, self.dtype, self.site = buffer.array, buffer.dtype, core.site
@@ -255,7 +256,7 @@ def tensor_of(buffer: Buffer, dtype: DataType) -> LocalTensor:
     tensor, span = _new(LocalTensor), buffer.span
     tensor.buffer, tensor.lease, tensor.limit = buffer, buffer.lease, buffer.limit
     tensor.addr, tensor.end = span.start, span.end
-    tensor.dtype = buffer.region.dtype = dtype if type(dtype) is DataType else as_dtype(dtype)
+    tensor.dtype = buffer.region.dtype = dtype
     return tensor
 
 

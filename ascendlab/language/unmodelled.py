@@ -1,5 +1,6 @@
 """The parts of pyasc and Ascend C that the model leaves out, so that using one says so by name."""
 
+from ascendlab.language import enums
 from ascendlab.machine.errors import NotModelledError
 
 _GROUPS = {
@@ -49,6 +50,13 @@ _GROUPS = {
     ),
 }
 REASONS = {name: reason for reason, names in _GROUPS.items() for name in names.split()}
+_ELSEWHERE = {
+    **{name: f"adv.{name}" for name in "cos tanh sinh erf sigmoid gelu layernorm rmsnorm".split()},
+    **{member: f"{name}.{member}" for name, enum in vars(enums).items() for member in getattr(enum, "__members__", ())},
+    "log": "ln",
+    "subs": "adds",
+    "divs": "muls",
+}
 
 
 def missing(module: str, name: str, known: list[str]) -> AttributeError:
@@ -57,5 +65,5 @@ def missing(module: str, name: str, known: list[str]) -> AttributeError:
         return NotModelledError(f"{module}.{name} is not modelled: {REASONS[name]}.")
     from difflib import get_close_matches
 
-    near = get_close_matches(name, known, 1)
+    near = [_ELSEWHERE[name]] if module == "asc" and name in _ELSEWHERE else get_close_matches(name, known, 1)
     return AttributeError(f"{module} has no {name!r}." + (f" Did you mean {near[0]!r}?" if near else ""))

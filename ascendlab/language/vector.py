@@ -117,7 +117,8 @@ def _elementwise(
     name = op.name
     usual = type(dst) is LocalTensor and dst.dtype in this.types
     for src in srcs:
-        usual = usual and type(src) is LocalTensor and src.dtype is dst.dtype
+        if type(src) is not LocalTensor or (usual and src.dtype is not dst.dtype):
+            usual = False
     if not usual:
         operands.check_locals(core, name, dst, *srcs)
         found = {(dst.dtype, src.dtype) for src in srcs}
@@ -132,9 +133,11 @@ def _elementwise(
         count = masks.count_form(core, name, count)  # the commonest form, kept short
         if count:
             target = operands.local(core, name, dst, count)
-            sources = tuple([operands.local(core, name, src, count) for src in srcs])
-            for source in sources:
-                if source.start != target.start:
+            sources: tuple[Span, ...] = ()
+            for src in srcs:
+                source = operands.local(core, name, src, count)
+                sources += (source,)
+                if source.start < target.end and target.start < source.end and source is not target:
                     overlap.check(core, name, target, source)
             issue(core, op, target, sources, args)
         return

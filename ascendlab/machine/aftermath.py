@@ -68,7 +68,8 @@ def _report_non_finite(grid: "Grid", core: int, origins: Origins) -> None:
                 "non-finite",
                 f"{what} reaches {intervals.slices(grid.arrays[span.array].name, intervals.of_indexes(where))}, "
                 f"and first appears in {origin.row.op.name}, where {origin.how}",
-                "guard the case with compare_scalar and select, reorder the arithmetic, or work in float32.",
+                "guard the case with compare_scalar and select, or reorder the arithmetic."
+                + " A half ends at 65,504: cast to float32 first." * (span.dtype.name == "float16" and what != "NaN"),
                 "The device does not trap: the value just flows on.",
                 core=core, site=origin.row.site, row=places[number], severity=WARNING,
             )  # fmt: skip

@@ -1,9 +1,9 @@
 """One vector core. Every instruction goes through `Core.issue`, which records it, checks it and runs it."""
 
-import sys
 from collections import deque
 from collections.abc import Callable, Hashable
 from contextvars import ContextVar
+from sys import _getframe
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from ascendlab.machine import hazards, sharing, undefined
@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from ascendlab.machine.grid import Grid
 
 current: ContextVar["Core | None"] = ContextVar("core", default=None)
+_UNSEEN = None, 0
 
 
 def enter() -> "Core":
@@ -48,10 +49,12 @@ def enter() -> "Core":
             "This call works only inside a running kernel: put it in an @asc.jit function and launch that, "
             "as in kernel[cores](...)."
         )
-    if not core.pinned:
-        frame = sys._getframe(2)
-        recent = core.recent_sites.get(frame.f_lasti)
-        core.site = recent[1] if recent and recent[0] is frame.f_code else core.grid.sites.of(frame)
+    if core.pinned:
+        return core
+    frame = _getframe(2)
+    code, core.site = core.recent_sites.get(frame.f_lasti, _UNSEEN)
+    if code is not frame.f_code:
+        core.site = core.grid.sites.of(frame)
     return core
 
 
@@ -93,30 +96,28 @@ class Core:
                 self.grid.turns.watch(self)
             if pipes.held:
                 return self._issue_past_a_wait(row, index)
-        op, flag = row.op, row.flag
-        kind = op.kind
-        if kind == WAIT:
-            if flag != NO_FLAG:
-                sets = pipes.raised[flag]
-                if not sets:
-                    return self._hold(row, index)
-                pipes.learn(row.pipe, sets.pop(0))
-            if op.run:
-                op.run(self.memory, row)
-        elif kind == SET:
-            sets, clock = pipes.raised[flag], pipes.clocks[row.pipe].copy()
+        kind = row.op.kind
+        if kind == SET:
+            sets, clock = pipes.raised[row.flag], pipes.clocks[row.pipe].copy()
             if sets and index not in self.trace.late and not pipes.held:
                 self._set_twice(row, index)
             clock[row.pipe] = index
             sets.append(clock)
+        elif kind == WAIT:
+            if sets := pipes.raised[row.flag]:
+                pipes.learn(row.pipe, sets.pop(0))
+            elif row.flag != NO_FLAG:
+                return self._hold(row, index)
+            if run := row.op.run:
+                run(self.memory, row)
         elif kind in DATA:
             self._move(row, index)
         elif kind == BARRIER:
             pipes.order(row.pipe, row.args[0], index)
         elif kind in (BARRIER_ALL, SYNC_ALL):
             pipes.drain(index)
-        elif op.run:
-            op.run(self.memory, row)
+        elif row.op.run:
+            row.op.run(self.memory, row)
 
     def _move(self, row: Row, index: int) -> None:
         """Run an instruction that reads or writes data."""
@@ -235,7 +236,7 @@ class Core:
         for slot in range(region.buffers):
             start = region.start + slot * region.buffer_bytes
             span = self.grid.whole_buffer(start, start + region.buffer_bytes, len(self.trace.buffers))
-            made.append(Buffer(region, slot, span, min(span.end, self.chip.ub_bytes), site=self.site))
+            made.append(Buffer(region, slot, span, min(span.end, self.chip.ub_bytes), span, site=self.site))
             self.trace.buffers.append(made[-1])
         return made
 

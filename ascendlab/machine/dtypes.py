@@ -18,6 +18,7 @@ _BITS = {
 class DataType:
     """An element type, as pyasc's `DataType`."""
 
+    __slots__ = ("__dict__", "bitwidth", "name", "size")
     _made: ClassVar[dict[str, "DataType"]] = {}
     name: str
     bitwidth: int

@@ -20,7 +20,7 @@ def calculate(memory: Memory, row: Row) -> None:
     assert op.compute and dst
     values, defined = [], True
     for span in row.srcs:
-        values.append(memory.read(span))
+        values.append(memory.read(span) if span.pattern or span.window else memory.views[span].values)
         defined = defined and memory.all_defined(span)
     result = op.compute(*values, *row.args)
     marks = None

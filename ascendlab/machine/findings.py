@@ -85,7 +85,8 @@ class Finding:
         colour = "#D55E00" if self.severity == ERROR else "#B07A00"
         body = "\n".join(f"  {line}" for line in self._body())
         return (
-            f'<pre style="white-space:pre-wrap;border-left:4px solid {colour};padding:2px 8px;margin:6px 0">'
+            f'<pre style="white-space:pre-wrap;word-break:normal;border-left:4px solid {colour};padding:2px '
+            '8px;margin:6px 0">'
             f'<b style="color:{colour}">{self.severity}[{escape(self.code)}]</b>: <b>{escape(self.message)}</b>\n'
             f"{escape(body)}</pre>"
         )

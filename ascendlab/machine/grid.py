@@ -59,7 +59,7 @@ class Grid:
         if pipe == S or span.array in self.caches:
             self._cache(span).read(core, span, index, pipe == S)
 
-    def write(self, core: Core, row: Row, span: Span, index: int) -> list[tuple[Interval, Who]]:
+    def write(self, core: Core, row: Row, span: Span, index: int) -> list[tuple[Interval, Who]] | None:
         """Returns the stretches that another core has written too."""
         scalar = row.pipe == S
         self.arrays[span.array].written = True
@@ -83,7 +83,7 @@ class Grid:
             for index, row in enumerate(core.rows[self._phase_starts[number] :], self._phase_starts[number]):
                 if row.op.kind in DATA and (span := row.gm):
                     kind = _kind_of_write(row) if span is row.dst else READ
-                    self._sharing[span.array].note(span, kind, row.pipe, (number, index))
+                    self._sharing[span.array].carry_over(span, kind, row.pipe, (number, index))
 
     def has_seen(self, code: str, site: int) -> bool:
         return any(

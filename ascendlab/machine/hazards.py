@@ -3,6 +3,7 @@
 The model runs instructions one at a time, so it never sees a race go wrong. It finds them from the clocks in `pipes`.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -27,15 +28,21 @@ class History:
         return History(self.end, self.write, self.writer, self.read_by_v, self.read_by_mte3)
 
 
-def _histories(core: "Core", span: Span) -> list[History]:
-    return [cell for _, cell in core.ledger.under(span)]
+def _histories(core: "Core", span: Span, join: bool = False) -> list[History]:
+    """With `join`, the ledger keeps only the first, for a stretch that is about to be written whole."""
+    cells = [cell for _, cell in core.ledger.under(span)]
+    if join and cells:
+        core.ledger.join(span.start, span.end)
+    return cells
 
 
 def write(core: "Core", span: Span, pipe: int, index: int) -> None:
     clock = core.pipes.clocks[pipe]
     cell = core.ledger.cells.get(span.start)
-    plain = not span.pattern and not span.window
-    cells = (cell,) if plain and cell and cell.end == span.end else _histories(core, span)
+    if cell and cell.end == span.end and not span.pattern and not span.window:
+        cells: Sequence[History] = (cell,)
+    else:
+        cells = _histories(core, span, join=not span.pattern and not span.window)
     for cell in cells:
         if cell.read_by_mte3 > clock[MTE3]:
             conflict(core, index, cell.read_by_mte3, span)
@@ -45,16 +52,16 @@ def write(core: "Core", span: Span, pipe: int, index: int) -> None:
             conflict(core, index, cell.write, span)
         cell.write, cell.writer = index, pipe
         cell.read_by_v = cell.read_by_mte3 = -1
-    if plain and len(cells) > 1:
-        core.ledger.join(span.start, span.end)
 
 
 def read(core: "Core", span: Span, pipe: int, index: int) -> None:
-    clock = core.pipes.clocks[pipe]
     cell = core.ledger.cells.get(span.start)
-    whole = cell and cell.end == span.end and not span.pattern and not span.window
-    for each in (cell,) if cell and whole else _histories(core, span):
-        if each.write > clock[each.writer] and each.write != index:
+    if cell and cell.end == span.end and not span.pattern and not span.window:
+        cells: Sequence[History] = (cell,)
+    else:
+        cells = _histories(core, span)
+    for each in cells:
+        if each.write > core.pipes.clocks[pipe][each.writer] and each.write != index:
             conflict(core, index, each.write, span)
         if pipe == V:
             each.read_by_v = index
@@ -95,8 +102,6 @@ _QUEUES = {
     (V, MTE2): "take the buffer from a VECIN queue, whose free_tensor and alloc_tensor do this",
     (V, MTE3): "pass the tensor through a VECOUT queue with enque and deque",
     (MTE3, V): "take the buffer from a VECOUT queue, whose free_tensor and alloc_tensor do this",
-    (MTE2, MTE3): "use a TQueBind from VECIN to VECOUT",
-    (MTE3, MTE2): "use a TQueBind from VECIN to VECOUT",
 }
 
 
@@ -120,11 +125,14 @@ def report_race(core: "Core", index: int, other_index: int, span: Span) -> None:
     if mine == theirs:
         detail = f"{mine} starts its instructions in order, but one may start before the last has finished."
         hint = f"put pipe_barrier(PipeID.PIPE_{mine}) between the two."
+        if span.array != UB:
+            hint = f"if these are different tiles, the store lacks its offset. If not, {hint}"
     else:
         detail = f"The pipes run side by side, and nothing makes {mine} wait for {theirs} here."
         hint = f"put set_flag and wait_flag of HardEvent.{theirs}_{mine} between the two"
         queue = _QUEUES.get((other.pipe, row.pipe)) if span.array == UB else None
         hint += f", or {queue}." if queue else "."
+        hint += " pipe_barrier(PipeID.PIPE_ALL) would do too, and stops every pipe." * (S not in (row.pipe, other.pipe))
         if row.pipe == S:
             detail += f" A barrier on {theirs} does not hold S back."
     core.report(

@@ -1,7 +1,7 @@
 """Races on GM: between the pipes of one core, and between cores from one `sync_all` to the next."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ascendlab.machine import hazards, intervals
 from ascendlab.machine.findings import WARNING
@@ -40,29 +40,34 @@ class Sharing:
 
     def __init__(self) -> None:
         self._ledger = Ledger(History())
-        self._unentered: list[tuple[Span, int, Who | None, Who]] = []
+        self._unentered: list[Any] = []
+        """Five items for each access: its span, kind, pipe, core and row."""
         self._touched_to = self._written_to = 0
+        """An access from here on meets no earlier one, or no earlier write."""
 
-    def access(self, core: "Core", span: Span, kind: int, pipe: int, index: int) -> list[tuple[Interval, Who]]:
+    def access(self, core: "Core", span: Span, kind: int, pipe: int, index: int) -> list[tuple[Interval, Who]] | None:
         """Check and note an access. Returns the stretches that it writes and another core has written too."""
-        shared = []
+        shared = None
         if span.start < (self._written_to if kind == READ else self._touched_to):
             shared = self._check(core, span, kind, pipe, index)
-        self.note(span, kind, pipe, (core.index, index))
-        return shared
-
-    def note(self, span: Span, kind: int, pipe: int, who: Who) -> None:
-        self._unentered.append((span, kind, None if kind == READ and pipe == S else who, who))
+        self._unentered += span, kind, pipe, core.index, index
         if span.end > self._touched_to:
             self._touched_to = span.end
         if kind != READ and span.end > self._written_to:
             self._written_to = span.end
+        return shared
+
+    def carry_over(self, span: Span, kind: int, pipe: int, who: Who) -> None:
+        """Note an access that has been checked already."""
+        self._unentered += span, kind, pipe, *who
+        self._touched_to = self._written_to = ENDLESS
 
     def _enter(self) -> None:
-        for span, kind, last, who in self._unentered:
+        for span, kind, pipe, core, index in zip(*[iter(self._unentered)] * 5):
             for _, cell in self._ledger.under(span):
-                cell.first[kind] = cell.first[kind] or who
-                cell.last[kind] = last or cell.last[kind]
+                cell.first[kind] = cell.first[kind] or (core, index)
+                if kind != READ or pipe != S:  # S finishes a read before it issues more
+                    cell.last[kind] = core, index
         self._unentered.clear()
 
     def _check(self, core: "Core", span: Span, kind: int, pipe: int, index: int) -> list[tuple[Interval, Who]]:

@@ -11,7 +11,7 @@ from types import CodeType, FrameType, ModuleType
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__))
 _INTERNAL = tuple(os.path.join(_PACKAGE, part, "") for part in ("machine", "language", "launch"))
-_INTERNAL += (os.path.join(_PACKAGE, "__init__.py"), os.path.join(_PACKAGE, "kernels", "stages.py"))
+_INTERNAL += (os.path.join(_PACKAGE, "public.py"), os.path.join(_PACKAGE, "kernels", "stages.py"))
 """Learners call the helpers in `stages`, and a wrong count there is the caller's."""
 
 

@@ -161,6 +161,8 @@ class Buffer:
     span: Span
     limit: int
     """Where the buffer ends, or the chip's UB if that ends first."""
+    latest: Span
+    """The last operand in it, which is likely to be the next as well."""
     state: str = ALLOCATED
     lease: int = 0
     """Counts allocations. A tensor belongs to one of them."""

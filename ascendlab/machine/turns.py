@@ -1,12 +1,12 @@
 """Cores take turns in a fixed order, handing over at `sync_all`, so two runs leave the same trace."""
 
-import gc
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ascendlab.machine import aftermath
+from ascendlab.machine.collector import collector_paused
 from ascendlab.machine.core import Core, current
 from ascendlab.machine.errors import Halt, NotModelledError, Stop
 from ascendlab.machine.findings import Finding
@@ -36,12 +36,11 @@ class Turns:
         self._released: dict[int, Any] = {}
         """Those that may go on past one."""
 
+    @collector_paused()
     def run(self, body: Callable[[Core], None]) -> list[Finding]:
         """Run `body` on every core, and return the findings in order of first occurrence."""
         self._body = body
         cores = self._grid.trace.cores
-        collecting = gc.isenabled()
-        gc.disable()  # rows are never garbage, and the collector would look at each of them again and again
         try:
             while self._started < len(cores):
                 self.run_core()
@@ -54,8 +53,6 @@ class Turns:
             for paused in (*self._waiting.values(), *self._released.values()):
                 paused.throw()
             self._spare.clear()
-            if collecting:
-                gc.enable()
         self._grid.end_phase(len(cores))
         return aftermath.finish(self._grid)
 

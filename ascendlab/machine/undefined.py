@@ -14,6 +14,10 @@ if TYPE_CHECKING:
     from ascendlab.machine.core import Core
 
 _MOST_LEADS = 200
+_FILLER_HINTS = {
+    "data_copy": "data_copy_pad writes exactly the bytes that you have computed.",
+    "data_copy_pad": "store only the bytes that you have computed, or fill the tensor with duplicate first.",
+}
 _HINT = "check that every element used was first copied in or computed: compare the counts along the way."
 
 
@@ -33,7 +37,7 @@ def check_store(core: "Core", row: Row, index: int) -> None:
         "uninitialized",
         f"{row.op.name} {'fills out a block with' if filler else 'writes'} undefined data "
         f"{'at' if filler else 'to'} {where}",
-        "data_copy_pad writes exactly the bytes that you have computed." if filler else _HINT,
+        _FILLER_HINTS[row.op.name] if filler else _HINT,
         _source(core, src, int(src.addresses()[bad.argmax()]), index),
         row=index,
         severity=WARNING if filler else ERROR,

@@ -6,6 +6,7 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from ascendlab.launch import KernelError, Run
+from ascendlab.machine.intervals import kind_of
 from ascendlab.plots import cores, figure, pipes, ub, vectors
 
 __all__ = ["blocks", "buffers", "chip", "lanes", "load", "partition", "passes", "roofline", "timeline"]
@@ -16,7 +17,7 @@ Runs = Run | Sequence[Run] | Mapping[str, Run]
 def as_run(run: Any) -> Run:
     run = run.run if isinstance(run, KernelError) else run
     if not isinstance(run, Run):
-        raise TypeError(f"A picture is drawn from the Run that a launch returns, not from a {type(run).__name__}.")
+        raise TypeError(f"A picture is drawn from the Run that a launch returns, not from {kind_of(run)}.")
     return run
 
 

@@ -34,12 +34,12 @@ def timeline(runs: Sequence[Run], core: int, window: Window | str | None, labels
     ]
     cut = any(low > begin + 1e-9 or high < end - 1e-9 for begin, end in wholes)
     panels[-1].x_label = (
-        "estimated time since the cores started (µs)" + ': a part; window="all" shows the whole run' * cut
+        "estimated µs since the cores started; launch and start-up are not drawn" + ", nor is the rest of the run" * cut
     )
     panels[0].keys = [
         *(
             Key(text, palette.PIPES[pipe])
-            for pipe, text in ((MTE2, "copy in"), (V, "compute"), (MTE3, "copy out"), (S, "issue"))
+            for pipe, text in ((MTE2, "copy in"), (V, "compute"), (MTE3, "copy out"), (S, "issuing"))
         ),
         Key("stall, and its cause", palette.PALE),
         Key("numbers: tiles; arrows: set to wait", None),
@@ -94,7 +94,7 @@ def _lanes(run: Run, core: int, bars: list[Bar], window: Window, label: str) -> 
     work = {bar.row: bar for bar in bars if bar.pipe == trace.rows[bar.row].pipe} if races else {}
     for race in races:
         ends = tuple(
-            ((work[row].start + work[row].end) / 2, _LANE[work[row].pipe] + 0.5) for row in race if row in work
+            ((work[row].start + work[row].end) / 2, _LANE[work[row].pipe] + 0.22) for row in race if row in work
         )
         panel.marks += [Mark(*end, palette.FAULT, cross=True) for end in ends]
         if len(ends) == 2:

@@ -31,7 +31,9 @@ def lanes(run: Run, core: int, line: int | None) -> list[Panel]:
     form = operands[0][1].form
     repeat = patterns.positions(form) // form.width
     shown = min(form.repeats, _MOST_REPEATS)
-    for span, pattern in operands[:1] + list(dict.fromkeys(operands[1:])):
+    for span, pattern in operands[:1] + list(
+        {(span.start, lanes): (span, lanes) for span, lanes in operands[1:]}.values()
+    ):
         buffer, size = trace.buffers[span.buffer], span.dtype.size
         per_block = BLOCK // size
         elements = (span.start - buffer.span.start + patterns.offsets(pattern)) // size

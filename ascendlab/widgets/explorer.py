@@ -35,7 +35,7 @@ class Explorer(View):
         if unknown := [view for view in views if view not in VIEWS]:
             raise ValueError(f"There is no view {unknown[0]!r}; choose from {', '.join(VIEWS)}.")
         super().__init__(f"explorer of {name}", max(VIEWS[view][1] for view in views), status_lines=3)
-        self.controls, self._launch, self._applies = controls, launch, applies
+        self.controls, self.launch, self._applies = controls, launch, applies
         self._device = Device.current().but(strict=False)
         self.run: Run | None = None
         self._verdict = ""
@@ -44,6 +44,8 @@ class Explorer(View):
             list(controls.values()), layout={"flex_flow": "row wrap", "max_width": f"{scene.WIDTH + 30}px"}
         )
         self.children = [panel, *([self.view] if len(views) > 1 else []), self.status, self.picture]
+        for first in list(controls.values())[:1]:
+            first.layout.width = "604px"
         for control in controls.values():
             control.observe(self._rerun, "value")  # the browser sends no new value until this returns, so none queue up
         self.view.observe(self._redraw, "value")
@@ -55,7 +57,7 @@ class Explorer(View):
             control.disabled = not self._applies(name, settings)
         try:
             with self._device:
-                result = self._launch(**settings)
+                result = self.launch(**settings)
             run, expected = result if isinstance(result, tuple) else (result, None)
             self.run = as_run(run)
             self._verdict = _verdict(self.run, expected)

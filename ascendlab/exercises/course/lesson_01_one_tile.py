@@ -68,8 +68,8 @@ EXERCISES = [
         "Scale and shift",
         """
         Compute `y[:] = a * x + b` for 16 floats. `a` and `b` are ordinary numbers.
-        `asc.muls(dst, src, number, count)` multiplies by a number, and `asc.adds` adds one. The destination may be the
-        source.
+        `asc.muls(dst, src, number, count)` multiplies by a number, and `asc.adds` adds a number. The destination may be
+        the source.
         """,
         """
         @asc.jit

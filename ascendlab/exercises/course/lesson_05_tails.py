@@ -96,8 +96,8 @@ EXERCISES = [
         "cubic",
         "An overrun and a bad slice",
         """
-        This should compute `y[:] = x**3 + x**2`, where `n` is a multiple of 8 but not always of the tile. Its author
-        keeps the first 3 floats of `work` for later use. It has two mistakes, and the check shows one at a time.
+        This should compute `y[:] = x**3 + x**2`, where `n` is a multiple of 8 but not always of the tile. It has
+        two mistakes, and the check shows one at a time.
         """,
         """
         @asc.jit
@@ -141,7 +141,7 @@ EXERCISES = [
             "At which byte of `work` does `squared` start? And how long is the last tile of 104 elements?",
             "A tensor in UB must start on a multiple of 32 bytes. A store must not pass the end of its array, even if "
             "all the numbers that matter are right.",
-            "Start `squared` at element 8, and give the store the same count as the load.",
+            "Start `squared` at element 0 or 8, and give the store the same count as the load.",
         ],
         "`work` was rounded up to 72 floats, so there is just room for 64 from element 8. "
         "The long store is the nastier "

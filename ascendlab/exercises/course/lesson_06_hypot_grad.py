@@ -75,9 +75,11 @@ def _gradients(rng: Generator) -> Iterator[Case]:
             distinct(rng, n, low=1) * np.float32(1e20 if note == "huge" else 1),
         )
         if note == "origin":
-            x[::3] = y[::3] = 0
+            x[::3] = y[::2] = 0
         z = np.hypot(x, y)
-        label = f"n = {n:,}" + {"origin": ", with some points at the origin", "": ""}.get(note, f", with {note} values")
+        label = f"n = {n:,}" + {"origin": ", with points at the origin and on the axes", "": ""}.get(
+            note, f", with {note} values"
+        )
         yield Case(
             label,
             x,
@@ -238,6 +240,7 @@ EXERCISES = [
         "which is harmless because their bits are never used. Four inputs of two buffers take all eight event ids.",
         budget=[rules.on_the_vector_pipe],
         wrong={
+            "x is tested in place of z": {"(keep, zs,": "(keep, xs,"},
             "NaN at the origin": {_SELECT: ""},
             "multiply first": {
                 "asc.div(result, side, zs": "asc.mul(result, side, gs",

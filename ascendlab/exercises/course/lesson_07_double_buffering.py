@@ -41,7 +41,7 @@ def _try_tuning(x: Array, choice: Any) -> Run:
 
 
 def _tunings(rng: Generator) -> Iterator[Case]:
-    for n in (16_384, 65_536, 262_144):
+    for n in (8192, 65_536, 262_144):
         yield Case(f"n = {n:,}", n, budget=True, then=partial(_try_tuning, distinct(rng, n)))
 
 
@@ -71,7 +71,8 @@ EXERCISES = [
         A tanh kernel handles `n` floats on one core. It has an input queue and an output queue of `buffers` buffers
         each, and one more tile of scratch. Return `(tile, buffers)` so that it fits in UB and copying and computing
         overlap by at least 60%. Tiny tiles do not count: it may take at most 1.25 times as long as with one buffer of
-        the largest tile. `n` is 16,384 or more.
+        the largest tile. `n` is 8,192 or more, and no one tile suits every `n`: a pipeline needs about four tiles
+        to fill.
         """,
         """
         def choose_tiling(n):
@@ -98,18 +99,19 @@ EXERCISES = [
         wrong={
             "two buffers of the old tile": {"min(n // 4, largest)": "16_384"},
             "always the largest tile": {"min(n // 4, largest)": "largest"},
+            "one tile for all lengths": {"min(n // 4, largest)": "4096"},
             "tiny tiles": {"min(n // 4, largest)": "512"},
             "one buffer": {"largest), 2": "largest), 1"},
         },
-        alternative={"min(n // 4, largest), 2": "min(n // 4, 6144), 3"},
+        alternative={"min(n // 4, largest), 2": "min(n // 4, 6144), 2 if n < 20_000 else 3"},
     ),
     Exercise(
         "fused_sinh",
         "Sinh in one pass",
         """
         Compute `y[:] = (np.exp(x) - np.exp(-x)) / 2` from basic instructions (`exp`, `muls`, `sub`), reading `x` once
-        and writing `y` once, with copying and computing overlapped. Give the buffers their sizes, and write the compute
-        stage.
+        and writing `y` once, with copying and computing overlapped by at least 50%. Give the buffers their sizes, and
+        write the compute stage.
         """,
         """
         from ascendlab.kernels.stages import copy_in, copy_out, my_elements, view

@@ -153,7 +153,7 @@ EXERCISES = [
         "Drop the needless flags",
         """
         This scales the rows of `x` in place, and writes the mean of the scaled rows. It is right, but its author
-        trusted nothing. Remove every `order` call that is not needed. One is.
+        trusted nothing. Remove every `order` call that is not needed. Exactly one must stay.
         """,
         """
         from ascendlab.kernels.stages import copy_in, copy_out, view

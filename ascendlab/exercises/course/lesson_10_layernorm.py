@@ -90,8 +90,8 @@ EXERCISES = [
         "Mean and variance of padded rows",
         """
         Compute `mean[:] = x.mean(axis=1)` and `variance[:] = x.var(axis=1)` for rows of any length `h`. Each row
-        arrives in `values`, padded to a whole block. `asc.reduce_sum(total, src, work, count)` leaves a sum in
-        `total[0]`.
+        arrives in `values`, padded to a whole block. `asc.reduce_sum(total, src, work, count)` leaves a sum for
+        `total.get_value(0)`. Subtract the mean before you square: `mean(x**2) - mean**2` loses its digits in float32.
         """,
         """
         from ascendlab.kernels.stages import copy_in, copy_out, view

@@ -67,7 +67,9 @@ def _usable(core: Core, name: str, x: LocalTensor, h: int, pass_length: int, scr
     if not h or not pass_length:
         core.report("bad-parameter", f"the tiling of {name} is empty", "fill it with the host's tiling function.")
     elif h * x.dtype.size % BLOCK:
-        message = f"{name} needs rows of whole 32-byte blocks, and {x.dtype.amount(h)} are {h * x.dtype.size:,} bytes"
+        message = (
+            f"{name} needs rows of whole 32-byte blocks, and a row of {x.dtype.amount(h)} is {h * x.dtype.size:,} bytes"
+        )
         core.report("misaligned", message, "pad each row with zeros, and give the true length as the original H.")
     elif scratch.nbytes < needed:
         scratch.report_short(core, name, needed)

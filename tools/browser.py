@@ -5,19 +5,22 @@ import socket
 import subprocess
 import sys
 import time
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
 
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 FLAGS = "disable-gpu disable-quic no-first-run disable-background-networking disable-component-update disable-sync"
 
 
-def _answers(port):
+def _answers(port: int) -> bool:
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 @contextmanager
-def jupyterlab(folder):
+def jupyterlab(folder: Path) -> Iterator[Any]:
     """Start `ascendlab lab` on a folder, and give a browser page that shows it."""
     from playwright.sync_api import sync_playwright
 
@@ -29,7 +32,8 @@ def jupyterlab(folder):
         "--LabApp.news_url=None", "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
         "--LabApp.extension_manager=readonly", "--LabApp.expose_app_in_browser=True",
     ]  # fmt: skip
-    server = subprocess.Popen([sys.executable, "-m", "ascendlab", "lab", folder, *options], stderr=subprocess.DEVNULL)
+    command = [sys.executable, "-m", "ascendlab", "lab", str(folder), *options]
+    server = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     try:
         while not _answers(port):
             assert server.poll() is None, "JupyterLab did not start"
@@ -46,7 +50,7 @@ def jupyterlab(folder):
         server.wait()
 
 
-def run_lesson(page, name):
+def run_lesson(page: Any, name: str) -> None:
     """Open a lesson and run all its cells."""
     page.evaluate(
         """async path => {
@@ -59,25 +63,26 @@ def run_lesson(page, name):
     )
 
 
-def show_widget(page):
+def show_widget(page: Any) -> Any:
     """Scroll to the open lesson's first widget, and give it."""
-    page.evaluate(
-        """() => {
+    panel = page.evaluate(
+        """async () => {
             const notebook = jupyterapp.shell.currentWidget.content;
             const index = notebook.widgets.findIndex(cell => cell.model.type == "code"
                 && /widgets\\.(explore|step)/.test(cell.model.sharedModel.getSource()));
-            return notebook.scrollToItem(index, "start");
+            await notebook.scrollToItem(index, "start");
+            return jupyterapp.shell.currentWidget.id;
         }"""
     )
-    widget = page.locator(".jp-NotebookPanel:not(.lm-mod-hidden) .widget-vbox").first
+    widget = page.locator(f"#{panel} .widget-vbox").first
     widget.locator("img.widget-image").scroll_into_view_if_needed()
     return widget
 
 
-def drag(page, widget, fractions):
+def drag(page: Any, widget: Any, fractions: Iterable[float]) -> None:
     """Drag the first slider through these fractions of its length."""
-    track = widget.locator(".noUi-base").first.bounding_box()
     widget.locator(".noUi-handle").first.hover()
+    track = widget.locator(".noUi-base").first.bounding_box()
     page.mouse.down()
     for fraction in fractions:
         page.mouse.move(track["x"] + fraction * track["width"], track["y"])

@@ -1,0 +1,34 @@
+"""The speed of `ascendlab grade`, on solved copies of the Cos lesson."""
+
+import csv
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from ascendlab import workbook
+from benchmarks.measure import Line, seconds
+
+
+def _mark(root: Path, students: int, jobs: int) -> float:
+    folder, out = root / f"{students} on {jobs}", root / "marks.csv"
+    folder.mkdir()
+    for student in range(students):
+        (folder / f"student{student}.ipynb").write_bytes((root / "solved/04_cos.ipynb").read_bytes())
+    command = [sys.executable, "-m", "ascendlab", "grade", str(folder), "--out", str(out), "--jobs", str(jobs)]
+    elapsed = seconds(partial(subprocess.run, command, check=True, capture_output=True))
+    rows = csv.DictReader(out.read_text(encoding="utf-8-sig").splitlines())
+    assert [row["status"] for row in rows] == ["passed"] * 2 * students
+    return elapsed
+
+
+def marking() -> Iterator[Line]:
+    with tempfile.TemporaryDirectory() as name:
+        workbook.write(Path(name, "solved"), solved=True)
+        ten, hundred, alone = (_mark(Path(name), *each) for each in ((10, 2), (100, 2), (100, 1)))
+    result = f"{hundred / ten:.1f} times: {hundred:.0f} s against {ten:.0f}"
+    yield Line("Marking 100 submissions against 10, two jobs", result, "at most 11", hundred <= 11 * ten)
+    result = f"{hundred / alone:.2f} times: {hundred:.0f} s against {alone:.0f}"
+    yield Line("Marking 100 with two jobs against one", result, "at most 0.6", hundred <= 0.6 * alone)

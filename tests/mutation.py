@@ -128,6 +128,8 @@ def trials(module, function):
             if name == "hypot_grad":
                 arrays[2][1::2] = 0
             yield operator, operator.run, arrays, {"cores": 2, "tile": 512}
+            if name == "hypot_grad":  # a tail that is one element longer than a repeat
+                yield operator, operator.run, [array[:65] for array in arrays], {"cores": 1}
 
 
 def outcome(module, function, mutant):

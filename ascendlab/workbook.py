@@ -60,21 +60,28 @@ def with_exercises(notebook: Any, solved: bool) -> Any:
     return notebook
 
 
+def _write_new(target: Path, content: bytes) -> bool:
+    try:
+        with open(target, "xb") as file:
+            file.write(content)
+    except FileExistsError:
+        return False
+    return True
+
+
 def write(folder: str | os.PathLike[str], solved: bool = False) -> tuple[list[Path], list[Path]]:
-    """Put the notebooks into `folder`. Returns the files written, and those that were there already and are kept."""
+    """Put the notebooks and the glossary into `folder`. Returns the notebooks written, and those there already."""
     folder = Path(folder)
     if folder.exists() and not folder.is_dir():
         raise NotADirectoryError(f"{folder} is a file, and the workbook needs a folder.")
     folder.mkdir(parents=True, exist_ok=True)
-    written, kept = [], []
+    written: list[Path] = []
+    kept: list[Path] = []
     for lesson in lessons():
         content, target = lesson.read_bytes(), folder / lesson.name
         if solved:
             content = nbformat.writes(with_exercises(nbformat.reads(content.decode(), 4), solved=True)).encode() + b"\n"
-        try:
-            with open(target, "xb") as file:
-                file.write(content)
-            written.append(target)
-        except FileExistsError:
-            kept.append(target)
+        (written if _write_new(target, content) else kept).append(target)
+    glossary = lessons()[0].with_name("glossary.md")
+    _write_new(folder / glossary.name, glossary.read_bytes())
     return written, kept

@@ -11,13 +11,11 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-ROOT = Path(__file__).parent.parent
-
 
 @pytest.fixture(scope="session")
 def shared():
     """Huawei's samples and the golden tables, which are not part of the project."""
-    folder = ROOT.parent / "shared"
+    folder = Path(__file__).parents[2] / "shared"
     if not (folder / "golden").is_dir():
         pytest.skip("the vendor samples and golden tables are not beside this checkout")
     return folder

@@ -1,5 +1,7 @@
 """Short ways to write a test kernel."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -7,6 +9,7 @@ import ascendlab as asc
 from ascendlab import cpp
 from ascendlab.machine.dtypes import as_dtype
 
+ROOT = Path(__file__).parent.parent
 VECIN, VECOUT, VECCALC = asc.TPosition.VECIN, asc.TPosition.VECOUT, asc.TPosition.VECCALC
 E = asc.HardEvent
 F32 = asc.float32

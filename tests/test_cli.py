@@ -6,7 +6,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from conftest import ROOT
+from helpers import ROOT
 from helpers import needs_compiler
 
 from ascendlab import cli, workbook
@@ -33,7 +33,7 @@ def ascendlab(*words, **options):
 def test_init_never_overwrites(tmp_path, capsys):
     mine = tmp_path / "my work" / "04_cos.ipynb"
     assert cli.main(["init", str(mine.parent)]) == 0
-    assert len(list(mine.parent.iterdir())) == 14
+    assert len(list(mine.parent.glob("*.ipynb"))) == 14
     mine.write_text("my answers")
     (mine.parent / "05_tails.ipynb").unlink()
     assert cli.main(["init", str(mine.parent), "--solved"]) == 0
@@ -115,5 +115,7 @@ def test_an_install_carries_the_notebooks_and_headers(tmp_path, way):
     code = "import ascendlab.workbook as w; print(w.write('book')[0][0], w.lessons()[0])"
     environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
     found = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, env=environment, text=True)
-    assert str(tmp_path / "site") in found and len(list((tmp_path / "book").iterdir())) == len(workbook.lessons())
+    assert str(tmp_path / "site") in found 
+    written = {path.name for path in (tmp_path / "book").iterdir()}
+    assert written == {"glossary.md", *(path.name for path in workbook.lessons())}
     assert (tmp_path / "site/ascendlab/cpp/include/kernel_operator.h").exists()

@@ -1,5 +1,5 @@
 import mutation
-from conftest import ROOT
+from helpers import ROOT
 
 
 def test_every_mutant_is_reported_or_explained_or_known_to_be_correct():

@@ -168,7 +168,7 @@ def data_copy_pad(
         message = f"block_len is {length:,} bytes, which is not a whole number of {dtype} elements"
         core.report("bad-parameter", message, f"block_len counts bytes: multiply the elements by {dtype.size}.")
         length -= length % dtype.size
-    if dst.in_ub and (number, length) != (params.block_count, params.block_len):
+    if type(dst) is LocalTensor and (number, length) != (params.block_count, params.block_len):
         operands.excuse(core, dst, MTE2)
     if dst.in_ub:
         left, right, filler = _padding(core, pad_params, dtype)

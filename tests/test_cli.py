@@ -115,7 +115,7 @@ def test_an_install_carries_the_notebooks_and_headers(tmp_path, way):
     code = "import ascendlab.workbook as w; print(w.write('book')[0][0], w.lessons()[0])"
     environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
     found = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, env=environment, text=True)
-    assert str(tmp_path / "site") in found 
+    assert str(tmp_path / "site") in found
     written = {path.name for path in (tmp_path / "book").iterdir()}
     assert written == {"glossary.md", *(path.name for path in workbook.lessons())}
     assert (tmp_path / "site/ascendlab/cpp/include/kernel_operator.h").exists()

@@ -48,10 +48,11 @@ def explorer(path: Path) -> None:
         widget = browser.show_widget(page)
         widget.locator("select").last.select_option("original")
         length = widget.locator(".widget-readout").first
-        length.fill("16000")
+        length.fill("16400")
         length.press("Enter")
-        widget.get_by_text("of 16,000 elements").wait_for()
+        widget.get_by_text("of 16,400 elements").wait_for()
         page.evaluate("document.activeElement.blur()")
+        widget.evaluate("widget => widget.scrollIntoView({block: 'center'})")
         page.wait_for_timeout(500)
         box = widget.bounding_box()
         page.screenshot(path=path, clip=box | {"width": 940})

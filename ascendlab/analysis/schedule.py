@@ -44,7 +44,7 @@ class Program:
         self.rows = core.rows
         self.lanes: list[list[int]] = [[], [], [], []]
         """The rows of V, MTE2 and MTE3. S goes through every row."""
-        self.after: dict[int, list[int]] = {}
+        self.after: dict[int, tuple[int, ...]] = {}
         """The rows that a row must wait for."""
         self.repeats: dict[int, float] = {}
         self.copies: dict[int, tuple[float, float, float]] = {}
@@ -60,7 +60,7 @@ class Program:
             if kind == SET:
                 sets[row.flag].append(index)
             elif kind == WAIT and row.flag != NO_FLAG:
-                waits.append((index, row.flag))
+                waits.append(index)
             elif kind in (VECTOR, REDUCE):
                 key = row.op, row.dst, row.srcs
                 self.repeats[index] = known[key] = known.get(key) or banks.repeat_cycles(row)
@@ -74,13 +74,13 @@ class Program:
                 pipes = (V, MTE2, MTE3)
             if pipes:
                 earlier = [self._last_run(core, other, index) if core.late else last[other] for other in pipes]
-                self.after[index] = [other for other in earlier if other >= 0]
+                self.after[index] = tuple(other for other in earlier if other >= 0)
             if pipe != S:
                 self.lanes[pipe].append(index)
             last[pipe] = index
-        for index, flag in waits:
-            if sets[flag]:
-                self.after[index] = [sets[flag].popleft()]
+        for index in waits:
+            if sets[flag := core.rows[index].flag]:
+                self.after[index] = (sets[flag].popleft(),)
 
     def _last_run(self, core: CoreTrace, pipe: int, index: int) -> int:
         """The pipe's last row before row `index`, leaving out those that were still held when that row ran."""

@@ -1,6 +1,7 @@
 """The time estimate of a run: its totals, its bars and stalls, and what bounds it."""
 
 from collections import Counter
+from collections.abc import Collection
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from ascendlab.machine.collector import collector_paused
 from ascendlab.machine.trace import MTE2, MTE3, NO_FLAG, PIPES, SYNC_ALL, WAIT, S, Trace, V, event_name
 
 _BUSY_ENOUGH = 0.85
+_ALL = (S, V, MTE2, MTE3)
 
 
 class Bar(NamedTuple):
@@ -62,8 +64,9 @@ class Timing:
     def finish_us(self, core: int) -> float:
         return self.cores[core].finish / self._mhz
 
-    def bars(self, core: int) -> list[Bar]:
-        """The work of each pipe. On S, that is the issuing of every row."""
+    @collector_paused()
+    def bars(self, core: int, pipes: Collection[int] = _ALL) -> list[Bar]:
+        """The work of each of `pipes`. On S, that is the issuing of every row."""
         self.trace.core(core)
         times, bars = self.cores[core], []
         previous = times.begin + self.cost.start_cycles
@@ -72,23 +75,26 @@ class Timing:
                 break
             began = times.start[index] if row.pipe == S else times.resumed.get(index, previous)
             previous = times.issued[index]
-            bars.append(Bar(S, began / self._mhz, previous / self._mhz, index))
-            if row.pipe != S and times.end[index] > times.start[index]:
+            if S in pipes:
+                bars.append(Bar(S, began / self._mhz, previous / self._mhz, index))
+            if row.pipe != S and row.pipe in pipes and times.end[index] > times.start[index]:
                 bars.append(Bar(row.pipe, times.start[index] / self._mhz, times.end[index] / self._mhz, index))
         return bars
 
-    def work(self, core: int) -> list[Bar]:
+    def work(self, core: int, pipes: Collection[int] = _ALL) -> list[Bar]:
         """`bars`, with a vector instruction's bar begun early if it waited only for the previous one's result."""
-        since = {stall.row: stall.start for stall in self.stalls(core) if stall.pipe == V and stall.cause == "barrier"}
+        since = {stall.row: stall.start for stall in self.stalls(core, [V]) if stall.cause == "barrier"}
         return [
-            bar._replace(start=since[bar.row]) if bar.pipe == V and bar.row in since else bar for bar in self.bars(core)
+            bar._replace(start=since[bar.row]) if bar.pipe == V and bar.row in since else bar
+            for bar in self.bars(core, pipes)
         ]
 
-    def stalls(self, core: int) -> list[Bar]:
+    @collector_paused()
+    def stalls(self, core: int, pipes: Collection[int] = _ALL) -> list[Bar]:
         """The gaps between a pipe's bars, each with the last thing that it waited for."""
         times, stalls = self.cores[core], []
         idle_since: dict[int, float] = {}
-        for bar in self.bars(core):
+        for bar in self.bars(core, pipes):
             since = idle_since.get(bar.pipe, self.begin_us(core)[1])
             if bar.start > since + 1e-9:
                 cause = bar.row - 1 if bar.pipe == S and bar.row in times.resumed else times.cause[bar.row]
@@ -101,7 +107,7 @@ class Timing:
         if index == ISSUE:
             return "issue"
         rows = times.program.rows
-        row, others = rows[index], times.program.after.get(index, [])
+        row, others = rows[index], times.program.after.get(index, ())
         if row.flag != NO_FLAG:
             return event_name(row.flag)
         if row.op.kind == SYNC_ALL or row.op.name == "end" or not others:
@@ -131,7 +137,7 @@ class Timing:
         core, start = self.cores[self.slowest_core], self.cost.start_cycles
         working = max(self._duration(core) - start, 1)
         busy = [core.busy[S] - start, *core.busy[1:]]
-        busy[V] = self._mhz * sum(bar.end - bar.start for bar in self.work(self.slowest_core) if bar.pipe == V)
+        busy[V] = self._mhz * sum(bar.end - bar.start for bar in self.work(self.slowest_core, [V]))
         return {name: min(1.0, busy[pipe] / working) for pipe, name in enumerate(PIPES)}
 
     @cached_property
@@ -143,13 +149,8 @@ class Timing:
     @cached_property
     def overlap(self) -> float:
         """The fraction of the computing or of the copying, whichever is shorter, that is hidden behind the other."""
-        bars = self.work(self.slowest_core)
-        edges = sorted(
-            (time, step, bar.pipe == V)
-            for bar in bars
-            if bar.pipe != S
-            for time, step in ((bar.start, 1), (bar.end, -1))
-        )
+        bars = self.work(self.slowest_core, (V, MTE2, MTE3))
+        edges = sorted((time, step, bar.pipe == V) for bar in bars for time, step in ((bar.start, 1), (bar.end, -1)))
         open_bars, both, each, last = [0, 0], 0.0, [0.0, 0.0], 0.0
         for time, step, is_vector in edges:
             both += (time - last) * all(open_bars)
@@ -174,12 +175,11 @@ class Timing:
             return "GM"
         busiest = max(range(len(PIPES)), key=lambda pipe: self.pipe_use[PIPES[pipe]])
         waits: Counter[str] = Counter()
-        for stall in self.stalls(self.slowest_core):
-            if stall.pipe == busiest:
-                waits[stall.cause] += stall.end - stall.start  # type: ignore[assignment]
+        for stall in self.stalls(self.slowest_core, [busiest]):
+            waits[stall.cause] += stall.end - stall.start  # type: ignore[assignment]
         if waits["issue"] and waits.most_common(1)[0][0] == "issue":  # then it is S that is held up
-            for stall in self.stalls(self.slowest_core):
-                if stall.pipe == S and stall.cause != "end":
+            for stall in self.stalls(self.slowest_core, [S]):
+                if stall.cause != "end":
                     waits[stall.cause] += stall.end - stall.start  # type: ignore[assignment]
             waits["issue"] = self.pipe_use["S"] * self.core_us  # type: ignore[assignment]
         own = {S: "scalar", V: "vector", MTE2: "GM", MTE3: "GM"}[busiest]

@@ -104,8 +104,9 @@ def _draw_faults(panel: Panel, cover: Coverage, top: float, bottom: float) -> No
             )
             panel.keys.append(Key(name, fill, hatch))
             stretches = scene.coalesce(ranges, 2 * panel.pixel)
+            least = min(4, max(1, scene.INNER // (5 * len(stretches))))  # many small faults must not look like one
             panel.boxes += [
-                Box(*panel.visible(start, end, 4), top, bottom, fill, None, hatch) for start, end in stretches
+                Box(*panel.visible(start, end, least), top, bottom, fill, None, hatch) for start, end in stretches
             ]
     panel.alert = "; ".join(alerts)
     if cover.overruns:

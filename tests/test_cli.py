@@ -6,8 +6,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from helpers import ROOT
-from helpers import needs_compiler
+from helpers import ROOT, needs_compiler
 
 from ascendlab import cli, workbook
 

@@ -2,7 +2,7 @@ import json
 
 import numpy as np
 import pytest
-from helpers import floats
+from helpers import ROOT, floats
 
 import ascendlab as asc
 from ascendlab import kernels
@@ -85,6 +85,12 @@ def test_the_shipped_constants_predict_the_published_times(estimates):
     for predicted in ({name: each["task_us"] for name, each in estimates.items()}, calibrate.held_out()):
         errors = [abs(predicted[case.id] / case.measured["task_us"] - 1) for case in counted]
         assert len(errors) == 43 and np.median(errors) < 0.10 and np.quantile(errors, 0.9) < 0.25
+
+
+def test_the_manual_has_the_present_estimates(estimates):
+    manual = (ROOT / "docs/timing.md").read_text(encoding="utf-8")
+    for name in (name for name, case in CASES.items() if calibrate.counted(case)):
+        assert f"| {CASES[name].measured['task_us']:,.2f} | {estimates[name]['task_us']:,.2f} |" in manual, name
 
 
 def test_vector_time_follows_bank_conflicts(estimates):

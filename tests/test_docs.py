@@ -1,0 +1,83 @@
+"""The manual's code runs and prints what the manual shows, and the manual misses no name."""
+
+import inspect
+import re
+import subprocess
+import sys
+
+import pytest
+from helpers import ROOT
+
+import ascendlab as asc
+from ascendlab import cli, cpp, exercises, plots, tiling
+from ascendlab.cpp.spelling import cpp_name
+from ascendlab.language.vector import TABLE
+from ascendlab.machine.findings import CODES
+
+FILES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), ROOT / "notebooks/glossary.md"]
+PAGES = {path.stem: path.read_text(encoding="utf-8") for path in FILES}
+EXAMPLE = re.compile(r"^```python\n(.*?)^```\n(?:\n```text\n(.*?)^```\n)?", re.M | re.S)
+
+RUNNER = """
+import sys
+from traitlets.config import Config
+from ascendlab.machine.sites import remember_source
+names = {"c": Config()}  # as JupyterHub gives it to its configuration file
+for code in sys.stdin.read().split("\\f"):
+    exec(compile(code, remember_source("example", code), "exec"), names)
+    print(end="\\f")
+"""
+
+
+@pytest.mark.parametrize("name", [name for name, text in PAGES.items() if EXAMPLE.search(text)])
+def test_the_examples_run_and_print_what_is_shown(name, tmp_path):
+    if name == "cpp" and cpp.why_unavailable():
+        pytest.skip(cpp.why_unavailable())
+    codes, shown = zip(*EXAMPLE.findall(PAGES[name]))
+    command = [sys.executable, "-X", "utf8", "-c", RUNNER]
+    result = subprocess.run(command, input="\f".join(codes), cwd=tmp_path, capture_output=True, encoding="utf-8")
+    assert (result.returncode, result.stderr) == (0, "")
+    assert result.stdout.split("\f")[:-1] == list(shown)
+
+
+def test_the_commands_shown_are_ones_that_the_command_line_takes():
+    commands = re.findall(r"^(?:\S+[/\\])?ascendlab ((?:init|lab|run|grade)[^#\n]*)", "".join(PAGES.values()), re.M)
+    assert len(commands) >= 4
+    for command in commands:
+        assert cli.parser().parse_args(command.split()).command == command.split()[0]
+
+
+@pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
+def test_links_and_paths_lead_somewhere(path):
+    text = re.sub(r"(?s)```.*?```", "", PAGES[path.stem])
+    for file, anchor in re.findall(r"\]\(([\w./]*)#?([\w-]*)\)", text):
+        target = path.parent / file if file else path
+        assert target.exists(), file
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
+    for file in re.findall(r"`([a-z_/]+/[a-z_]+\.(?:py|h|csv|txt))`", text):
+        assert (ROOT / file).exists() or (ROOT / "ascendlab" / file).exists(), file
+    assert path.stem == "README" or f"{path.relative_to(ROOT).as_posix()})" in PAGES["README"]
+
+
+def test_the_language_page_has_each_function_beside_its_cpp_name():
+    functions = [name for name in asc.__all__ if inspect.isfunction(getattr(asc, name)) and name != "jit"]
+    functions += [f"adv.{name}" for name in asc.adv.__all__ if name.islower()]
+    rows = [line.split("|")[1:3] for line in PAGES["language"].splitlines() if line.startswith("| `")]
+    for name in functions:
+        (theirs,) = (theirs for ours, theirs in rows if f"`{name}`" in ours)
+        assert f"`{cpp_name(name)}`".lower() in theirs.lower().replace("_", "") or "language's own" in theirs, name
+    for name, instruction in TABLE.items():
+        (types,) = re.findall(rf"^\| `{name}` .*\| (.*) \|$", PAGES["language"], re.M)
+        assert [each for each in types.split(", ") if " from " not in each] == [each.name for each in instruction.types]
+
+
+def test_each_finding_plot_and_tiling_has_its_entry():
+    def entries(page):
+        return re.findall(r"^\| `([\w-]+)[`(]", PAGES[page], re.M)
+
+    assert entries("findings") == list(CODES)
+    assert set(entries("views")) == set(plots.__all__)
+    assert {name for name in tiling.__all__ if name.islower()} <= set(entries("operators"))
+    assert all(f"{len(exercises.catalog())} " in PAGES[page] for page in ("README", "exercises"))

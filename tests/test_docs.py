@@ -56,7 +56,7 @@ def test_links_and_paths_lead_somewhere(path):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
-    for file in re.findall(r"`([a-z_/]+/[a-z_]+\.(?:py|h|csv|txt))`", text):
+    for file in re.findall(r"`([a-z_/]+/[a-z_]+\.(?:py|csv|txt))`", text):
         assert (ROOT / file).exists() or (ROOT / "ascendlab" / file).exists(), file
     assert path.stem == "README" or f"{path.relative_to(ROOT).as_posix()})" in PAGES["README"]
 

@@ -11,6 +11,7 @@ import zipfile
 import nbformat
 import psutil
 import pytest
+from helpers import ROOT
 from nbformat.v4 import new_code_cell
 
 from ascendlab import classroom, exercises, workbook
@@ -46,6 +47,10 @@ def shuffle(document):
     document.metadata.kernelspec.name = "somebody-elses"
 
 
+def ending_with(source):
+    return lambda document: document.cells.append(new_code_cell(source))
+
+
 RACY = FIRST.solution.replace("asc.pipe_barrier(asc.PipeID.PIPE_ALL)", "pass")
 RAISES = f"@asc.jit\ndef copy16(x, y):\n    raise ValueError({MARKUP!r})"
 PASSED = (10, "passed")
@@ -63,6 +68,11 @@ CLASS = {
     MARKUP: (notebook(RAISES, "def ("), (0, "failed"), (0, "missing")),
     "corrupt": (notebook()[:500], (0, "unreadable"), (0, "unreadable")),
     "windows": (b"\xef\xbb\xbf" + notebook().replace(b"\n", b"\r\n").replace(b"\\n", b"\\r\\n"), PASSED, PASSED),
+    "tidy": (notebook(change=ending_with("%reset -f")), PASSED, PASSED),
+    "shadows": (notebook(change=ending_with("asc = isinstance = 3")), PASSED, PASSED),
+    "keeps the starter": (notebook(change=ending_with(f"# as it came\n{FIRST.starter}")), PASSED, PASSED),
+    "changed their mind": (notebook(change=ending_with(RAISES)), (0, "failed"), PASSED),
+    "checks in place": (notebook("def copy16(:\nexercises.check('copy16', copy16)"), (0, "error"), PASSED),
     "shuffled": (notebook(change=shuffle), PASSED, PASSED),
 }  # fmt: skip
 
@@ -107,6 +117,7 @@ def test_each_submission_gets_its_own_marks(marked, student):
 def test_the_best_copy_counts_and_junk_does_not(marked):
     path = marked[0] / "marks.csv"
     assert marks_of(path, "twice") == [PASSED, PASSED] and marks_of(path, "nothing") == [(0, "missing")] * 2
+    assert "nothing: There is no notebook, only notes.txt" in marked[1] and "twice: 2 notebooks have" in marked[1]
     assert len(rows_of(path)) == 2 * (len(CLASS) + 2)
 
 
@@ -154,13 +165,21 @@ def test_a_course_sites_zip(tmp_path, monkeypatch):
         classroom.grade(path, tmp_path / "marks.csv")
 
 
-@pytest.mark.parametrize(
-    "name, student",
-    [("ana.ipynb", "ana"), ("ana_04_cos.ipynb", "ana"), ("04_cos - Ana (1).ipynb", "Ana"), ("04_cos.ipynb", "04_cos")],
-)
-def test_a_loose_notebook_is_named_after_its_student(tmp_path, name, student):
-    (tmp_path / name).write_text("{}")
-    assert [each.student for each in submissions.find(tmp_path, ["04_cos"], tmp_path / "out")] == [student]
+def test_an_instructors_own_exercise_and_two_lessons_in_one_notebook(tmp_path):
+    manual = (ROOT / "docs/exercises.md").read_text(encoding="utf-8")
+    (tmp_path / "week1.py").write_text(code := manual.split("```python\n")[1].split("```")[0])
+    exec(code, names := {})
+    other = exercises.catalog()["add_queued"]
+    cells = ["from week1 import exercise\n" + names["exercise"].solution, other.solution]
+    cells.append(workbook.check_source(other.name))
+    (tmp_path / "ana.ipynb").write_bytes(notebook(change=lambda it: it.cells.extend(map(new_code_cell, cells))))
+    classroom.grade(tmp_path / "ana.ipynb", tmp_path / "marks.csv", exercise_file=tmp_path / "week1.py")
+    passed = {row["exercise"] for row in rows_of(tmp_path / "marks.csv") if row["status"] == "passed"}
+    assert passed == {"copy16", "scale_shift", "add_queued", "square"}
+    for text, words in (("1 / 0", "cannot be run: ZeroDivisionError"), ("", "no variable that holds an Exercise")):
+        (tmp_path / "week1.py").write_text(text)
+        with pytest.raises(ValueError, match=words):
+            classroom.grade(tmp_path / "ana.ipynb", tmp_path / "marks.csv", exercise_file=tmp_path / "week1.py")
 
 
 @pytest.mark.skipif(os.name != "posix", reason="it sends SIGINT")

@@ -64,12 +64,22 @@ def idles(x, y):
         pass
 
 
+def stubborn(x, y):
+    while True:
+        try:  # noqa: SIM105
+            sum(range(1000)) / 0
+        except BaseException:
+            pass
+
+
 @pytest.mark.parametrize(
     "answer, words",
     [
         (asc.jit(spins), "instruction-limit"),
         (asc.jit(raises), "raises KeyError"),
+        (asc.jit(raises), 'raise KeyError("<b>")'),
         (asc.jit(idles), "still running"),
+        (asc.jit(stubborn), "still running"),
         (asc.jit(lambda x, y: exit()), "SystemExit"),
         (asc.jit(lambda x: None), r"arguments (x, y)"),
         (raises, "under @asc.jit"),

@@ -215,3 +215,16 @@ def test_importing_loads_no_heavy_library():
         "import sys, ascendlab; print({'matplotlib', 'ipywidgets', 'torch', 'ml_dtypes', 'IPython'} & set(sys.modules))"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
+
+
+@pytest.mark.parametrize("cores, together", [(1, False), (3, True)])
+def test_a_kernels_exception_has_only_the_users_frames(cores, together):
+    @asc.jit
+    def kernel():
+        if together and asc.get_block_idx() < 2:
+            asc.sync_all()
+        asc.TQue(asc.TPosition.VECIN, -1)
+
+    with pytest.raises(ValueError, match="depth") as caught:
+        kernel[cores]()
+    assert {str(entry.path) for entry in caught.traceback} == {__file__}

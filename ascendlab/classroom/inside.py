@@ -1,6 +1,7 @@
 """The marker's own cells. This runs inside a student's kernel."""
 
 import base64
+import builtins
 import importlib
 import json
 import os
@@ -13,12 +14,23 @@ import numpy as np
 
 import ascendlab
 
+_earlier: list[tuple[str, dict[str, Any]]] = []
+"""After each cell that defines an answer: the answer's name, and the notebook's variables."""
+
 
 def catalog_with(exercise_file: str | None) -> dict[str, Any]:
     exercises = importlib.import_module("ascendlab.exercises")
-    own = runpy.run_path(exercise_file).values() if exercise_file else ()
-    found = (each for value in own for each in (value if isinstance(value, list | tuple) else [value]))
-    return exercises.catalog() | {each.name: each for each in found if isinstance(each, exercises.Exercise)}
+    if not exercise_file:
+        return exercises.catalog()
+    try:
+        values = runpy.run_path(exercise_file).values()
+    except Exception as error:
+        raise ValueError(f"{exercise_file} cannot be run: {type(error).__name__}: {error}") from None
+    found = (each for value in values for each in (value if isinstance(value, list | tuple) else [value]))
+    own = {each.name: each for each in found if isinstance(each, exercises.Exercise)}
+    if not own:
+        raise ValueError(f"{exercise_file} has no variable that holds an Exercise, or a list of them.")
+    return exercises.catalog() | own
 
 
 def prepare(shell: Any) -> None:
@@ -30,6 +42,10 @@ def prepare(shell: Any) -> None:
     shell.extension_manager.load_extension("ascendlab")
 
 
+def remember(shell: Any, names: list[str]) -> None:
+    _earlier.extend((name, dict(shell.user_ns)) for name in names if name in shell.user_ns)
+
+
 def forget_the_checker() -> None:
     """So that the checks use a fresh one, whatever the notebook did to its own."""
     for name in [name for name in sys.modules if name.startswith("ascendlab.exercises")]:
@@ -38,10 +54,34 @@ def forget_the_checker() -> None:
 
 
 def check(shell: Any, name: str, seed: int, exercise_file: str | None, result_file: str) -> None:
-    result: dict[str, Any] = {"status": "missing"}
-    if name in shell.user_ns:
-        result = _judge(catalog_with(exercise_file)[name], shell.user_ns[name], seed)
+    exercise, variables = catalog_with(exercise_file)[name], shell.user_ns
+    result = _judge(exercise, variables[name], seed) if name in variables else {"status": "missing"}
+    if result["status"] != "passed" and (earlier := _as_when_defined(exercise, variables)):
+        latest = dict(variables)
+        _replace(variables, earlier)
+        try:
+            second = _judge(exercise, earlier[name], seed)
+        finally:
+            _replace(variables, latest)
+        if second.get("points", 0) > result.get("points", 0) or result["status"] in ("missing", "not attempted"):
+            result = second
     Path(result_file).write_text(json.dumps(result), encoding="utf-8")
+
+
+def _as_when_defined(exercise: Any, variables: dict[str, Any]) -> dict[str, Any] | None:
+    """The variables as the answer's cell left them, if a later cell has rebound one, or hidden a built-in."""
+    for name, then in reversed(_earlier):
+        if name == exercise.name and not exercise.is_starter(then[name]):
+            restored = {key: value for key, value in variables.items() if key not in vars(builtins)} | then
+            public = (key for key in variables.keys() | restored.keys() if not key.startswith("_"))
+            return restored if any(variables.get(key) is not restored.get(key) for key in public) else None
+    return None
+
+
+def _replace(variables: dict[str, Any], new: dict[str, Any]) -> None:
+    """In place, since the answer's functions look their names up there."""
+    variables.clear()
+    variables.update(new)
 
 
 def _judge(exercise: Any, answer: Any, seed: int) -> dict[str, Any]:

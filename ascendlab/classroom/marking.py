@@ -3,6 +3,7 @@
 import asyncio
 import os
 import secrets
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +16,7 @@ from ascendlab.classroom.results import Student
 from ascendlab.classroom.runner import Mark, Runner, Settings
 from ascendlab.classroom.submissions import File, Submission
 from ascendlab.exercises import Exercise
+from ascendlab.machine.intervals import listing
 
 
 @dataclass
@@ -49,6 +51,8 @@ def grade(
     names = [name for name in wanted if lessons or name in handed_in]
     for job in work:
         _note_unmarked(job, names)
+    for student, submission in zip(students, found):
+        _note_files(student, submission, [job for job in work if job.student is student])
     return results.write(students, names, settings.seed, out, feedback)
 
 
@@ -102,7 +106,10 @@ async def _mark(job: Job, settings: Settings) -> tuple[dict[str, Mark], list[str
     reason = cpp.why_unavailable()
     marks = {each.name: Mark("not checked", reason) for each in job.exercises if each.is_cpp and reason}
     names = [each.name for each in job.exercises if each.name not in marks]
-    runner = Runner(job.cells, names, _helpers(job), settings)
+    helpers = _helpers(job)
+    if settings.exercise_file:  # the notebook imports it, and need not have been handed in with it
+        helpers[Path(settings.exercise_file).name] = Path(settings.exercise_file).read_bytes()
+    runner = Runner(job.cells, names, helpers, settings)
     try:
         if names:
             await runner.run()
@@ -130,3 +137,11 @@ def _note_unmarked(job: Job, names: list[str]) -> None:
             job.student.marks.setdefault(name, Mark("unreadable", job.unreadable))
     elif not job.exercises:
         job.student.remarks.append(f"{job.file.name} has none of the exercises being marked.")
+
+
+def _note_files(student: Student, submission: Submission, work: list[Job]) -> None:
+    if not work and (others := [file.name for file in submission.files if file.name]):
+        student.remarks.append(f"There is no notebook, only {listing(others[:5])}{' and more' * (len(others) > 5)}.")
+    counts = Counter(each.name for job in work if job.cells for each in job.exercises)
+    if (copies := max(counts.values(), default=0)) > 1:
+        student.remarks.append(f"{copies} notebooks have the same exercises, and the best marks count.")

@@ -47,15 +47,14 @@ def exercises_in(name: str, notebook: Notebook | None, catalog: Mapping[str, Exe
     lessons = lessons or {each.lesson for each in every if each.lesson and each.lesson in name.lower()}
     if not lessons & {each.lesson for each in answered}:
         lessons = {each.lesson for each in answered} - {""} or lessons
+    checked = re.findall(r"""exercises\.check\(\s*["'](\w+)""", "".join(notebook.cells if notebook else ()))
+    lessons |= {each.lesson for each in answered if each.name in checked} - {""}  # two lessons in one notebook
     return [each for each in every if each.lesson in lessons or (not each.lesson and each in answered)]
 
 
 def cells_to_run(notebook: Notebook, exercises: list[Exercise]) -> list[str]:
-    """Without the lesson's own check cells, and without a spare copy of a starter that would undo the answer."""
+    """Without the lesson's own check cells."""
     spare = {workbook.check_source(each.name, solved) for each in exercises for solved in (False, True)}
-    for each in exercises:
-        if any(defines(cell, each.name) and cell.strip() != each.starter for cell in notebook.cells):
-            spare.add(each.starter)
     return [cell for cell in notebook.cells if cell.strip() not in spare]
 
 

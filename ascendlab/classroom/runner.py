@@ -69,6 +69,8 @@ class Runner:
             for place in (place for place in places if self._cells[place]):
                 try:
                     error = await session.run(self._cells[place])
+                    if defined := [name for name in self._names if notebook.defines(self._cells[place], name)]:
+                        await session.run(f"{_INSIDE}.remember({_SHELL}, {defined!r})", ours=True)
                 except Lost as lost:
                     self.troubles[place] = Mark(lost.args[0], lost.args[1])
                     self._cells[place] = notebook.definitions_only(self._cells[place])
@@ -98,7 +100,8 @@ class Runner:
 
     def _why_missing(self, name: str) -> Mark:
         for place, trouble in self.troubles.items():
-            if name in self._written[place] and "exercises.check" not in self._written[place]:
+            cell = self._written[place]
+            if notebook.defines(cell, name) or (name in cell and "exercises.check" not in cell):
                 return Mark(trouble.status, f"The cell that should define {name} {trouble.message}.")
         return Mark("missing", f"The notebook does not define {name}.")
 

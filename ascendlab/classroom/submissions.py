@@ -15,6 +15,7 @@ MOST_ZIP_BYTES = 2 * 2**30
 """What a zip may say that it unpacks to."""
 HELPERS = (".py", ".h", ".asc")
 """Files beside a notebook that it may import or include."""
+_OTHER_ARCHIVES = (".rar", ".7z", ".tar", ".tar.gz", ".tgz")
 _JUNK = ("__MACOSX", "__pycache__")
 
 
@@ -31,6 +32,11 @@ class File:
     def has_suffix(self, *suffixes: str) -> bool:
         return self.name.lower().endswith(suffixes)
 
+    @property
+    def is_notebook(self) -> bool:
+        """An archive that has not been opened stands for the notebooks in it."""
+        return self.has_suffix(".ipynb", ".ipynb.json", ".ipynb.txt", ".zip", *_OTHER_ARCHIVES)
+
 
 @dataclass
 class Submission:
@@ -39,8 +45,7 @@ class Submission:
 
     @property
     def notebooks(self) -> list[File]:
-        """With the zips that could not be opened, which stand for the notebooks in them."""
-        return [file for file in self.files if file.has_suffix(".ipynb", ".ipynb.json", ".ipynb.txt", ".zip")]
+        return [file for file in self.files if file.is_notebook]
 
 
 def decode(data: bytes) -> str:
@@ -114,53 +119,63 @@ def _in_folder(root: Path, skip: Path) -> Iterator[File]:
         if _is_junk(entry.name) or entry.resolve() == skip:
             continue
         top = _name(os.fsencode(entry.name))
-        if not entry.is_dir():
-            yield File((top,), partial(_read_file, entry))
-            continue
-        yield File((top, ""), bytes)  # a student who handed in nothing is still a student
+        yield File((top, ""), bytes) if entry.is_dir() else File((top,), partial(_read_file, entry))
         for folder, subfolders, names in os.walk(entry):
-            subfolders[:] = sorted(name for name in subfolders if not _is_junk(name))
-            for path in (Path(folder, name) for name in sorted(names) if not _is_junk(name)):
-                yield File(
-                    tuple(_name(os.fsencode(part)) for part in path.relative_to(root).parts), partial(_read_file, path)
-                )
+            subfolders[:] = sorted(
+                name for name in subfolders if not _is_junk(name) and Path(folder, name).resolve() != skip
+            )
+            parts = tuple(_name(os.fsencode(part)) for part in Path(folder).relative_to(root).parts)
+            yield File((*parts, ""), bytes)  # a student who handed in nothing is still a student
+            for name in (name for name in sorted(names) if not _is_junk(name)):
+                yield File((*parts, _name(os.fsencode(name))), partial(_read_file, Path(folder, name)))
 
 
-def _with_zips_opened(files: list[File]) -> Iterator[File]:
-    """A student's own zip counts as a folder of its name."""
+def _with_zips_opened(files: list[File], depth: int = 2) -> list[File]:
+    """A zip counts as a folder of its name. A course site's may hold the students' own."""
+    opened = []
     for file in files:
-        if not file.has_suffix(".zip"):
-            yield file
+        if not file.has_suffix(".zip", *_OTHER_ARCHIVES):
+            opened.append(file)
             continue
         try:
-            inside = _in_zip(io.BytesIO(file.read()))
+            if not file.has_suffix(".zip") or not depth:
+                raise ValueError("it is a zip within a zip" if file.has_suffix(".zip") else "only zips are opened")
+            inside = _with_zips_opened(_in_zip(io.BytesIO(file.read())), depth - 1)
         except ValueError as error:
-            yield File(file.parts, partial(_refuse, str(error)))
+            opened.append(File(file.parts, partial(_refuse, str(error))))
             continue
         folder = (*file.parts[:-1], file.name[:-4])
-        yield File((*folder, ""), bytes)
-        for each in inside:
-            yield File(
-                folder + each.parts,
-                partial(_refuse, "it is a zip within a zip") if each.has_suffix(".zip") else each.read,
-            )
+        opened += [File((*folder, ""), bytes), *(File(folder + each.parts, each.read) for each in inside)]
+    return opened
 
 
-def _student_of(name: str, lessons: Sequence[str]) -> str:
-    """For a loose file: its name, less any lesson's name and any "(1)" of a second download."""
-    stem = re.sub(r"(?i)\.ipynb(\.\w+)?$|\.zip$", "", name)
-    rest = re.sub("|".join(map(re.escape, lessons)), "", stem, flags=re.I)
-    return (re.sub(r"\(\d+\)$", "", rest).strip(" _-.") or stem) if rest != stem else stem
+def _owner(name: str, lessons: Sequence[str]) -> str:
+    """Whose a loose file is, by its name, or "" if that gives only a lesson."""
+    if canvas := re.match(r"(.+?)_(?:LATE_|late_)?(\d+)_\d{3,}_.", name):  # the student's id, then the file's
+        return f"{canvas[1]}_{canvas[2]}"
+    rest = re.sub("|".join(map(re.escape, lessons)), "", _stem(name), flags=re.I)
+    return re.sub(r"\(\d+\)$", "", rest).strip(" _-.")
 
 
-def _unwrapped(files: list[File], lessons: Sequence[str]) -> list[File]:
-    """A course site often puts everything in one folder. A lone student's folder holds only lessons."""
-    inner = [file for file in files if file.has_suffix(".ipynb", ".zip")]
-    if len({file.parts[0] for file in files}) != 1 or any(len(file.parts) == 1 for file in files):
+def _stem(name: str) -> str:
+    return re.sub(r"(?i)\.ipynb(\.\w+)?$|\.(zip|rar|7z|tar|tar\.gz|tgz)$", "", name)
+
+
+def _unwrapped(files: list[File], lessons: Sequence[str], zipped: bool) -> list[File]:
+    """A course site often puts the whole class in one folder, which must not be taken for one student."""
+    if len({file.parts[0] for file in files if len(file.parts) > 1 or file.is_notebook}) != 1:
         return files
-    if all(len(file.parts) == 2 and file.name.startswith(tuple(lessons)) for file in inner):
+    inside = [File(file.parts[1:], file.read) for file in files if file.parts[1:] not in ((), ("",))]
+    notebooks = [file for file in inside if file.is_notebook]
+    loose = {_owner(file.name, lessons) for file in notebooks if len(file.parts) == 1}
+    if not notebooks or "" in loose or (loose and not zipped):
         return files
-    return _unwrapped([File(file.parts[1:], file.read) for file in files if file.parts[1:] != ("",)], lessons)
+    if len(loose | {file.parts[0] for file in notebooks if len(file.parts) > 1}) == 1:
+        deeper = _unwrapped(inside, lessons, zipped)
+        return deeper if deeper is not inside or (zipped and not loose) else files
+    names = [file.name for file in notebooks]
+    by_week = len(set(names)) == len(names) and not any(_owner(name, lessons) for name in names)
+    return files if by_week and not zipped else inside
 
 
 def find(source: Path, lessons: Sequence[str], skip: Path) -> list[Submission]:
@@ -173,12 +188,13 @@ def find(source: Path, lessons: Sequence[str], skip: Path) -> list[Submission]:
         files = [File((source.name,), partial(_read_file, source))]
     else:
         try:
-            files = _unwrapped(_in_zip(source), lessons)
+            files = _in_zip(source)
         except ValueError as error:
             raise ValueError(f"{source} cannot be marked: {error}.") from None
     students: dict[str, Submission] = {}
-    for file in _with_zips_opened(files):
-        if len(file.parts) > 1 or Submission("", [file]).notebooks:
-            student = file.parts[0] if len(file.parts) > 1 else _student_of(file.name, lessons)
+    zipped = source.is_file() or all(file.has_suffix(".zip") for file in files if file.is_notebook)
+    for file in _unwrapped(_with_zips_opened(files), lessons, zipped):
+        if len(file.parts) > 1 or file.is_notebook:
+            student = file.parts[0] if len(file.parts) > 1 else _owner(file.name, lessons) or _stem(file.name)
             students.setdefault(student, Submission(student)).files.append(file)
     return [students[name] for name in sorted(students)]

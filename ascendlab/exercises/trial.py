@@ -7,6 +7,7 @@ import threading
 import traceback
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
@@ -40,14 +41,19 @@ class Result:
 @contextlib.contextmanager
 def _time_limit() -> Iterator[None]:
     """Stops a Python loop that issues no instruction, which the instruction limit cannot."""
-    thread = ctypes.c_ulong(threading.get_ident())
-    timer = threading.Timer(SECONDS, ctypes.pythonapi.PyThreadState_SetAsyncExc, (thread, ctypes.py_object(_Overtime)))
-    timer.daemon = True
-    timer.start()
+    thread, over = ctypes.c_ulong(threading.get_ident()), threading.Event()
+
+    def watch() -> None:
+        for patience in chain((SECONDS, 1), repeat(0.01)):  # again and again, since a bare `except` swallows it
+            if over.wait(patience):
+                return
+            ctypes.pythonapi.PyThreadState_SetAsyncExc(thread, ctypes.py_object(_Overtime))
+
+    threading.Thread(target=watch, daemon=True).start()
     try:
         yield
     finally:
-        timer.cancel()
+        over.set()
 
 
 def attempt(answer: Any, case: Case, auto_sync: bool) -> Result:

@@ -12,6 +12,7 @@ from ascendlab.launch.arguments import Allocations, for_kernel, own_copy
 from ascendlab.launch.device import Device
 from ascendlab.launch.run import KernelError, Run
 from ascendlab.machine.chips import MAX_CORES
+from ascendlab.machine.collector import collector_paused
 from ascendlab.machine.core import Core, current
 from ascendlab.machine.errors import NotModelledError, users_frames
 from ascendlab.machine.grid import Grid
@@ -42,7 +43,8 @@ def run_on_grid(name: str, cores: int, allocations: Allocations, device: Device,
         auto_sync=device.auto_sync, warm=device.warm, limit=device.instruction_limit,
     )  # fmt: skip
     try:
-        findings = grid.turns.run(body)
+        with collector_paused():
+            findings = grid.turns.run(body)
     finally:
         allocations.write_back()
     return Run(grid.trace, findings, allocations.outputs())

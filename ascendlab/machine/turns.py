@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ascendlab.machine import aftermath
-from ascendlab.machine.collector import collector_paused
 from ascendlab.machine.core import Core, current
 from ascendlab.machine.errors import Halt, NotModelledError, Stop
 from ascendlab.machine.findings import Finding
@@ -36,7 +35,6 @@ class Turns:
         self._released: dict[int, Any] = {}
         """Those that may go on past one."""
 
-    @collector_paused()
     def run(self, body: Callable[[Core], None]) -> list[Finding]:
         """Run `body` on every core, and return the findings in order of first occurrence."""
         self._body = body

@@ -2,9 +2,11 @@ from collections.abc import Iterator
 
 from numpy.random import Generator
 
+from ascendlab.analysis import usage
 from ascendlab.exercises import rules
 from ascendlab.exercises.cases import Case, Output, distinct
 from ascendlab.exercises.exercise import Exercise
+from ascendlab.launch import Run
 
 
 def _sums(rng: Generator) -> Iterator[Case]:
@@ -23,6 +25,11 @@ def _squares(rng: Generator) -> Iterator[Case]:
     for n in (16, 128, 2000):
         x = distinct(rng, n)
         yield Case(f"n = {n}", x, Output(x * x), n, budget=True)
+
+
+def _no_more_ub(run: Run, case: Case) -> str | None:
+    used, allowed = usage.of(run.trace).ub_bytes, case.arrays[0].nbytes
+    return f"Its buffers take {used:,} bytes, and the starter's took {allowed:,}." if used > allowed else None
 
 
 EXERCISES = [
@@ -198,9 +205,10 @@ EXERCISES = [
         "first. And `outbox` "
         "has one buffer, so unless it is freed the second `alloc_tensor` can never succeed.",
         kind="repair",
-        budget=[rules.no_full_barrier],
+        budget=[rules.no_full_barrier, _no_more_ub],
         plot="buffers",
         wrong={
+            "mended, with more buffers": {"(inbox, 1,": "(inbox, 2,"},
             "only the order is mended": {"\n        outbox.free_tensor(result)": ""},
             "a second buffer hides the leak": {
                 "\n        outbox.free_tensor(result)": "",

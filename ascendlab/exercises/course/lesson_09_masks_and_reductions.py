@@ -80,7 +80,7 @@ EXERCISES = [
         "A row of 96 floats is 12 blocks. Counting it in whole repeats first, as `96 // 64 * 8`, gives 8, "
         "and the second "
         "repeat then reads the end of one row and the start of the next.",
-        budget=[rules.on_the_vector_pipe, rules.at_most(2, "reductions", "whole_reduce_max", "reduce_max")],
+        budget=[rules.on_the_vector_pipe, rules.at_most(1, "reductions", "whole_reduce_max", "reduce_max")],
         plot="lanes",
         wrong={
             "a stride in whole repeats": {"pitch // 8": "pitch // 64 * 8"},

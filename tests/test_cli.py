@@ -32,7 +32,7 @@ def ascendlab(*words, **options):
 def test_init_never_overwrites(tmp_path, capsys):
     mine = tmp_path / "my work" / "04_cos.ipynb"
     assert cli.main(["init", str(mine.parent)]) == 0
-    assert len(list(mine.parent.glob("*.ipynb"))) == 14
+    assert len(list(mine.parent.glob("*.ipynb"))) == len(workbook.lessons())
     mine.write_text("my answers")
     (mine.parent / "05_tails.ipynb").unlink()
     assert cli.main(["init", str(mine.parent), "--solved"]) == 0

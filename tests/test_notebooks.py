@@ -1,5 +1,6 @@
 """`make test` also runs the notebooks under strict nbval, which holds the outputs read here to be the true ones."""
 
+import copy
 import json
 import re
 import subprocess
@@ -20,7 +21,7 @@ def text_of(cell):
 
 
 def test_the_course_has_its_lessons_and_links_to_each():
-    assert [int(name[:2]) for name in LESSONS] == list(range(14))
+    assert [int(name[:2]) for name in LESSONS] == list(range(max(len(LESSONS), 14)))
     start = "".join(cell.source for cell in LESSONS["00_start_here"].cells)
     assert set(re.findall(r"\((\w+)\.ipynb\)", start)) == set(LESSONS) - {"00_start_here"}
 
@@ -108,7 +109,7 @@ def test_the_cpp_lesson_skips_without_a_compiler(tmp_path, monkeypatch):
     from nbclient import NotebookClient
 
     monkeypatch.setenv("CXX", "no-such-compiler")
-    notebook = NotebookClient(nbformat.read(workbook.lessons()[-1], 4)).execute(cwd=tmp_path)
+    notebook = NotebookClient(copy.deepcopy(LESSONS["13_ascend_c"])).execute(cwd=tmp_path)
     first, *others = (text_of(cell) for cell in notebook.cells if cell.cell_type == "code")
     assert first.strip() == cpp.why_unavailable()
     assert all(text.startswith("Skipped") for text in others)

@@ -198,3 +198,10 @@ def test_lists_and_views_work():
     whole = np.ones(20, np.float32)
     kernels.sscal.run(whole[2:15:2], 3)
     assert whole.tolist() == [3 if i in range(2, 15, 2) else 1 for i in range(20)]
+
+
+def test_expected_takes_lists_as_run_does():
+    row = [3.0, 0.0]
+    for operator, args in (("add", [row] * 2), ("cos", [row]), ("hypot_grad", [row] * 4), ("sscal", [row, 2])):
+        module = getattr(kernels, operator)
+        assert asc.compare(module.run(*args).outputs, module.expected(*args)).ok

@@ -133,3 +133,9 @@ def test_both_painters_draw_the_same_picture():
 def test_bad_input(call, error, words):
     with pytest.raises(error, match=words):
         call()
+
+
+@pytest.mark.parametrize("options, words", [({"core": 2}, "no core 2"), ({"window": 5}, "start, end")])
+def test_a_timeline_says_what_is_wrong_with_its_options(options, words):
+    with pytest.raises(ValueError, match=words):
+        plots.timeline(kernels.cos.run(floats(64), cores=2), **options)

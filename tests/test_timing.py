@@ -2,10 +2,10 @@ import json
 
 import numpy as np
 import pytest
-from helpers import ROOT, floats
+from helpers import ROOT, E, drain, floats, gm, launch, ub
 
 import ascendlab as asc
-from ascendlab import kernels
+from ascendlab import kernels, plots, widgets
 from ascendlab.analysis.costs import Costs
 from benchmarks import calibrate, rebuilt
 
@@ -119,3 +119,40 @@ def test_export_is_in_the_trace_event_format(tmp_path):
     assert len(lanes) == 8
     for lane in map(sorted, lanes.values()):
         assert all(0 <= length <= later - start for (start, length), (later, _) in zip(lane, lane[1:]))
+
+
+def test_full_barriers_are_named_as_the_cause():
+    def kernel(x):
+        tile = ub(0, 8192)
+        for at in range(0, 20 * 8192, 8192):
+            asc.data_copy(tile, gm(x, at), 8192)
+            drain()
+            for _ in range(5):
+                asc.muls(tile, tile, 1.0, 8192)
+            drain()
+            asc.data_copy(gm(x, at), tile, 8192)
+            drain()
+
+    timing = launch(kernel, floats(20 * 8192)).timing
+    assert timing.bound == "PIPE_ALL" and "bound by the PIPE_ALL barriers" in timing.verdict
+    assert {stall.cause for stall in timing.stalls(0) if stall.end - stall.start > 0.1} == {"PIPE_ALL"}
+
+
+def test_a_deadlock_shows_on_each_core_that_meets_it(tmp_path):
+    def kernel(x):
+        for _ in range(asc.get_block_idx() + 1):
+            drain()
+        asc.data_copy(ub(), gm(x), 64)
+        asc.wait_flag(E.MTE2_V, 0)
+        drain()
+
+    run = launch(kernel, floats(64), cores=2)
+    run.export_trace(tmp_path / "run.json")
+    events = json.loads((tmp_path / "run.json").read_text())["traceEvents"]
+    assert [event["pid"] for event in events if event["name"] == "deadlock"] == [1, 2]
+    for core in (0, 1):
+        (stall,) = run.timing.stalls(core, [1])
+        assert (stall.cause, stall.end) == ("MTE2_V", run.timing.finish_us(core))
+        assert "MTE2_V, for ever" in [text.get_text() for text in plots.timeline(run, core).axes[0].texts]
+        status = widgets.step(run, core, start=core + 2).status.value
+        assert "wait_flag" in status and "deadlock" in status

@@ -1,6 +1,8 @@
 import io
+import threading
 
 import ipywidgets
+import numpy as np
 import pytest
 from helpers import blank, floats, gm, launch, ub
 from PIL import Image
@@ -88,3 +90,16 @@ def test_the_stepper_on_runs_that_fail_are_empty_or_are_too_large():
     assert "partial-block" in failed.status.value and "trap" in failed.status.value
     assert widgets.step(launch(lambda: asc.trap())).slider.max == 0
     assert "too large" in widgets.step(kernels.sscal.run(floats(2**21), 2)).status.value
+
+
+def test_a_long_run_says_that_it_is_running():
+    said = threading.Event()
+
+    def slow(n):
+        assert n == 1 or said.wait(60)
+        return kernels.cos.run(np.ones(n, np.float32))
+
+    explorer = widgets.explore(slow, n=[1, 2])
+    explorer.status.observe(lambda change: "Running" in change.new and said.set(), "value")
+    explorer.controls["n"].value = 2
+    assert said.is_set() and "No findings" in explorer.status.value

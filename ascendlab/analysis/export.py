@@ -55,7 +55,7 @@ def _events(timing: Timing, number: int, findings: list[Finding]) -> Iterator[di
     for stall in timing.stalls(number):
         yield {**lasting(stall.pipe, stall.start, stall.end), "name": f"stall: {stall.cause}", "cat": "stall"}
     for finding in findings:
-        if finding.core == number and (place := began.get(finding.row)):
+        if number in finding.rows and (place := began.get(min(finding.rows[number][0], len(core.rows) - 1))):
             details = {"message": finding.message, "line": str(finding.site)}
             yield {
                 "ph": "i",

@@ -1,6 +1,7 @@
 """The time estimate of a run: its totals, its bars and stalls, and what bounds it."""
 
-from collections import Counter
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Collection
 from functools import cached_property
 from typing import NamedTuple
@@ -9,7 +10,7 @@ from ascendlab.analysis import costs
 from ascendlab.analysis.costs import Costs
 from ascendlab.analysis.schedule import ISSUE, NOT_YET, CoreSchedule, Program, programs_of, schedule
 from ascendlab.machine.collector import collector_paused
-from ascendlab.machine.trace import MTE2, MTE3, NO_FLAG, PIPES, SYNC_ALL, WAIT, S, Trace, V, event_name
+from ascendlab.machine.trace import BARRIER_ALL, MTE2, MTE3, NO_FLAG, PIPES, SYNC_ALL, WAIT, S, Trace, V, event_name
 
 _BUSY_ENOUGH = 0.85
 _ALL = (S, V, MTE2, MTE3)
@@ -91,15 +92,28 @@ class Timing:
 
     @collector_paused()
     def stalls(self, core: int, pipes: Collection[int] = _ALL) -> list[Bar]:
-        """The gaps between a pipe's bars, each with the last thing that it waited for."""
+        """The gaps between a pipe's bars, each with what it waited for, or with what held S back from issuing.
+
+        A wait that never ends lasts until the core stops.
+        """
         times, stalls = self.cores[core], []
-        idle_since: dict[int, float] = {}
+        rows, idle_since = times.program.rows, [self.begin_us(core)[1]] * len(PIPES)
+        resumed = {index: times.start[index] for index in times.cause if rows[index].pipe == S}
+        resumed |= {index - 1: time for index, time in times.resumed.items()}
+        holds = sorted(resumed)  # the rows at which S had to wait
         for bar in self.bars(core, pipes):
-            since = idle_since.get(bar.pipe, self.begin_us(core)[1])
+            since = idle_since[bar.pipe]
             if bar.start > since + 1e-9:
                 cause = bar.row - 1 if bar.pipe == S and bar.row in times.resumed else times.cause[bar.row]
+                if cause == ISSUE and (place := bisect_left(holds, bar.row)):
+                    held_for_most_of_it = resumed[holds[place - 1]] / self._mhz > (since + bar.start) / 2
+                    cause = holds[place - 1] if held_for_most_of_it else ISSUE
                 stalls.append(Bar(bar.pipe, since, bar.start, bar.row, self._cause(times, cause)))
             idle_since[bar.pipe] = bar.end
+        stuck = sorted((index for index, by in self.trace.cores[core].late.items() if by == -1), reverse=True)
+        for pipe, index in {rows[index].pipe: index for index in stuck}.items():
+            if pipe in pipes and idle_since[pipe] < self.finish_us(core):
+                stalls.append(Bar(pipe, idle_since[pipe], self.finish_us(core), index, self._cause(times, index)))
         return stalls
 
     @staticmethod
@@ -112,6 +126,8 @@ class Timing:
             return event_name(row.flag)
         if row.op.kind == SYNC_ALL or row.op.name == "end" or not others:
             return row.op.name
+        if row.op.kind == BARRIER_ALL:
+            return "PIPE_ALL"
         other = rows[max(others, key=lambda each: times.done[each])].pipe
         return "barrier" if other == row.pipe or len(others) > 2 else f"{PIPES[other]}_{PIPES[row.pipe]}"
 
@@ -167,23 +183,18 @@ class Timing:
 
     @cached_property
     def bound(self) -> str:
-        """ "launch", "GM", "vector", "scalar", or the name of the flag that the busiest pipe waits for."""
+        """ "launch", "GM", "vector", "scalar", or the flag or barrier that the busiest pipe waits for."""
         waves = -(-len(self.cores) // self.trace.chip.vector_cores)
         if self.launch_us + waves * self.cost.start_cycles / self._mhz > self.task_us / 2:
             return "launch"
         if self._saturation > _BUSY_ENOUGH:
             return "GM"
         busiest = max(range(len(PIPES)), key=lambda pipe: self.pipe_use[PIPES[pipe]])
-        waits: Counter[str] = Counter()
+        waits: defaultdict[str, float] = defaultdict(float)
         for stall in self.stalls(self.slowest_core, [busiest]):
-            waits[stall.cause] += stall.end - stall.start  # type: ignore[assignment]
-        if waits["issue"] and waits.most_common(1)[0][0] == "issue":  # then it is S that is held up
-            for stall in self.stalls(self.slowest_core, [S]):
-                if stall.cause != "end":
-                    waits[stall.cause] += stall.end - stall.start  # type: ignore[assignment]
-            waits["issue"] = self.pipe_use["S"] * self.core_us  # type: ignore[assignment]
+            waits[stall.cause] += stall.end - stall.start
         own = {S: "scalar", V: "vector", MTE2: "GM", MTE3: "GM"}[busiest]
-        cause, lost = waits.most_common(1)[0] if waits else ("", 0)
+        cause, lost = max(waits.items(), key=lambda wait: wait[1], default=("", 0))
         working = self.finish_us(self.slowest_core) - self.begin_us(self.slowest_core)[1]
         if (
             self.pipe_use[PIPES[busiest]] > _BUSY_ENOUGH
@@ -214,6 +225,7 @@ class Timing:
             "scalar": "scalar work",
             "launch": "launch",
             "sync_all": "sync_all",
+            "PIPE_ALL": "the PIPE_ALL barriers",
         }
         use = ", ".join(f"{name} {share:.0%}" for name, share in self.pipe_use.items())
         return (

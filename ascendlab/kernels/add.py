@@ -45,4 +45,4 @@ def run(x: Any, y: Any, *, cores: int | None = None, tile: int | None = None, bu
 
 def expected(x: Array, y: Array) -> dict[str, Array]:
     """What NumPy gives, in float64."""
-    return {"z": x.astype(np.float64) + y}
+    return {"z": np.asarray(x, np.float64) + y}

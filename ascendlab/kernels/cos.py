@@ -86,4 +86,4 @@ def run_original(x: Any, *, cores: int = 8) -> Run:
 
 def expected(x: Array) -> dict[str, Array]:
     """What NumPy gives, in float64."""
-    return {"y": np.cos(x.astype(np.float64))}
+    return {"y": np.cos(np.asarray(x, np.float64))}

@@ -157,5 +157,5 @@ def run_original(x: Any, y: Any, z: Any, z_grad: Any, *, cores: int = 40) -> Run
 
 def expected(x: Array, y: Array, z: Array, z_grad: Array) -> dict[str, Array]:
     """What NumPy gives, in float64."""
-    scale = np.divide(z_grad, z, out=np.zeros(z.shape), where=z != 0, dtype=np.float64)
+    scale = np.divide(z_grad, z, out=np.zeros(np.shape(z)), where=np.not_equal(z, 0), dtype=np.float64)
     return {"x_grad": x * scale, "y_grad": y * scale}

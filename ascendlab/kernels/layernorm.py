@@ -212,7 +212,7 @@ def run_original(
 
 def expected(x: Array, gamma: Array, beta: Array, eps: float = 1e-4) -> dict[str, Array]:
     """What NumPy gives, in float64."""
-    x = x.astype(np.float64)
+    x = np.asarray(x, np.float64)
     mean, variance = x.mean(axis=-1, keepdims=True), x.var(axis=-1, keepdims=True)
     return {
         "y": (x - mean) / np.sqrt(variance + eps) * gamma + beta,

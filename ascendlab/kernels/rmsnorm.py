@@ -74,5 +74,5 @@ def run(
 
 def expected(x: Array, gamma: Array, eps: float = 1e-6) -> dict[str, Array]:
     """What NumPy gives, in float64."""
-    x = x.astype(np.float64)
+    x = np.asarray(x, np.float64)
     return {"y": x / np.sqrt(np.mean(x * x, axis=-1, keepdims=True) + eps) * gamma}

@@ -95,4 +95,4 @@ def run_original(x: Any, alpha: float, *, cores: int = 8, buffers: int = 2, wait
 
 def expected(x: Array, alpha: float) -> dict[str, Array]:
     """What NumPy gives, in float64."""
-    return {"x": x.astype(np.float64) * alpha}
+    return {"x": np.asarray(x, np.float64) * alpha}

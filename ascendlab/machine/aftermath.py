@@ -38,7 +38,7 @@ def finish(grid: "Grid") -> list[Finding]:
         if gaps := grid.trace.untouched(array, written=True):
             finding.message += f"; no core writes {grid.arrays[array].slices(gaps)}"
     for finding in grid.findings.values():
-        finding.cores = sorted(set(finding.cores))
+        finding.cores = sorted(finding.rows)
         trace = grid.trace.cores[finding.core]
         if finding.row < len(trace.rows) and finding.code != "instruction-limit":
             finding.tile = trace.tiles[finding.row]

@@ -55,6 +55,8 @@ class Finding:
     count: int = 1
     """How often it happened, on all cores together."""
     cores: list[int] = field(default_factory=list)
+    rows: dict[int, tuple[int, int | None]] = field(default_factory=dict)
+    """By core: the row at which it first happened, and that of the other access if it is on the same core."""
 
     @property
     def file(self) -> str:
@@ -94,6 +96,11 @@ class Finding:
 
 def _quoted(site: Site) -> list[str]:
     return [f"    {site.text}"] if site.text else []
+
+
+def on_core(findings: Iterable[Finding], core: int) -> list[Finding]:
+    """Those that one core met, in the order in which it met them."""
+    return sorted((each for each in findings if core in each.rows), key=lambda each: each.rows[core][0])
 
 
 def report(findings: Iterable[Finding]) -> str:

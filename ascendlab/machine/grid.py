@@ -112,6 +112,6 @@ class Grid:
         elif self._last_counted[key] != (core, row):
             finding.count += 1
         self._last_counted[key] = core, row
-        if finding.cores[-1:] != [core]:
-            finding.cores.append(core)
+        if core not in finding.rows:
+            finding.rows[core] = row, other[1] if other and other[0] == core else None
         return finding

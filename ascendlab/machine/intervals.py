@@ -73,7 +73,7 @@ def listing(words: Sequence[str]) -> str:
 
 def kind_of(value: object) -> str:
     """ "a list", "an int" or "None"."""
-    name = type(value).__name__
+    name = "list" if isinstance(value, list) else type(value).__name__
     return "None" if value is None else f"{'an' if name[0] in 'aeioAEIO' else 'a'} {name}"
 
 

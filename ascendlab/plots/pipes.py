@@ -3,10 +3,13 @@
 import math
 from collections.abc import Sequence
 
+import numpy as np
+
 from ascendlab.analysis import costs
 from ascendlab.analysis.timing import Bar
 from ascendlab.launch import Run
 from ascendlab.machine.chips import REPEAT
+from ascendlab.machine.findings import on_core
 from ascendlab.machine.trace import MTE2, MTE3, PIPES, REDUCE, VECTOR, S, V
 from ascendlab.plots import palette, scene
 from ascendlab.plots.scene import Box, Key, Label, Line, Mark, Panel
@@ -19,6 +22,8 @@ _MOST_ARROWS = 90
 
 def timeline(runs: Sequence[Run], core: int, window: Window | str | None, labels: Sequence[str]) -> list[Panel]:
     """A panel per run, all on one axis."""
+    for run in runs:
+        run.trace.core(core)
     bars = [run.timing.work(core) for run in runs]
     wholes = [(run.timing.begin_us(core)[1], run.timing.finish_us(core)) for run in runs]
     if window is None:
@@ -26,7 +31,7 @@ def timeline(runs: Sequence[Run], core: int, window: Window | str | None, labels
         window = windows[0] if len(runs) == 1 else (min(low for low, _ in windows), max(high for _, high in windows))
     elif window == "all":
         window = min(low for low, _ in wholes), max(high for _, high in wholes)
-    elif isinstance(window, str) or len(window) != 2 or not -math.inf < window[0] < window[1] < math.inf:
+    elif isinstance(window, str) or np.shape(window) != (2,) or not -math.inf < window[0] < window[1] < math.inf:
         raise ValueError(f'window is "all" or (start, end) in microseconds with start < end, not {window!r}.')
     low, high = window[0], max(window[1], window[0] + 0.01)
     panels = [
@@ -48,11 +53,8 @@ def timeline(runs: Sequence[Run], core: int, window: Window | str | None, labels
 
 
 def _races(run: Run, core: int) -> list[tuple[int, int]]:
-    return [
-        (each.other.row, each.row)
-        for each in run.findings
-        if each.code == "pipe-race" and each.core == core and each.other
-    ]
+    ends = (each.rows[core] for each in on_core(run.findings, core) if each.code == "pipe-race")
+    return [(other, row) for row, other in ends if other is not None]
 
 
 def _opening(run: Run, core: int, bars: list[Bar], whole: Window) -> Window:
@@ -86,7 +88,8 @@ def _lanes(run: Run, core: int, bars: list[Bar], window: Window, label: str) -> 
         ):
             box = Box(stall.start, stall.end, _LANE[stall.pipe] + 0.22, _LANE[stall.pipe] + 0.78, palette.PALE)
             panel.boxes.append(box)
-            panel.label_box(box, stall.cause, size=9.5)
+            endless = [f"{stall.cause}, for ever"] * (trace.late.get(stall.row) == -1 and stall.pipe != S)
+            panel.label_box(box, *endless, stall.cause, size=9.5)
     for pipe, lane in _LANE.items():
         _draw_lane(panel, [(bar.start, bar.end, trace.tiles[bar.row]) for bar in shown if bar.pipe == pipe], pipe, lane)
     _draw_arrows(panel, run, core, bars)
@@ -103,7 +106,7 @@ def _lanes(run: Run, core: int, bars: list[Bar], window: Window, label: str) -> 
         lines = (" and ".join(str(run.trace.sites[trace.rows[row].site].line) for row in race) for race in races)
         panel.alert = f"Crosses mark both ends of a race: lines {'; '.join(lines)}"
     elif trace.halted and run.errors:
-        panel.alert = f"The core stopped early: {run.errors[0].code}"
+        panel.alert = f"The core stopped early: {(on_core(run.errors, core) or run.errors)[-1].code}"
     return panel
 
 

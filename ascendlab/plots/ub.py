@@ -3,6 +3,7 @@
 from ascendlab.analysis import steps, usage
 from ascendlab.launch import Run
 from ascendlab.machine import intervals
+from ascendlab.machine.findings import on_core
 from ascendlab.machine.trace import ALLOCATED, DATA, DEQUEUED, FREE, QUEUED, UB, CoreTrace, Region
 from ascendlab.plots import palette, scene
 from ascendlab.plots.scene import Box, Key, Label, Line, Mark, Panel
@@ -100,7 +101,8 @@ def states(run: Run, core: int) -> list[Panel]:
     panel.y_ticks = scene.lane_ticks([buffer.name for buffer in buffers], height)
     panel.keys = [Key(state, *state_style(state, palette.GREY)) for state in (FREE, ALLOCATED, QUEUED, DEQUEUED)]
     state = [FREE if buffer.region.kind == "queue" else ALLOCATED for buffer in buffers]
-    faults = [finding.row for finding in run.errors if finding.core == core]
+    errors = on_core(run.errors, core)
+    faults = [finding.rows[core][0] for finding in errors]
     cells: list[list[tuple[int, str]]] = [[] for _ in buffers]
     tile = -1
     for place, step in enumerate(calls):
@@ -126,8 +128,8 @@ def states(run: Run, core: int) -> list[Panel]:
             panel.boxes += [Box(x0, x1, lane + 0.12, lane + 0.88, fill, None, hatch) for x0, x1 in spans]
     if gap:
         panel.labels.append(Label(head + gap / 2, len(buffers) / 2, "…", size=16))
-    if run.errors:
-        panel.alert = f"{run.errors[0].code} at {run.errors[0].site}" + ", where the core stopped" * trace.halted
+    if errors:
+        panel.alert = f"{errors[0].code} at {errors[0].site}" + "; the core stopped early" * trace.halted
     panel.keys += [Key("a dot: an instruction reads or writes it", None)]
     return [panel]
 

@@ -56,7 +56,7 @@ class Explorer(View):
         for name, control in self.controls.items():
             control.disabled = not self._applies(name, settings)
         try:
-            with self._device:
+            with self._device, self.busy():
                 result = self.launch(**settings)
             run, expected = result if isinstance(result, tuple) else (result, None)
             self.run = as_run(run)

@@ -6,6 +6,7 @@ from typing import Any
 import ipywidgets
 
 from ascendlab.launch import Run
+from ascendlab.machine.findings import on_core
 from ascendlab.plots import palette, scene
 from ascendlab.plots.moment import Moments
 from ascendlab.widgets.view import View
@@ -38,9 +39,9 @@ class Stepper(View):
         if moments.steps:
             site, step = moments.site(number), moments.steps[number]
             lines.append(f"{escape(str(site))}: <code>{escape(site.text)}</code>")
-            for finding in moments.run.findings:
-                ends_here = finding.row >= step.stop and number == self.slider.max
-                if finding.core == moments.core and (finding.row in step or ends_here):
+            for finding in on_core(moments.run.findings, moments.core):
+                row = finding.rows[moments.core][0]
+                if row in step or (row >= step.stop and number == self.slider.max):
                     lines.append(
                         f'<b style="color:{palette.RED}">{finding.severity}[{finding.code}]</b> '
                         f"{escape(finding.message)}"

@@ -2,13 +2,18 @@
 
 import base64
 import io
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import ipywidgets
 from PIL import Image
 
-from ascendlab.plots import raster, scene
+from ascendlab.plots import palette, raster, scene
 from ascendlab.plots.scene import Panel
+
+_PATIENCE_SECONDS = 0.5
 
 
 class View(ipywidgets.VBox):
@@ -24,6 +29,18 @@ class View(ipywidgets.VBox):
     def show(self, panels: list[Panel], status_html: str) -> None:
         self.picture.value = raster.png(panels, self._height)
         self.status.value = f'<div style="line-height:20px">{status_html}</div>'
+
+    @contextmanager
+    def busy(self) -> Iterator[None]:
+        """Says so if the work takes long. Saying it at once would flicker."""
+        note = f'<div style="line-height:20px;color:{palette.GREY}">Running: this setting is a long one.</div>'
+        timer = threading.Timer(_PATIENCE_SECONDS, setattr, (self.status, "value", note))
+        timer.start()
+        try:
+            yield
+        finally:
+            timer.cancel()
+            timer.join()
 
     def __repr__(self) -> str:
         return f"<{self._title}>"

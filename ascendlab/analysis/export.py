@@ -6,7 +6,7 @@ from os import PathLike
 from typing import Any
 
 from ascendlab.analysis.timing import Timing
-from ascendlab.machine.findings import Finding
+from ascendlab.machine.findings import Finding, on_core
 from ascendlab.machine.trace import PIPES, S, flag_name
 
 FORMAT_VERSION = 1
@@ -54,8 +54,8 @@ def _events(timing: Timing, number: int, findings: list[Finding]) -> Iterator[di
         yield {**lasting(bar.pipe, bar.start, bar.end), "name": row.op.name, "cat": category, "args": details}
     for stall in timing.stalls(number):
         yield {**lasting(stall.pipe, stall.start, stall.end), "name": f"stall: {stall.cause}", "cat": "stall"}
-    for finding in findings:
-        if number in finding.rows and (place := began.get(min(finding.rows[number][0], len(core.rows) - 1))):
+    for finding in on_core(findings, number):
+        if place := began.get(min(finding.rows[number][0], len(core.rows) - 1)):
             details = {"message": finding.message, "line": str(finding.site)}
             yield {
                 "ph": "i",

@@ -96,6 +96,7 @@ class Timing:
 
         A wait that never ends lasts until the core stops.
         """
+        late = self.trace.core(core).late
         times, stalls = self.cores[core], []
         rows, idle_since = times.program.rows, [self.begin_us(core)[1]] * len(PIPES)
         resumed = {index: times.start[index] for index in times.cause if rows[index].pipe == S}
@@ -110,7 +111,7 @@ class Timing:
                     cause = holds[place - 1] if held_for_most_of_it else ISSUE
                 stalls.append(Bar(bar.pipe, since, bar.start, bar.row, self._cause(times, cause)))
             idle_since[bar.pipe] = bar.end
-        stuck = sorted((index for index, by in self.trace.cores[core].late.items() if by == -1), reverse=True)
+        stuck = sorted((index for index, by in late.items() if by == -1), reverse=True)
         for pipe, index in {rows[index].pipe: index for index in stuck}.items():
             if pipe in pipes and idle_since[pipe] < self.finish_us(core):
                 stalls.append(Bar(pipe, idle_since[pipe], self.finish_us(core), index, self._cause(times, index)))

@@ -42,7 +42,8 @@ def grade(
     wanted = _chosen(catalog, lessons)
     found = submissions.find(source, [path.stem for path in workbook.lessons()], skip=feedback)
     students = [Student(each.student) for each in found]
-    work = [_job(student, each, file, wanted) for student, each in zip(students, found) for file in each.notebooks]
+    by_student = [[_job(who, each, file, wanted) for file in each.notebooks] for who, each in zip(students, found)]
+    work = [job for theirs in by_student for job in theirs]
     if not work:
         raise ValueError(f"There are no notebooks in {source}.")
     settings = Settings(timeout, memory_mb, secrets.randbelow(10**6) if seed is None else seed, own)
@@ -51,8 +52,8 @@ def grade(
     names = [name for name in wanted if lessons or name in handed_in]
     for job in work:
         _note_unmarked(job, names)
-    for student, submission in zip(students, found):
-        _note_files(student, submission, [job for job in work if job.student is student])
+    for student, submission, theirs in zip(students, found, by_student):
+        _note_files(student, submission, theirs)
     return results.write(students, names, settings.seed, out, feedback)
 
 

@@ -15,7 +15,7 @@ MOST_ZIP_BYTES = 2 * 2**30
 """What a zip may say that it unpacks to."""
 HELPERS = (".py", ".h", ".asc")
 """Files beside a notebook that it may import or include."""
-_OTHER_ARCHIVES = (".rar", ".7z", ".tar", ".tar.gz", ".tgz")
+_ARCHIVES = (".zip", ".rar", ".7z", ".tar", ".tar.gz", ".tgz")
 _JUNK = ("__MACOSX", "__pycache__")
 
 
@@ -35,7 +35,7 @@ class File:
     @property
     def is_notebook(self) -> bool:
         """An archive that has not been opened stands for the notebooks in it."""
-        return self.has_suffix(".ipynb", ".ipynb.json", ".ipynb.txt", ".zip", *_OTHER_ARCHIVES)
+        return self.has_suffix(".ipynb", ".ipynb.json", ".ipynb.txt", *_ARCHIVES)
 
 
 @dataclass
@@ -134,12 +134,14 @@ def _with_zips_opened(files: list[File], depth: int = 2) -> list[File]:
     """A zip counts as a folder of its name. A course site's may hold the students' own."""
     opened = []
     for file in files:
-        if not file.has_suffix(".zip", *_OTHER_ARCHIVES):
+        if not file.has_suffix(*_ARCHIVES):
             opened.append(file)
             continue
         try:
-            if not file.has_suffix(".zip") or not depth:
-                raise ValueError("it is a zip within a zip" if file.has_suffix(".zip") else "only zips are opened")
+            if not file.has_suffix(".zip"):
+                raise ValueError("only zips are opened")
+            if not depth:
+                raise ValueError("it is a zip within a zip")
             inside = _with_zips_opened(_in_zip(io.BytesIO(file.read())), depth - 1)
         except ValueError as error:
             opened.append(File(file.parts, partial(_refuse, str(error))))
@@ -158,7 +160,7 @@ def _owner(name: str, lessons: Sequence[str]) -> str:
 
 
 def _stem(name: str) -> str:
-    return re.sub(r"(?i)\.ipynb(\.\w+)?$|\.(zip|rar|7z|tar|tar\.gz|tgz)$", "", name)
+    return re.sub(rf"(?i)(\.ipynb(\.\w+)?|{'|'.join(map(re.escape, _ARCHIVES))})$", "", name)
 
 
 def _unwrapped(files: list[File], lessons: Sequence[str], zipped: bool) -> list[File]:

@@ -22,8 +22,6 @@ _MOST_ARROWS = 90
 
 def timeline(runs: Sequence[Run], core: int, window: Window | str | None, labels: Sequence[str]) -> list[Panel]:
     """A panel per run, all on one axis."""
-    for run in runs:
-        run.trace.core(core)
     bars = [run.timing.work(core) for run in runs]
     wholes = [(run.timing.begin_us(core)[1], run.timing.finish_us(core)) for run in runs]
     if window is None:

@@ -27,6 +27,7 @@ _CALL = re.compile(rf"(?<![`\w])(?:asc\.)?(adv\.\w+|{'|'.join(_NAMES)})\b(?![`\[
 
 
 def in_cpp(text: str) -> str:
+    text = text.replace("dtype.sizeof()", "sizeof(T)")
     text = re.sub(r"pipe_barrier\(PipeID\.(\w+)\)", r"PipeBarrier<\1>()", text)
     text = re.sub(r"\b(?:asc\.)?(HardEvent|TPosition|Hardware|RoundMode)\.(?=[A-Z])", r"\1::", text)
     return _CALL.sub(

@@ -6,12 +6,14 @@
 import ast
 import copy
 import inspect
-import re
 import textwrap
 from collections import Counter
+from functools import lru_cache
 from unittest import mock
 
 import numpy as np
+import oracle
+from trace_steps import program_of, strays
 
 import ascendlab as asc
 from ascendlab import kernels
@@ -134,6 +136,7 @@ def trials(module, function):
 
 def outcome(module, function, mutant):
     caller = kernels.add if module is stages else module
+    silent = []
     with asc.Device(strict=False, instruction_limit=50_000), mock.patch.dict(vars(caller), {function: mutant}):
         for operator, entry, arrays, tuning in trials(module, function):
             args = [*arrays, 2.5] if operator is kernels.sscal else arrays
@@ -145,7 +148,21 @@ def outcome(module, function, mutant):
             if not comparison.ok:
                 located = any("written" in note for note in comparison.notes)
                 return "explained by compare" if located else "unexplained"
-    return "still correct"
+            silent.append((run, arrays))
+    return "still correct" if all(is_sound(*each) for each in silent) else "unsound"
+
+
+def is_sound(run, inputs):
+    """Whether the oracle finds no race, deadlock or stray access. An operator takes its inputs, then its outputs."""
+    outputs = [output for output in run.outputs.values() if not any(np.shares_memory(output, each) for each in inputs)]
+    verdict = _verdict(tuple(map(tuple, program_of(run.trace))))
+    return not verdict.races and not verdict.stuck and not strays(run.trace, [x.nbytes for x in (*inputs, *outputs)])
+
+
+@lru_cache(32)
+def _verdict(program):
+    """Many mutants leave the same steps."""
+    return oracle.judge(program, auto_sync=True)
 
 
 def results():
@@ -153,22 +170,6 @@ def results():
     for module in (stages, *(getattr(kernels, name) for name in kernels.__all__)):
         for function, kind, description, mutant in mutants(module):
             yield function, kind, description, outcome(module, function, mutant)
-
-
-STILL_CORRECT = {
-    r"of pipe.init_buffer|of asc.ceildiv\((tile|h \*)": "A buffer only grows, or rounds up to the same blocks",
-    r"^\+\d+ on argument (2 of view|1 of tensor.set_global)": "The size given to `set_global_buffer` grows; "
-    "no access changes",
-    r"^move up asc.wait_flag": "A wait may come before its set",
-    r"^(remove|move up) flag_pair": "The vendor's sscal does not need that flag pair",
-    r"^move up": "The call changes places with one on another buffer",
-    r"^\+1 on .*, h\)$|of asc.DataCopyPadExtParams": "The change falls in a row's padding, which is never stored",
-    r"work\[8:\]": "The sum is read before the scratch that it shares is used again",
-}
-
-
-def reason(description):
-    return next((text for pattern, text in STILL_CORRECT.items() if re.search(pattern, description)), None)
 
 
 OUTCOMES = ("reported", "explained by compare", "still correct")
@@ -180,9 +181,7 @@ def table(found):
     for kinds in (["queue call"], ["flag"], ["count"], ["offset"], ["queue call", "flag", "count", "offset"]):
         row = [sum(counts[kind, result] for kind in kinds) for result in OUTCOMES]
         lines.append(f"| {kinds[0] if len(kinds) == 1 else 'all'} | {sum(row)} | {' | '.join(map(str, row))} |")
-    reasons = Counter(reason(description) for _, _, description, result in found if result == "still correct")
-    lines += ["", "| Why a mutant is still correct | Mutants |", "|---|--:|"]
-    return "\n".join(lines + [f"| {text} | {count} |" for text, count in reasons.most_common()])
+    return "\n".join(lines)
 
 
 if __name__ == "__main__":

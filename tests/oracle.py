@@ -6,7 +6,7 @@ The rules are those of docs/findings.md, under "What orders two accesses".
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable
-from itertools import combinations_with_replacement, product
+from itertools import combinations, combinations_with_replacement, product
 from typing import NamedTuple
 
 S, V, MTE2, MTE3 = PIPES = range(4)
@@ -72,7 +72,10 @@ def _conflicts(program):
         for one, other in combinations_with_replacement(memory, 2):
             if (one.how == WRITE or one.how != other.how) and touched[one] & touched[other]:
                 pairs.update((a, b) if a < b else (b, a) for a, b in product(memory[one], memory[other]) if a != b)
-    return {(a, b) for a, b in pairs if a[0] != b[0] or any(program[core][at].pipe != S for core, at in (a, b))}
+    for core, steps in enumerate(program):
+        scalar = [(core, index) for index, step in enumerate(steps) if step.pipe == S and step.accesses]
+        pairs.difference_update(combinations(scalar, 2))
+    return pairs
 
 
 def _bit_per_byte(runs):

@@ -1,16 +1,19 @@
 import io
+import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from helpers import E, blank, floats, gm, launch, pair, ub
 from matplotlib.figure import Figure
 from matplotlib.text import Text
-from PIL import Image
+from PIL import Image, ImageColor
 
 import ascendlab as asc
 from ascendlab import kernels, plots
 from ascendlab.plots import cores, palette, pipes, raster, scene, vectors
+from ascendlab.plots import figure as figures
 from ascendlab.plots import ub as ub_panels
 
 
@@ -71,7 +74,17 @@ def test_a_figure_is_not_pyplots_to_show_again():
     import matplotlib.pyplot as plt
 
     assert repr(plots.buffers(RUNS["gap"])) == "<Figure: buffers of cos_original>" and not plt.get_fignums()
-    assert "matplotlib.pyplot" in sys.modules
+
+
+def test_drawing_does_not_load_pyplot():
+    code = """
+import sys, numpy
+from ascendlab import kernels, plots
+plots.buffers(kernels.cos.run(numpy.ones(64, "float32")))._repr_png_()
+print(*sys.modules)
+"""
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert "matplotlib.figure" in loaded and "matplotlib.pyplot" not in loaded
 
 
 @pytest.mark.parametrize(
@@ -113,12 +126,43 @@ def test_the_timeline_opens_on_a_race_and_takes_a_window():
     assert len(pipes.timeline([RUNS["many tiles"]], 0, "all", [""])[0].boxes) < 2500
 
 
-def test_both_painters_draw_the_same_picture():
-    panels = cores.partition(RUNS["gap"])
-    slow = Image.open(io.BytesIO(plots.partition(RUNS["gap"])._repr_png_())).convert("RGB")
+def painted(panels):
+    """The pictures of matplotlib and of Pillow, at one size."""
+    slow = Image.open(io.BytesIO(figures.new(panels, "")._repr_png_())).convert("RGB")
     quick = Image.open(io.BytesIO(raster.png(panels, scene.total_height(panels))))
-    small = [np.asarray(image.resize((60, 20), Image.Resampling.BOX), float) for image in (slow, quick)]
+    return slow, quick.resize(slow.size, Image.Resampling.BOX)
+
+
+def test_both_painters_draw_the_same_picture():
+    pictures = painted(cores.partition(RUNS["gap"]))
+    small = [np.asarray(image.resize((60, 20), Image.Resampling.BOX), float) for image in pictures]
     assert np.abs(small[0] - small[1]).mean() < 3
+
+
+@pytest.mark.parametrize(
+    "draw, name",
+    [
+        (cores.partition, "gap"),
+        (cores.partition, "overrun"),
+        (cores.blocks, "overrun"),
+        (cores.blocks, "nothing copied"),
+        (lambda run: ub_panels.address_map(run, 0), "overflow"),
+    ],
+)
+def test_both_painters_show_each_fault_in_red(draw, name):
+    """Faults are too small to move the mean of a picture, so compare it with the one that lacks their boxes."""
+    panels, red = draw(RUNS[name]), ImageColor.getrgb(palette.FAULT)
+    bare = [replace(p, boxes=[box for box in p.boxes if palette.FAULT not in (box.fill, box.hatch)]) for p in panels]
+    places = []
+    for pictures in zip(painted(panels), painted(bare)):
+        distance, without = (np.abs(np.asarray(image, int) - red).sum(axis=2) for image in pictures)
+        redder = distance < without - 20
+        assert redder.any() and distance[redder].min() < 90
+        places.append(np.argwhere(redder))
+    for axis in (0, 1):
+        slow, quick = (np.unique(each[:, axis]) for each in places)
+        apart = np.abs(slow[:, None] - quick)
+        assert max(apart.min(axis=0).max(), apart.min(axis=1).max()) <= 4
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from fractions import Fraction
 import ml_dtypes
 import numpy as np
 import pytest
-from helpers import F32, blank, codes, drain, gm, in_ub, launch, same, ub
+from helpers import F32, blank, codes, drain, gm, in_ub, launch, only, same, ub
 
 import ascendlab as asc
 from ascendlab.language.casts import CONVERSIONS
@@ -418,6 +418,38 @@ def test_atomics(mode, expected, dtype):
     y = np.full(16, 2, dtype)
     assert not launch(kernel, y, cores=4).findings
     same(y, np.full(16, expected))
+
+
+@pytest.mark.parametrize("mode, combine", [("add", np.add), ("max", np.maximum), ("min", np.minimum)])
+def test_set_atomic_type_changes_the_type_and_keeps_the_mode(mode, combine):
+    def kernel(x, y, retype):
+        tile = ub(0, 16, asc.int16)
+        asc.data_copy(tile, gm(x), 16)
+        drain()
+        getattr(asc, f"set_atomic_{mode}")(asc.float32)
+        if retype:
+            asc.set_atomic_type(asc.int16)
+        asc.data_copy(gm(y), tile, 16)
+        asc.set_atomic_none()
+
+    x, y = np.arange(16, dtype=np.int16), np.full(16, 7, np.int16)
+    expected = combine(x, y)
+    assert not launch(kernel, x, y, True).findings
+    same(y, expected)
+    assert codes(launch(kernel, x, y, False)) == ["bad-dtype"]
+
+
+def test_set_atomic_type_starts_no_atomic_mode_and_checks_its_type():
+    def kernel(y, dtype):
+        asc.duplicate(ub(), 3.0, 8)
+        drain()
+        asc.set_atomic_type(dtype)  # here
+        asc.data_copy(gm(y), ub(), 8)
+
+    y = np.ones(8, np.float32)
+    assert not launch(kernel, y, asc.float32).findings
+    same(y, np.full(8, 3))
+    only(launch(kernel, y, asc.int64), "bad-dtype")
 
 
 def test_printing(capsys):

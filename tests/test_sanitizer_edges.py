@@ -288,3 +288,31 @@ def test_buffers_made_in_a_loop_are_named_after_their_list():
             pipe.init_buffer(inbox, 1, 32)
 
     assert [region.name for region in launch(kernel).trace.cores[0].regions] == ["inboxes[0]", "inboxes[1]"]
+
+
+USES = {
+    "V": lambda tile, x, y: asc.abs(ub(1024, 8), tile, 8),
+    "MTE2": lambda tile, x, y: asc.data_copy(tile, gm(x), 8),
+    "MTE3": lambda tile, x, y: asc.data_copy(gm(y), tile, 8),
+}
+
+
+@pytest.mark.parametrize("pipe", USES)
+def test_data_sync_barrier_finishes_a_scalar_write_and_no_other_pipes_work(pipe):
+    def kernel(x, y, scalar_first, between):
+        tile = ub(0, 8)
+        asc.duplicate(tile, 1.0, 8)
+        drain()
+        steps = [lambda: tile.set_value(0, 2.0), between, lambda: USES[pipe](tile, x, y)]
+        for step in steps if scalar_first else reversed(steps):
+            step()
+
+    def found(scalar_first, between):
+        return codes(launch(kernel, floats(8), floats(8), scalar_first, between, auto_sync=False))
+
+    def barrier():
+        asc.data_sync_barrier(asc.MemDsbT.ALL)
+
+    assert found(True, lambda: None) == ["pipe-race"]
+    assert found(True, barrier) == []
+    assert found(False, barrier) == ["pipe-race"]

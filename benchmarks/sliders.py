@@ -18,8 +18,8 @@ from matplotlib.figure import Figure
 from ascendlab import widgets
 from ascendlab.plots import figure
 from ascendlab.widgets.explorer import VIEWS, Explorer
+from benchmarks import browser
 from benchmarks.measure import Line, best_of, seconds
-from tools import browser
 
 OPERATORS = ("add", "cos", "hypot_grad", "sscal", "layernorm", "rmsnorm")
 

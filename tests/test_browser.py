@@ -1,6 +1,6 @@
 import pytest
 
-from tools import browser
+from benchmarks import browser
 
 pytestmark = pytest.mark.skipif(not browser.CHROMIUM, reason="there is no chromium on PATH")
 

@@ -1,1 +1,1 @@
-"""Scripts for working on the project."""
+"""Scripts for working on the project. They may import `benchmarks`, which never imports them."""

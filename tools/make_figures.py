@@ -8,8 +8,7 @@ from matplotlib.figure import Figure
 
 from ascendlab import kernels, plots
 from ascendlab.plots import palette
-from benchmarks import calibrate, rebuilt
-from tools import browser
+from benchmarks import browser, calibrate, rebuilt
 
 FIGURES = Path(__file__).parent.parent / "figures"
 

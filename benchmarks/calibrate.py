@@ -7,6 +7,7 @@ python -m benchmarks.calibrate --fit     fit afresh, once on all families and on
 import argparse
 import csv
 import multiprocessing
+from collections.abc import Iterable
 from dataclasses import astuple, fields
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from ascendlab.analysis.timing import Timing
 from benchmarks.rebuilt import UNEXPLAINED, Case, cases
 
 HELD_OUT = Path(__file__).with_name("held_out.csv")
+"""For each family, the constants of the fit that left it out."""
 
 START = Costs(0.1, 2000, 20, 10, 50, 20, 500, 200, 1800, 5200)
 """Every fit starts from these round or nominal figures, and a constant that its rows leave loose stays near them."""
@@ -81,20 +83,21 @@ def refit() -> Costs:
         everything, *without = pool.map(_fit_without, ["", *families], chunksize=1)
     with open(HELD_OUT, "w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(["id", "estimated_task_us"])
-        for each in _prepared:
-            if "task_us" in each.case.measured:
-                estimate = each.predict(without[families.index(each.case.family)])["task_us"]
-                writer.writerow([each.case.id, f"{estimate:.2f}"])
+        writer.writerow(["family", *(field.name for field in fields(Costs))])
+        for family, cost in zip(families, without):
+            writer.writerow([family, *(f"{value:g}" for value in astuple(cost))])
     for field in fields(Costs):
         print(f"{field.name} = {getattr(everything, field.name):g}")
     return everything
 
 
-def held_out() -> dict[str, float]:
-    """Each row's estimate from the fit that left its family out."""
+def held_out(prepared: Iterable[Prepared]) -> dict[str, float]:
+    """Each row's task time, estimated with the constants of the fit that left its family out."""
     with open(HELD_OUT, encoding="utf-8") as file:
-        return {row["id"]: float(row["estimated_task_us"]) for row in csv.DictReader(file)}
+        rows = {row.pop("family"): row for row in csv.DictReader(file)}
+    without = {family: Costs(**{name: float(value) for name, value in row.items()}) for family, row in rows.items()}
+    timed = (each for each in prepared if "task_us" in each.case.measured)
+    return {each.case.id: each.predict(without[each.case.family])["task_us"] for each in timed}
 
 
 def _summary(errors: list[float]) -> str:
@@ -102,18 +105,20 @@ def _summary(errors: list[float]) -> str:
     return f"median {np.median(sizes):.1%}, nine in ten within {np.quantile(sizes, 0.9):.1%}, worst {sizes.max():.1%}"
 
 
-def report(cost: Costs) -> None:
-    unseen, own, left_out, others = held_out(), [], [], []
-    print(
-        "| Row | Scale | Measured µs | Estimate µs | Error | Error with its family left out "
-        "|\n|---|--:|--:|--:|--:|--:|"
-    )
-    for each in _prepared:
-        case, predicted = each.case, each.predict(cost)
+def report(estimates: dict[str, dict[str, float]], unseen: dict[str, float]) -> str:
+    """The summary and the tables of docs/timing.md, from each row's `predict` and from `held_out`."""
+    own, left_out = [], []
+    tasks = [
+        "| Row | Scale | Measured µs | Estimate µs | Error | Error with its family left out |",
+        "|---|--:|--:|--:|--:|--:|",
+    ]
+    others = ["| Row | Figure | Measured µs | Estimate µs | Error |", "|---|---|--:|--:|--:|"]
+    for case in cases():
+        predicted = estimates[case.id]
         if task := case.measured.get("task_us"):
             errors = predicted["task_us"] / task - 1, unseen[case.id] / task - 1
             name, scale = case.id + " *" * (not counted(case)), f"1/{case.scale}" if case.scale > 1 else ""
-            print(
+            tasks.append(
                 f"| {name} | {scale} | {task:,.2f} | {predicted['task_us']:,.2f} | {errors[0]:+.0%} | "
                 f"{errors[1]:+.0%} |"
             )
@@ -126,8 +131,8 @@ def report(cost: Costs) -> None:
                     f"| {case.id} | {name} | {measured:.4g} | {predicted[name]:.4g} | "
                     f"{predicted[name] / measured - 1:+.1%} |"
                 )
-    print("\n| Row | Figure | Measured µs | Estimate µs | Error |\n|---|---|--:|--:|--:|", *others, sep="\n")
-    print(f"\n{len(own)} rows counted. Fitted on all: {_summary(own)}. Family left out: {_summary(left_out)}.")
+    summary = f"{len(own)} rows counted. Fitted on all: {_summary(own)}. Family left out: {_summary(left_out)}."
+    return "\n".join([summary, "", *tasks, "", *others])
 
 
 def main() -> None:
@@ -135,7 +140,8 @@ def main() -> None:
     parser.add_argument("--fit", action="store_true")
     wants_fit = parser.parse_args().fit
     _prepared.extend(Prepared(case) for case in cases())
-    report(refit() if wants_fit else Costs())
+    cost = refit() if wants_fit else Costs()
+    print(report({each.case.id: each.predict(cost) for each in _prepared}, held_out(_prepared)))
 
 
 if __name__ == "__main__":

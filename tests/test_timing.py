@@ -72,28 +72,32 @@ def test_the_schedule_honours_every_flag():
 
 
 @pytest.fixture(scope="module")
-def estimates():
-    return {
-        name: calibrate.Prepared(case).predict(Costs())
-        for name, case in CASES.items()
-        if name not in rebuilt.UNEXPLAINED
-    }
+def predictions():
+    """By row: what the present model gives with the shipped constants, and with those fitted without its family."""
+    shipped, unseen = {}, {}
+    for name, case in CASES.items():
+        prepared = calibrate.Prepared(case)
+        shipped[name] = prepared.predict(Costs())
+        unseen |= calibrate.held_out([prepared])
+    return shipped, unseen
 
 
-def test_the_shipped_constants_predict_the_published_times(estimates):
+@pytest.mark.parametrize("held_out", [False, True])
+def test_the_model_predicts_the_published_times(predictions, held_out):
+    shipped, unseen = predictions
+    predicted = unseen if held_out else {name: each["task_us"] for name, each in shipped.items()}
     counted = [case for case in CASES.values() if calibrate.counted(case)]
-    for predicted in ({name: each["task_us"] for name, each in estimates.items()}, calibrate.held_out()):
-        errors = [abs(predicted[case.id] / case.measured["task_us"] - 1) for case in counted]
-        assert len(errors) == 43 and np.median(errors) < 0.10 and np.quantile(errors, 0.9) < 0.25
+    errors = [abs(predicted[case.id] / case.measured["task_us"] - 1) for case in counted]
+    assert len(errors) == 43 and np.median(errors) < 0.10 and np.quantile(errors, 0.9) < 0.25
 
 
-def test_the_manual_has_the_present_estimates(estimates):
-    manual = (ROOT / "docs/timing.md").read_text(encoding="utf-8")
-    for name in (name for name, case in CASES.items() if calibrate.counted(case)):
-        assert f"| {CASES[name].measured['task_us']:,.2f} | {estimates[name]['task_us']:,.2f} |" in manual, name
+def test_the_manual_has_the_present_estimates(predictions):
+    manual = (ROOT / "docs/timing.md").read_text(encoding="utf-8").splitlines()
+    assert [line for line in calibrate.report(*predictions).splitlines() if line not in manual] == []
 
 
-def test_vector_time_follows_bank_conflicts(estimates):
+def test_vector_time_follows_bank_conflicts(predictions):
+    estimates, _ = predictions
     for name, case in CASES.items():
         if case.family in ("add", "tiny_add", "nd2nz") and "vec_us" in case.measured and name != "add_scalar":
             assert estimates[name]["vec_us"] == pytest.approx(case.measured["vec_us"], rel=0.05), name

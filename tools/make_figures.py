@@ -20,7 +20,8 @@ def timeline() -> Figure:
 
 
 def calibration() -> Figure:
-    estimates, figure = calibrate.held_out(), Figure(figsize=(9, 4), dpi=100, layout="constrained")
+    estimates = calibrate.held_out(map(calibrate.Prepared, rebuilt.cases()))
+    figure = Figure(figsize=(9, 4), dpi=100, layout="constrained")
     times, errors = figure.subplots(1, 2)
     for counted, label, style in (
         (True, "counted", {"color": palette.BLUE, "marker": "o", "alpha": 0.7}),

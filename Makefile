@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: lab test lint notebooks figures benchmarks
+.PHONY: lab test lint reference notebooks figures benchmarks
 
 lab: $(READY)
 	$(BIN)/ascendlab lab workbook $(LAB_OPTIONS)
@@ -16,6 +16,10 @@ lint: $(READY)-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+reference: $(READY)
+	$(BIN)/python -m tools.make_reference
+	$(BIN)/python tests/public_names.py
 
 notebooks: $(READY)
 	$(BIN)/python tools/refresh_notebooks.py

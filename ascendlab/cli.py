@@ -9,9 +9,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import ascendlab
+from ascendlab.machine.checks.runaway import INSTRUCTION_LIMIT
 from ascendlab.machine.errors import Explained
 from ascendlab.machine.intervals import plural
-from ascendlab.machine.turns import INSTRUCTION_LIMIT
 
 
 def _positive(kind: Callable[[str], float]) -> Callable[[str], float]:
@@ -73,7 +73,7 @@ def _init(folder: Path, solved: bool) -> Path:
     written, kept = workbook.write(folder, solved)
     print(
         f"Wrote {plural(len(written), 'notebook')} to {folder}"
-        + f", and kept {len(kept)} that were there" * bool(kept)
+        + (f", and kept {len(kept)} that were there" if kept else "")
         + "."
     )
     return min(written + kept)
@@ -87,13 +87,8 @@ def _lab(folder: Path, options: list[str]) -> int:
         f"--LabApp.app_settings_dir={Path(__file__).with_name('lab_settings')}"
     )  # reports cite line numbers
     command = [
-        sys.executable,
-        "-m",
-        "jupyterlab",
-        *settings,
-        *(each for each in as_root if each not in options),
-        *options,
-    ]
+        sys.executable, "-m", "jupyterlab", *settings, *(each for each in as_root if each not in options), *options,
+    ]  # fmt: skip
     sys.stdout.flush()
     if os.name == "posix":
         os.execv(command[0], command)
@@ -149,5 +144,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"ascendlab: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
-        print("ascendlab: interrupted." + " No marks were written." * (options.command == "grade"), file=sys.stderr)
+        lost = " No marks were written." if options.command == "grade" else ""
+        print(f"ascendlab: interrupted.{lost}", file=sys.stderr)
         return 130

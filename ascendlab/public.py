@@ -2,13 +2,14 @@
 
 from typing import Any
 
-from ascendlab.language import api, selection, unmodelled
+from ascendlab.language import api, unmodelled
 from ascendlab.language.api import *  # noqa: F403
-from ascendlab.language.tensors import Tensor
+from ascendlab.language.basic import selection
+from ascendlab.language.views import Tensor
 from ascendlab.launch import Device, KernelError, Run, jit
-from ascendlab.machine.chips import Chip
 from ascendlab.machine.errors import NotModelledError
 from ascendlab.machine.findings import Finding
+from ascendlab.machine.hardware import Chip
 
 
 def compare(*args: Any, **kwargs: Any) -> Any:  # type: ignore[no-redef]
@@ -23,7 +24,4 @@ def compare(*args: Any, **kwargs: Any) -> Any:  # type: ignore[no-redef]
     return compare(*args, **kwargs)
 
 
-NAMES = [
-    *(name for name in vars(api) if not name.startswith("_")),
-    *("Chip", "Device", "Finding", "KernelError", "NotModelledError", "Run", "jit"),
-]
+NAMES = [*api.EXPORTS, "Chip", "Device", "Finding", "KernelError", "NotModelledError", "Run", "jit"]

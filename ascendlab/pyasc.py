@@ -78,38 +78,16 @@ def install() -> None:
         "is_model": lambda: True, "get_soc_version": lambda: Platform(f"Ascend{Device.current().chip.name}"),
         **dict.fromkeys(("current_stream", "create_stream", "destroy_stream", "synchronize", "set_device"), _nothing),
     }  # fmt: skip
-    parts = (
-        "basic",
-        "fwk",
-        "core",
-        "core.struct",
-        "core.enums",
-        "core.types",
-        "core.tensor",
-        "core.constexpr",
-        "core.ops",
-    )
+    parts = "basic fwk core core.struct core.enums core.types core.tensor core.constexpr core.ops".split()
+    config = {"set_platform": set_platform, "Backend": Backend, "Platform": Platform, "KernelType": KernelType}
     contents: dict[str, dict[str, Any]] = {
-        "asc": language,
-        "asc.adv": library,
-        "asc.language": language,
+        "asc": language, "asc.adv": library, "asc.language": language,
         **{f"asc.language.{part}": language for part in parts},
         "asc.language.core.dtype": {**types, "DataType": dtypes.DataType, "KnownTypes": type("KnownTypes", (), types)},
-        "asc.language.adv": library,
-        "asc.language.adv.tiling": library,
-        "asc.runtime": {},
-        "asc.runtime.jit": {"jit": jit},
-        "asc.runtime.config": {
-            "set_platform": set_platform,
-            "Backend": Backend,
-            "Platform": Platform,
-            "KernelType": KernelType,
-        },
-        "asc.lib": {},
-        "asc.lib.runtime": runtime,
-        "asc.lib.runtime.support": support,
-        "asc.lib.host": {},
-    }
+        "asc.language.adv": library, "asc.language.adv.tiling": library, "asc.runtime": {},
+        "asc.runtime.jit": {"jit": jit}, "asc.runtime.config": config, "asc.lib": {}, "asc.lib.runtime": runtime,
+        "asc.lib.runtime.support": support, "asc.lib.host": {},
+    }  # fmt: skip
     for name, members in contents.items():
         sys.modules[name] = _module(name, members)
         parent, _, child = name.rpartition(".")

@@ -16,14 +16,9 @@ _MOST_REPORTED = 20
 
 
 def run(
-    file: Path,
-    args: Sequence[str],
-    device: Device,
-    html: Path | None,
-    defines: Mapping[str, str],
-    include: Sequence[str],
-    timeout: float | None,
-) -> int:
+    file: Path, args: Sequence[str], device: Device, html: Path | None, defines: Mapping[str, str],
+    include: Sequence[str], timeout: float | None,
+) -> int:  # fmt: skip
     """Returns the exit status: 1 if a launch had an error, and otherwise the program's own."""
     kept: list[Run] = []
     failed, is_python = False, file.suffix.lower() == ".py"
@@ -34,7 +29,7 @@ def run(
         if html and len(kept) < _MOST_REPORTED:
             kept.append(finished)
         if is_python and finished.findings:  # a C++ program prints its own, in their place among its output
-            print(f"{heading(finished)}\n\n{report(finished.findings)}\n", flush=True)
+            print(f"{heading(finished.trace, finished.findings)}\n\n{report(finished.findings)}\n", flush=True)
 
     device.on_run = note
     try:

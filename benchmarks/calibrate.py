@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from ascendlab.analysis.costs import Costs
-from ascendlab.analysis.schedule import programs_of
+from ascendlab.analysis.program import programs_of
 from ascendlab.analysis.timing import Timing
 from benchmarks.rebuilt import UNEXPLAINED, Case, cases
 

@@ -12,8 +12,9 @@ from ascendlab.analysis.timing import Timing
 
 PINNED = Path(__file__).with_suffix(".txt")
 MODEL_ONLY = """
-    attach detach close run_out take_flag point_at addr array base buffer bypass end in_ub lease limit site offset
-    amount bits announce replace_current convert enqueue dequeue shape size members c_name
+    attach detach close run_out take_flag point_at addr array base buffer bypass end lease limit site offset
+    amount bits announce replace_current convert enqueue dequeue shape size c_name
+    place ids set_aside pipes routes spaces kinds pipes_by_route
 """.split()
 """Members that only the package itself uses, or that exist to give an error."""
 

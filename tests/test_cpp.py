@@ -10,7 +10,8 @@ from helpers import blank, codes, floats, needs_compiler
 
 import ascendlab as asc
 from ascendlab import cpp, kernels, plots, tiling
-from ascendlab.language.vector import TABLE
+from ascendlab.cpp.spelling import cpp_name
+from ascendlab.language.basic.vector import TABLE
 
 PROGRAMS = Path(__file__).parent / "programs"
 
@@ -119,7 +120,8 @@ def test_every_elementwise_instruction_is_declared_in_both_forms():
             for name, at in zip(types, (0, 1024))
         )
         operands = ", ".join([dst, src, *{"unary": [], "binary": [src], "scalar": ["1"]}[row.shape]])
-        lines.append(f"AscendC::{row.cpp}({operands}, 8); AscendC::{row.cpp}({operands}, 8, 1, {{}});")
+        call = f"AscendC::{cpp_name(row.op.name)}({operands}, 8"
+        lines.append(f"{call}); {call}, 1, {{}});")
     run = kernel_of("AscendC::SetDeqScale(1);" + "\n".join(lines), "")[1]()
     assert not run.findings
     assert [row.op.name for row in run.trace.cores[0].rows[:-1]] == [name for name in TABLE for _ in range(2)]

@@ -10,9 +10,8 @@ from helpers import ROOT
 
 import ascendlab as asc
 from ascendlab import cli, cpp, exercises, plots, tiling
-from ascendlab.cpp.spelling import cpp_name
-from ascendlab.language.vector import TABLE
 from ascendlab.machine.findings import CODES
+from tools import make_reference
 
 FILES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), ROOT / "notebooks/glossary.md"]
 PAGES = {path.stem: path.read_text(encoding="utf-8") for path in FILES}
@@ -62,15 +61,12 @@ def test_links_and_paths_lead_somewhere(path):
 
 
 def test_the_language_page_has_each_function_beside_its_cpp_name():
-    functions = [name for name in asc.__all__ if inspect.isfunction(getattr(asc, name)) and name != "jit"]
+    assert PAGES["language"] == make_reference.page(), "run `make reference`"
+    functions = [
+        name for name in asc.__all__ if inspect.isfunction(getattr(asc, name)) and name not in ("jit", "range")
+    ]
     functions += [f"adv.{name}" for name in asc.adv.__all__ if name.islower()]
-    rows = [line.split("|")[1:3] for line in PAGES["language"].splitlines() if line.startswith("| `")]
-    for name in functions:
-        (theirs,) = (theirs for ours, theirs in rows if f"`{name}`" in ours)
-        assert f"`{cpp_name(name)}`".lower() in theirs.lower().replace("_", "") or "language's own" in theirs, name
-    for name, instruction in TABLE.items():
-        (types,) = re.findall(rf"^\| `{name}` .*\| (.*) \|$", PAGES["language"], re.M)
-        assert [each for each in types.split(", ") if " from " not in each] == [each.name for each in instruction.types]
+    assert [name for name in functions if f"\n| `{name}` | " not in PAGES["language"]] == []
 
 
 def test_each_finding_plot_and_tiling_has_its_entry():

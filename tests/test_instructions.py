@@ -9,8 +9,8 @@ import pytest
 from helpers import F32, blank, codes, drain, gm, in_ub, launch, only, same, ub
 
 import ascendlab as asc
-from ascendlab.language.casts import CONVERSIONS
-from ascendlab.language.vector import TABLE
+from ascendlab.language.basic.casts import CONVERSIONS
+from ascendlab.language.basic.vector import TABLE
 
 SEEDS = range(6)
 ROOM = 2048

@@ -11,7 +11,7 @@ from trace_steps import program_of
 import ascendlab as asc
 
 SEEDS = range(1000)
-"""About one program in a thousand meets one of the differences at the end of this file. None of these does."""
+"""About one program in a thousand meets one of the two differences at the end of this file. None of these does."""
 
 
 @pytest.fixture(scope="module")
@@ -106,33 +106,29 @@ def test_auto_sync_makes_that_a_deadlock():
     assert codes(launch(scalar_access_before_a_held_row, floats(8), auto_sync=True)) == ["deadlock"]
 
 
-def scalar_access_after_another_load(x):
-    """Auto-sync makes S wait for the second load. The model makes it wait for the first as well."""
-    asc.data_copy(ub(0, 8), gm(x), 8)
-    asc.data_copy(ub(32, 8), gm(x), 8)
-    ub(32, 8).get_value(0)
-    asc.abs(ub(0, 8), ub(0, 8), 8)
+def test_without_auto_sync_that_read_of_an_old_value_is_reported_although_it_is_ordered():
+    run = launch(scalar_access_before_a_held_row, floats(8), auto_sync=False)
+    assert codes(run)[0] == "pipe-race" and not oracle.judge(program_of(run.trace), auto_sync=False).races
 
 
-def store_that_never_runs(y):
-    """Core 1 is stuck before its store, which therefore races with nothing."""
-    if asc.get_block_idx() == 0:
-        asc.sync_all(used_cores=1)
-        asc.data_copy(ub(), gm(y), 8)
-    else:
-        asc.wait_flag(E.V_MTE3)
-        asc.data_copy(gm(y), ub(), 8)
+def test_auto_sync_waits_for_all_the_earlier_work_of_a_pipe_and_the_oracle_does_not():
+    def kernel(x):
+        asc.data_copy(ub(0, 8), gm(x), 8)
+        asc.data_copy(ub(32, 8), gm(x), 8)
+        ub(32, 8).get_value(0)
+        asc.abs(ub(0, 8), ub(0, 8), 8)
+
+    run = launch(kernel, floats(8))
+    assert not run.findings and oracle.judge(program_of(run.trace), auto_sync=True).races
 
 
-@pytest.mark.xfail(strict=True, raises=AssertionError, reason="the model and the rules differ here")
-@pytest.mark.parametrize(
-    "kernel, array, cores, auto_sync",
-    [
-        (scalar_access_before_a_held_row, floats(8), 1, False),
-        (scalar_access_after_another_load, floats(8), 1, True),
-        (store_that_never_runs, blank(8), 2, True),
-    ],
-)
-def test_known_differences(kernel, array, cores, auto_sync):
-    run = launch(kernel, array, cores=cores, auto_sync=auto_sync)
-    assert reported(run, "pipe-race", "core-race") == oracle.judge(program_of(run.trace), auto_sync).races
+def test_a_store_that_never_runs_races_with_nothing():
+    def kernel(y):
+        if asc.get_block_idx() == 0:
+            asc.sync_all(used_cores=1)
+            asc.data_copy(ub(), gm(y), 8)
+        else:
+            asc.wait_flag(E.V_MTE3)
+            asc.data_copy(gm(y), ub(), 8)
+
+    assert codes(launch(kernel, blank(8), cores=2)) == ["deadlock"]

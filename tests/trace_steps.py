@@ -33,13 +33,12 @@ def _operands(row):
     operands = [(READ, span) for span in row.srcs]
     if row.dst:
         operands.append((ATOMIC if row.op.kind == "store" and row.args else WRITE, row.dst))
-    if row.op.kind == "reduce" and hasattr(row.args[-1], "runs"):  # its work tensor
-        operands.append((WRITE, row.args[-1]))
+    if row.scratch:
+        operands.append((WRITE, row.scratch))
     return operands
 
 
 def _step(row):
     accesses = (Access(how, span.array if span is row.gm else None, tuple(span.runs())) for how, span in _operands(row))
-    flag = None if row.flag == -1 else row.flag
-    on = row.args[0] if row.op.kind in ("barrier", "sync-all") else flag
+    on = row.args[0] if row.op.kind in ("barrier", "sync-all") else row.flag
     return Step(row.op.kind, row.pipe, tuple(accesses), on)

@@ -9,27 +9,28 @@ from functools import lru_cache
 import numpy as np
 
 from ascendlab.machine import patterns
-from ascendlab.machine.chips import BLOCK, REPEAT
 from ascendlab.machine.dtypes import Array
+from ascendlab.machine.hardware import BLOCK, REPEAT
+from ascendlab.machine.isa import REDUCE, Instruction, Span
 from ascendlab.machine.patterns import Form, Lanes
-from ascendlab.machine.trace import REDUCE, Row, Span
 
 _GROUPS, _BLOCKS_PER_BANK_SET = 16, 65536 // BLOCK
 
 Operand = tuple[int, Lanes]
 
 
-def lanes_of(row: Row) -> list[tuple[Span, Lanes]]:
+def lanes_of(row: Instruction) -> list[tuple[Span, Lanes]]:
     """The operands of a vector instruction that follow its lanes, the destination first if it is one."""
     assert row.dst
     spans = row.srcs[:1] if row.op.kind == REDUCE else (row.dst, *row.srcs)
-    count = max(span.count for span in spans)
-    spans = tuple(span for span in spans if span.count == count)
-    width = REPEAT // max(span.dtype.size for span in spans)
+    counts = [span.count for span in spans]
+    count = max(counts)
+    spans = tuple([span for span, own in zip(spans, counts) if own == count])
+    width = REPEAT // max([span.dtype.size for span in spans])
     return [(span, patterns.as_lanes(span.pattern, count, span.dtype.size, width)) for span in spans]
 
 
-def repeat_cycles(row: Row) -> float:
+def repeat_cycles(row: Instruction) -> float:
     operands = lanes_of(row)
     rate = row.op.cycles[operands[-1][0].dtype.size > 2]
     dst = (operands[0][0].start, operands[0][1]) if operands[0][0] is row.dst and row.op.kind != REDUCE else None

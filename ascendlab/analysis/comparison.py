@@ -10,6 +10,7 @@ import numpy as np
 from ascendlab.analysis import mismatch
 from ascendlab.machine import intervals
 from ascendlab.machine.dtypes import Array, as_array
+from ascendlab.machine.findings import GREEN, RED, html_box
 from ascendlab.machine.intervals import kind_of
 
 TOLERANCES = {"float16": (2e-3, 1e-3), "bfloat16": (1.6e-2, 8e-3), "float32": (1e-4, 1e-5), "float64": (1e-9, 1e-10)}
@@ -30,12 +31,7 @@ class Comparison:
 
     def _repr_html_(self) -> str:
         notes = "".join(f"\n  {escape(note)}" for note in self.notes)
-        style = (
-            "white-space:pre-wrap;word-break:normal;border-left:4px solid "
-            f"{'#009E73' if self.ok else '#D55E00'};padding:2px "
-            "8px;margin:6px 0"
-        )
-        return f'<pre style="{style}"><b>{escape(self.headline)}</b>{notes}</pre>'
+        return html_box(GREEN if self.ok else RED, f"<b>{escape(self.headline)}</b>{notes}")
 
 
 def compare(
@@ -60,9 +56,8 @@ def compare(
     failed = [result for result in results if not result.ok]
     if not failed:
         return Comparison(True, "; ".join(result.headline for result in results), [])
-    return Comparison(
-        False, failed[0].headline, failed[0].notes + [f"Also: {result.headline}." for result in failed[1:]]
-    )
+    others = [f"Also: {result.headline}." for result in failed[1:]]
+    return Comparison(False, failed[0].headline, failed[0].notes + others)
 
 
 def _numbers(what: str, values: Any) -> Array:
@@ -102,9 +97,7 @@ def _wrong(got: Array, wanted: Array, rtol: float | None, atol: float | None) ->
         return got != wanted
     relative, absolute = TOLERANCES.get(got.dtype.name, (0, 0))
     with np.errstate(all="ignore"):
-        same = (
-            got == wanted.astype(got.dtype) if got.dtype.name in TOLERANCES else got == wanted
-        )  # an overflow may be right
+        same = got == (wanted.astype(got.dtype) if relative else wanted)  # an overflow may be right
         got, wanted = got.astype(np.float64), wanted.astype(np.float64)
         if atol is None:
             largest = np.abs(wanted[np.isfinite(wanted)]).max(initial=0)
@@ -139,11 +132,7 @@ def _which_array(actual: Array, run: Any, name: str | None) -> int | None:
     arrays = run.trace.arrays
     names = [name] if name else []
     names += [key for key, output in run.outputs.items() if np.may_share_memory(output, actual)]
-    names += [
-        key
-        for key, output in run.outputs.items()
-        if output.nbytes == actual.nbytes and output.tobytes() == actual.tobytes()
-    ]
+    names += [key for key, output in run.outputs.items() if output.tobytes() == actual.tobytes()]
     names += [info.name for info in arrays if not info.read and not info.written and info.shape == actual.shape]
     names += list(run.outputs) if len(run.outputs) == 1 else []
     fitting = {

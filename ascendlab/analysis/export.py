@@ -7,7 +7,7 @@ from typing import Any
 
 from ascendlab.analysis.timing import Timing
 from ascendlab.machine.findings import Finding, on_core
-from ascendlab.machine.trace import PIPES, S, flag_name
+from ascendlab.machine.hardware import PIPES, S
 
 FORMAT_VERSION = 1
 
@@ -30,25 +30,22 @@ def _events(timing: Timing, number: int, findings: list[Finding]) -> Iterator[di
     core, sites = timing.trace.cores[number], timing.trace.sites
 
     def at(pipe: int, start: float) -> dict[str, Any]:
-        return {
-            "pid": number + 1,
-            "tid": (number + 1) * 10 + pipe,
-            "ts": round(start, 3),
-        }  # Perfetto keeps 0 for itself
+        pid = number + 1  # Perfetto keeps 0 for itself
+        return {"pid": pid, "tid": pid * 10 + pipe, "ts": round(start, 3)}
 
     def lasting(pipe: int, start: float, end: float) -> dict[str, Any]:
         return {"ph": "X", **at(pipe, start), "dur": round(round(end, 3) - round(start, 3), 3)}
 
     yield {"ph": "M", "name": "process_name", **at(S, 0), "args": {"name": f"core {number} (estimate)"}}
-    for pipe, name in enumerate(PIPES):
-        yield {"ph": "M", "name": "thread_name", **at(pipe, 0), "args": {"name": name}}
+    for pipe in core.kind.pipes:
+        yield {"ph": "M", "name": "thread_name", **at(pipe, 0), "args": {"name": PIPES[pipe]}}
     yield {**lasting(S, *timing.begin_us(number)), "name": "start-up", "cat": "issue"}
     began = {}
     for bar in timing.bars(number):
         row = core.rows[bar.row]
         details = {"line": str(sites[row.site]), "tile": core.tiles[bar.row], "call": core.name_at(bar.row)}
-        if row.flag >= 0:
-            details["flag"] = flag_name(row.flag)
+        if row.flag:
+            details["flag"] = str(row.flag)
         category = "work" if bar.pipe == row.pipe else "issue"
         began[bar.row] = bar
         yield {**lasting(bar.pipe, bar.start, bar.end), "name": row.op.name, "cat": category, "args": details}
@@ -57,11 +54,5 @@ def _events(timing: Timing, number: int, findings: list[Finding]) -> Iterator[di
     for finding in on_core(findings, number):
         if place := began.get(min(finding.rows[number][0], len(core.rows) - 1)):
             details = {"message": finding.message, "line": str(finding.site)}
-            yield {
-                "ph": "i",
-                "s": "t",
-                **at(place.pipe, place.start),
-                "name": finding.code,
-                "cat": "finding",
-                "args": details,
-            }
+            instant = {"ph": "i", "s": "t", **at(place.pipe, place.start)}
+            yield {**instant, "name": finding.code, "cat": "finding", "args": details}

@@ -61,7 +61,7 @@ def _writers(trace: Trace, array: int, wrong: Array, size: int) -> Iterator[str]
 def _numbers(noun: str, numbers: set[int]) -> str:
     ranges = intervals.of_indexes(np.array(list(numbers)))
     words = [str(start) if end == start + 1 else f"{start}-{end - 1}" for start, end in ranges[:4]]
-    return f"{noun}{'s' * (len(numbers) > 1)} {listing(words + ['others'] * (len(ranges) > 4))}"
+    return f"{noun}{'s' if len(numbers) > 1 else ''} {listing([*words, 'others'] if ranges[4:] else words)}"
 
 
 def _derivation(trace: Trace, number: int, index: int, lanes: Array, element: str) -> Iterator[str]:

@@ -7,7 +7,9 @@ import numpy as np
 
 from ascendlab.machine import patterns
 from ascendlab.machine.dtypes import Array
-from ascendlab.machine.trace import DATA, LOAD, REDUCE, SCALAR, UB, CoreTrace, Row, Span
+from ascendlab.machine.hardware import UB
+from ascendlab.machine.isa import DATA, LOAD, REDUCE, SCALAR, Instruction, Span
+from ascendlab.machine.trace import CoreTrace
 
 _MOST_ROWS = 20_000
 _FILLS = ("duplicate", "set_value")
@@ -33,7 +35,7 @@ def follow(core: CoreTrace, index: int, lanes: Array) -> Provenance:
         row = core.rows[earlier]
         if not tracked.by_reduction:
             break
-        if row.op.kind in DATA and row.dst and row.dst.array == UB:
+        if row.op.kind in DATA and row.dst and row.dst.space == UB:
             for reduction, written in tracked.take(row.dst):
                 _pass_to_sources(core, earlier, written, reduction, tracked, found)
     for (reduction, buffer), count in tracked.filled.items():
@@ -95,11 +97,11 @@ def _pass_to_sources(
         own = lanes
         if row.dst and row.op.kind not in (REDUCE, SCALAR) and span.count != row.dst.count:
             own = lanes * span.count // row.dst.count
-        if span.array == UB and row.op.name != "gather":
+        if span.space == UB and row.op.name != "gather":
             tracked.add(reduction, span.addresses()[own])
 
 
-def _loaded_lanes(row: Row, lanes: Array) -> tuple[Array, int]:
+def _loaded_lanes(row: Instruction, lanes: Array) -> tuple[Array, int]:
     """The source lanes behind some lanes of a load's destination, and how many of those are padding."""
     src, dst = row.srcs[0], row.dst
     assert dst
@@ -110,7 +112,7 @@ def _loaded_lanes(row: Row, lanes: Array) -> tuple[Array, int]:
     return (which * length + column - left)[real], int((~real).sum())
 
 
-def _reduced_lanes(row: Row, results: Array) -> Array:
+def _reduced_lanes(row: Instruction, results: Array) -> Array:
     grouping: patterns.Grouping = row.args[0]
     active = patterns.positions(grouping.form)
     if not grouping.lanes:

@@ -37,7 +37,7 @@ class Replay:
 
     def _memory(self, core: int) -> Memory:
         if core not in self._memories:
-            self._memories[core] = Memory(self._trace.chip.ub_bytes, self._gm)
+            self._memories[core] = Memory(self._trace.chip, self._trace.cores[core].kind, self._gm)
         return self._memories[core]
 
     def after(self, rows: int) -> Memory:

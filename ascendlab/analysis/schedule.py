@@ -1,254 +1,182 @@
 """Lay the recorded instructions out in time, honouring every flag. Times are in cycles from the cores' start.
 
 S issues the rows in order, and each other pipe takes its own in order. Cores meet only at GM and L2, which serve copies
-first come, first served, so those are the only events that need a common clock.
+first come, first served, so those are the only events that need a common clock. They are also why two cores of one
+shape still have times of their own.
 """
 
-from collections import defaultdict, deque
-from collections.abc import Collection
+from bisect import bisect_left
+from collections.abc import Iterator
 from heapq import heappop, heappush
+from itertools import accumulate
 
-from ascendlab.analysis import banks, costs, l2
+from ascendlab.analysis import costs
 from ascendlab.analysis.costs import Costs
-from ascendlab.machine.patterns import Rows
-from ascendlab.machine.trace import (
-    BARRIER,
-    BARRIER_ALL,
-    LOAD,
-    MTE2,
-    MTE3,
-    NO_FLAG,
-    REDUCE,
-    SCALAR,
-    SET,
-    STORE,
-    SYNC_ALL,
-    VECTOR,
-    WAIT,
-    CoreTrace,
-    S,
-    Trace,
-    V,
-)  # fmt: skip
+from ascendlab.analysis.program import Program, Shape
+from ascendlab.machine.hardware import Chip, S
+from ascendlab.machine.isa import LOAD, SYNC_ALL
+from ascendlab.machine.trace import Trace
 
 NOT_YET = -1.0
 ISSUE = -1
 """As the cause of a stall: S had not issued the instruction."""
-_QUEUE_CALLS = frozenset({"alloc_tensor", "enque", "deque", "free_tensor"})
+_QUEUE_CALLS = ("alloc_tensor", "enque", "deque", "free_tensor")
+
+Need = tuple[list[float], int] | None
+"""A pipe is a generator, and yields what it needs: a time that is not known yet, or None for its turn at GM."""
 
 
-class Program:
-    """One core's rows as the scheduler needs them. Nothing in it depends on a fitted constant."""
+class GlobalMemory:
+    def __init__(self, chip: Chip, cost: Costs) -> None:
+        self.events: list[tuple[float, int, int]] = []
+        """A heap of (time, core, pipe) for each copy that asks for GM. Pipe S stands for a core that has ended."""
+        cycles_per_gb = chip.clock_mhz / 1000
+        self._gm_cycles, self._l2_cycles = cycles_per_gb / cost.gm_gb_per_s, cycles_per_gb / cost.l2_gb_per_s
+        self._gm_free = self._l2_free = 0.0
 
-    def __init__(self, core: CoreTrace, number: int, gm_fractions: dict[tuple[int, int], float]) -> None:
-        self.rows = core.rows
-        self.lanes: list[list[int]] = [[], [], [], []]
-        """The rows of V, MTE2 and MTE3. S goes through every row."""
-        self.after: dict[int, tuple[int, ...]] = {}
-        """The rows that a row must wait for."""
-        self.repeats: dict[int, float] = {}
-        self.copies: dict[int, tuple[float, float, float]] = {}
-        """Cycles on the core's own path, then bytes to or from GM, and L2."""
-        sets: defaultdict[int, deque[int]] = defaultdict(deque)
-        waits, last = [], [-1] * 4
-        known: dict[object, float] = {}
-        for index, row in enumerate(core.rows):
-            if core.late.get(index) == -1:  # held for ever
-                continue
-            kind, pipe = row.op.kind, row.pipe
-            pipes: Collection[int] = core.edges.get(index, ())
-            if kind == SET:
-                sets[row.flag].append(index)
-            elif kind == WAIT and row.flag != NO_FLAG:
-                waits.append(index)
-            elif kind in (VECTOR, REDUCE):
-                key = row.op, row.dst, row.srcs
-                self.repeats[index] = known[key] = known.get(key) or banks.repeat_cycles(row)
-            elif kind in (LOAD, STORE) and (span := row.gm):
-                bursts, nbytes = span.pattern.number if isinstance(span.pattern, Rows) else 1, span.nbytes
-                far = nbytes * gm_fractions[number, index]
-                self.copies[index] = max(bursts, nbytes / costs.COPY_BYTES_PER_CYCLE), far, nbytes - far
-            elif kind == BARRIER:
-                pipes = row.args
-            elif kind in (BARRIER_ALL, SYNC_ALL):
-                pipes = (V, MTE2, MTE3)
-            if pipes:
-                earlier = [self._last_run(core, other, index) if core.late else last[other] for other in pipes]
-                self.after[index] = tuple(other for other in earlier if other >= 0)
-            if pipe != S:
-                self.lanes[pipe].append(index)
-            last[pipe] = index
-        for index in waits:
-            if sets[flag := core.rows[index].flag]:
-                self.after[index] = (sets[flag].popleft(),)
-
-    def _last_run(self, core: CoreTrace, pipe: int, index: int) -> int:
-        """The pipe's last row before row `index`, leaving out those that were still held when that row ran."""
-        ran = core.late.get(index, index)
-        rows = (other for other in range(index - 1, -1, -1) if self.rows[other].pipe == pipe)
-        return next((other for other in rows if 0 <= core.late.get(other, 0) <= ran), -1)
+    def serve(self, time: float, gm_bytes: float, l2_bytes: float) -> float:
+        """When a copy that asks at `time` has been served."""
+        served = time
+        if gm_bytes:
+            served = self._gm_free = (self._gm_free if self._gm_free > time else time) + gm_bytes * self._gm_cycles
+        if l2_bytes:
+            self._l2_free = (self._l2_free if self._l2_free > time else time) + l2_bytes * self._l2_cycles
+            served = self._l2_free if self._l2_free > served else served
+        return served
 
 
-def programs_of(trace: Trace) -> list[Program]:
-    fractions = l2.gm_fractions(trace)
-    return [Program(core, number, fractions) for number, core in enumerate(trace.cores)]
+def issue_cycles(shape: Shape, cost: Costs) -> list[float]:
+    """How long S spends on each row."""
+    by_name = dict.fromkeys(_QUEUE_CALLS, cost.queue_call_cycles)
+    by_name["get_value"] = by_name["set_value"] = cost.scalar_access_cycles
+    return [by_name.get(row.op.name, costs.ISSUE_CYCLES) for row in shape.rows]
 
 
 class CoreSchedule:
     """When each row of one core was issued, started and finished."""
 
-    def __init__(self, program: Program, cost: Costs, begin: float) -> None:
-        self.program, self.cost, self.begin = program, cost, begin
-        count = len(program.rows)
-        self.issued, self.start, self.end, self.done = ([NOT_YET] * count for _ in range(4))
+    def __init__(
+        self, number: int, program: Program, issuing: list[float], cost: Costs, gm: GlobalMemory, begin: float
+    ) -> None:
+        self.shape, self.gm_fractions, self.begin = program.shape, program.gm_fractions, begin
+        self.issued, self.start, self.end, self.done = ([NOT_YET] * len(issuing) for _ in range(4))
         """`done` is when a row and all before it on its pipe have finished and can be used."""
         self.cause: dict[int, int] = {}
         """For a row that started late, the row whose wait held it back, or ISSUE."""
-        self.busy = [cost.start_cycles, 0.0, 0.0, 0.0]
+        self.busy = dict.fromkeys(self.shape.pipes, 0.0)
         self.at_sync_all = 0
         """While S is at a `sync_all`, the number of cores that meet there."""
         self.resumed: dict[int, float] = {}
         """For the row after each `sync_all`, when S went on."""
-        self._free = [begin + cost.start_cycles, begin, begin, begin]
-        self._settled = self._free.copy()
-        self._held_by = [ISSUE] * 4
-        self._next = [0] * 4
-        self._asking = [False] * 4
-        self._first_vector = costs.VECTOR_FIRST_CYCLES
+        self.now = begin + cost.start_cycles
+        """How far S has come."""
+        self.finish = self.now
+        self._number, self._cost, self._gm = number, cost, gm
+        self._pipes = {pipe: self._run_pipe(pipe) if pipe != S else self._run_scalar(issuing) for pipe in self.busy}
+        self._needs: dict[int, Need] = dict.fromkeys(self._pipes, ([0.0], 0))
+        """What each pipe that has not ended waits for."""
 
-    @property
-    def finish(self) -> float:
-        return max(self._settled + self._free)
-
-    @property
-    def finished(self) -> bool:
-        return self._next[S] == len(self.issued) and not any(self._asking) and not self.at_sync_all
-
-    def advance(self) -> list[tuple[float, int]]:
-        """Go on as far as is known. Returns (time, pipe) for each copy that is now ready to ask for GM."""
-        asks: list[tuple[float, int]] = []
-        while sum([self._run_scalar(), *(self._run_pipe(pipe, asks) for pipe in (V, MTE2, MTE3))]):
-            pass
-        return asks
-
-    def _run_scalar(self) -> int:
-        rows, after, cost, done = self.program.rows, self.program.after, self.cost, self.done
-        first = index = self._next[S]
-        now, busy = self._free[S], 0.0
-        while index < len(rows) and not self.at_sync_all:
-            row = rows[index]
-            if row.pipe == S and after.get(index):
-                times = [done[other] for other in after[index]]
-                if NOT_YET in times:
+    def advance(self, pipe: int) -> None:
+        """Let a pipe go on, and then each pipe whose need that meets, as far as is known."""
+        needs, ready = self._needs, True
+        while ready:
+            try:
+                needs[pipe] = next(self._pipes[pipe])
+            except StopIteration:
+                del needs[pipe]
+            for pipe, need in needs.items():  # noqa: B007, B020
+                if need and need[0][need[1]] != NOT_YET:
                     break
-                if max(times) > now:
-                    now, self.cause[index] = max(times), index
-            cycles: float = costs.ISSUE_CYCLES
-            if row.op.name in _QUEUE_CALLS:
-                cycles = cost.queue_call_cycles
-            elif row.op.kind == SCALAR:
-                cycles = cost.scalar_access_cycles
-            if row.pipe == S:
-                self.start[index] = now
-                self.end[index] = done[index] = now + cycles
-                self.at_sync_all = row.args[0] if row.op.kind == SYNC_ALL else 0
-            now += cycles
-            busy += cycles
-            self.issued[index] = now
-            index += 1
-        self._next[S], self._free[S] = index, now
-        self.busy[S] += busy
-        return index - first
+            else:
+                ready = False
+        if S not in needs and all(needs.values()):
+            self.finish = max(self.now, max(self.done, default=0))
+            heappush(self._gm.events, (self.finish, self._number, S))
 
-    def _run_pipe(self, pipe: int, asks: list[tuple[float, int]]) -> int:
-        program, done = self.program, self.done
-        lane, first = program.lanes[pipe], self._next[pipe]
-        place, free, settled = first, self._free[pipe], self._settled[pipe]
-        while place < len(lane) and not self._asking[pipe]:
-            index = lane[place]
-            issued = self.issued[index]
-            if issued == NOT_YET:
-                break
-            ready = 0.0
-            if program.after.get(index):
-                times = [done[other] for other in program.after[index]]
-                if NOT_YET in times:
-                    break
-                ready = max(times)
-            if issued > free or ready > free:
-                free, self._held_by[pipe] = (ready, index) if ready > issued else (issued, ISSUE)
-            self.start[index] = self.end[index] = free
-            if index in program.copies:
-                self.cause[index], self._asking[pipe] = self._held_by[pipe], True
-                asks.append((free, pipe))
-                break
-            if index in program.repeats:
-                cycles = costs.VECTOR_START_CYCLES + program.repeats[index] + self._first_vector
-                self.cause[index], self._first_vector = self._held_by[pipe], 0
-                self.end[index] = free = free + cycles
-                self.busy[V] += cycles
-                settled = free + self.cost.vector_latency_cycles
-            done[index] = max(settled, free)
-            place += 1
-        self._next[pipe], self._free[pipe], self._settled[pipe] = place, free, settled
-        return place - first
+    def _run_scalar(self, cycles: list[float]) -> Iterator[Need]:
+        """Between the rows at which it may wait, S simply issues one row after another."""
+        shape, done, own, first = self.shape, self.done, self.shape.lanes[S], 0
+        self.busy[S] = self._cost.start_cycles
 
-    def pending_copy(self, pipe: int) -> tuple[float, float, float]:
-        return self.program.copies[self.program.lanes[pipe][self._next[pipe]]]
+        def issue_up_to(end: int) -> int:
+            times = list(accumulate(cycles[first:end], initial=self.now))
+            self.issued[first:end], self.now = times[1:], times[-1]
+            self.busy[S] += times[-1] - times[0]
+            for index in own[bisect_left(own, first) : bisect_left(own, end)]:
+                self.start[index] = times[index - first]
+                self.end[index] = done[index] = self.issued[index]
+            return end
 
-    def serve(self, pipe: int, served: float) -> None:
-        """The memory system has finished with the pipe's pending copy at `served`."""
-        cost, index = self.cost, self.program.lanes[pipe][self._next[pipe]]
-        own, far, near = self.program.copies[index]
-        missed = far / (far + near) if far and pipe == MTE2 else 0
-        self._free[pipe] = max(served, self.start[index] + max(own, cost.copy_issue_cycles))
-        end = self._free[pipe] + cost.l2_latency_cycles + missed * (cost.gm_latency_cycles - cost.l2_latency_cycles)
-        # The next copy need not wait out this one's latency, so a bar starts where the last one ended.
-        self.start[index] = max(self.start[index], self._settled[pipe])
-        self.end[index] = self.done[index] = self._settled[pipe] = max(end, self._settled[pipe])
-        self.busy[pipe] += self.end[index] - self.start[index]
-        self._next[pipe] += 1
-        self._asking[pipe] = False
+        for index in shape.stops:
+            first = issue_up_to(index)
+            for other in shape.after.get(index, ()):
+                if done[other] == NOT_YET:
+                    yield done, other
+                if done[other] > self.now:
+                    self.now, self.cause[index] = done[other], index
+            if shape.rows[index].op.kind == SYNC_ALL:
+                first = issue_up_to(index + 1)
+                self.at_sync_all = shape.rows[index].args[0]
+                yield None
+                self.at_sync_all, self.resumed[first] = 0, self.now
+        issue_up_to(len(cycles))
 
-    def leave_sync_all(self, time: float) -> None:
-        self.at_sync_all, self._free[S] = 0, time
-        self.resumed[self._next[S]] = time
+    def _run_pipe(self, pipe: int) -> Iterator[Need]:
+        shape, cost, issued_at, start, end, done = self.shape, self._cost, self.issued, self.start, self.end, self.done
+        after, work, copy_bytes = shape.after, shape.work, shape.copy_bytes
+        free = settled = self.begin  # when the pipe can start more, and when its results so far can be used
+        held_by = ISSUE
+        for index in shape.lanes[pipe]:
+            if issued_at[index] == NOT_YET:
+                yield issued_at, index
+            if issued_at[index] > free:
+                free, held_by = issued_at[index], ISSUE
+            if index in after:
+                for other in after[index]:
+                    if done[other] == NOT_YET:
+                        yield done, other
+                    if done[other] > free:
+                        free, held_by = done[other], index
+            start[index] = end[index] = free
+            if index in copy_bytes:
+                heappush(self._gm.events, (free, self._number, pipe))
+                yield None
+                far = copy_bytes[index] * self.gm_fractions[index]
+                near = copy_bytes[index] - far
+                missed = far / (far + near) if far and shape.rows[index].op.kind == LOAD else 0
+                # The next copy need not wait out this one's latency, so a bar starts where the last one ended.
+                start[index] = free if free > settled else settled
+                free = max(self._gm.serve(free, far, near), free + work[index], free + cost.copy_issue_cycles)
+                arrives = free + cost.l2_latency_cycles + missed * (cost.gm_latency_cycles - cost.l2_latency_cycles)
+                end[index] = settled = arrives if arrives > settled else settled
+            elif work[index]:
+                end[index] = free = free + work[index]
+                settled = free + cost.vector_latency_cycles
+            else:
+                done[index] = settled if settled > free else free
+                continue
+            self.cause[index], done[index] = held_by, settled
+            self.busy[pipe] += end[index] - start[index]
 
 
 def schedule(trace: Trace, programs: list[Program], cost: Costs) -> list[CoreSchedule]:
     """A launch of more cores than the chip has runs the rest as earlier ones finish."""
-    cycles_per_gb = trace.chip.clock_mhz / 1000
-    gm_cycles, l2_cycles = cycles_per_gb / cost.gm_gb_per_s, cycles_per_gb / cost.l2_gb_per_s
-    gm_free = l2_free = 0.0
+    gm = GlobalMemory(trace.chip, cost)
+    issuing = {shape: issue_cycles(shape, cost) for shape in {program.shape for program in programs}}
     cores: list[CoreSchedule] = []
-    events: list[tuple[float, int, int]] = [(0.0, -1, S)] * min(len(programs), trace.chip.vector_cores)
-
-    def advance(number: int) -> None:
-        core = cores[number]
-        for time, pipe in core.advance():
-            heappush(events, (time, number, pipe))
-        if core.finished:
-            heappush(events, (core.finish, number, S))
-
-    while events:
-        time, number, pipe = heappop(events)
+    gm.events += [(0.0, -1, S)] * trace.cores_at_once
+    while gm.events:
+        time, number, pipe = heappop(gm.events)
         if pipe != S:
-            _, far, near = cores[number].pending_copy(pipe)
-            served = time
-            if far:
-                served = gm_free = max(gm_free, time) + far * gm_cycles
-            if near:
-                l2_free = max(l2_free, time) + near * l2_cycles
-                served = max(served, l2_free)
-            cores[number].serve(pipe, served)
-            advance(number)
+            cores[number].advance(pipe)
         elif len(cores) < len(programs):  # a physical core is free
-            cores.append(CoreSchedule(programs[len(cores)], cost, time))
-            advance(len(cores) - 1)
-        if not events and (members := min((core.at_sync_all for core in cores if core.at_sync_all), default=0)):
-            waiting = [number for number, core in enumerate(cores) if core.at_sync_all == members]
-            together = max(cores[number].finish for number in waiting) + cost.l2_latency_cycles
-            for number in waiting:
-                cores[number].leave_sync_all(together)
-                advance(number)
+            program = programs[len(cores)]
+            cores.append(CoreSchedule(len(cores), program, issuing[program.shape], cost, gm, time))
+            cores[-1].advance(S)
+        while not gm.events and (members := min((core.at_sync_all for core in cores if core.at_sync_all), default=0)):
+            waiting = [core for core in cores if core.at_sync_all == members]
+            together = max(core.now for core in waiting) + cost.l2_latency_cycles
+            for core in waiting:
+                core.now = together
+                core.advance(S)
     return cores

@@ -1,6 +1,7 @@
 """A core's rows as the calls that the kernel made: a library call is one step, however many rows it issued."""
 
-from ascendlab.machine.trace import ALLOCATED, BARRIER, DEQUEUED, FREE, QUEUED, REDUCE, CoreTrace
+from ascendlab.machine.isa import BARRIER, REDUCE
+from ascendlab.machine.trace import ALLOCATED, DEQUEUED, FREE, QUEUED, CoreTrace
 
 STATE_AFTER = {"alloc_tensor": ALLOCATED, "enque": QUEUED, "deque": DEQUEUED, "free_tensor": FREE}
 _AT_THE_END = ("free_all_event", "end")

@@ -4,13 +4,17 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Collection
 from functools import cached_property
+from operator import attrgetter
 from typing import NamedTuple
 
 from ascendlab.analysis import costs
 from ascendlab.analysis.costs import Costs
-from ascendlab.analysis.schedule import ISSUE, NOT_YET, CoreSchedule, Program, programs_of, schedule
+from ascendlab.analysis.program import Program, programs_of
+from ascendlab.analysis.schedule import ISSUE, NOT_YET, CoreSchedule, schedule
 from ascendlab.machine.collector import collector_paused
-from ascendlab.machine.trace import BARRIER_ALL, MTE2, MTE3, NO_FLAG, PIPES, SYNC_ALL, WAIT, S, Trace, V, event_name
+from ascendlab.machine.hardware import MTE2, MTE3, PIPES, S, V
+from ascendlab.machine.isa import BARRIER_ALL, SYNC_ALL, WAIT, event_name
+from ascendlab.machine.trace import NEVER, Trace
 
 _BUSY_ENOUGH = 0.85
 _ALL = (S, V, MTE2, MTE3)
@@ -43,16 +47,13 @@ class Timing:
         with collector_paused():
             self.cores = schedule(trace, programs or programs_of(trace), self.cost)
         self._mhz = trace.chip.clock_mhz
-        started = min(len(trace.cores), trace.chip.vector_cores)
-        self.launch_us = 0.0 if trace.warm else costs.LAUNCH_US + self.cost.launch_per_core_us * started
+        self.launch_us = 0.0 if trace.warm else costs.LAUNCH_US + self.cost.launch_per_core_us * trace.cores_at_once
         self.core_us = max(core.finish for core in self.cores) / self._mhz
         """From the first core's start to the last one's end."""
         self.task_us = self.launch_us + self.core_us
-        self.pipe_us = {
-            name: sum(core.busy[pipe] for core in self.cores) / len(self.cores) / self._mhz
-            for pipe, name in enumerate(PIPES)
-        }
-        """Each pipe's busy time, averaged over the cores."""
+        busy = {pipe: [core.busy[pipe] for core in self.cores if pipe in core.busy] for pipe in range(len(PIPES))}
+        self.pipe_us = {PIPES[pipe]: sum(each) / len(each) / self._mhz for pipe, each in busy.items() if each}
+        """Each pipe's busy time, averaged over the cores that have it."""
 
     def __repr__(self) -> str:
         return self.verdict
@@ -69,18 +70,19 @@ class Timing:
     def bars(self, core: int, pipes: Collection[int] = _ALL) -> list[Bar]:
         """The work of each of `pipes`. On S, that is the issuing of every row."""
         self.trace.core(core)
-        times, bars = self.cores[core], []
-        previous = times.begin + self.cost.start_cycles
-        for index, row in enumerate(times.program.rows):
-            if times.issued[index] == NOT_YET:
-                break
-            began = times.start[index] if row.pipe == S else times.resumed.get(index, previous)
-            previous = times.issued[index]
-            if S in pipes:
-                bars.append(Bar(S, began / self._mhz, previous / self._mhz, index))
-            if row.pipe != S and row.pipe in pipes and times.end[index] > times.start[index]:
-                bars.append(Bar(row.pipe, times.start[index] / self._mhz, times.end[index] / self._mhz, index))
-        return bars
+        times, mhz = self.cores[core], self._mhz
+        start, end, bars = times.start, times.end, []
+        if S in pipes:
+            previous = times.begin + self.cost.start_cycles
+            for index, (row, issued) in enumerate(zip(times.shape.rows, times.issued)):
+                if issued != NOT_YET:
+                    began = start[index] if row.pipe == S else times.resumed.get(index, previous)
+                    bars.append(Bar(S, began / mhz, issued / mhz, index))
+                    previous = issued
+        for pipe, lane in times.shape.lanes.items():
+            if pipe != S and pipe in pipes:
+                bars += [Bar(pipe, start[row] / mhz, end[row] / mhz, row) for row in lane if end[row] > start[row]]
+        return sorted(bars, key=attrgetter("row"))
 
     def work(self, core: int, pipes: Collection[int] = _ALL) -> list[Bar]:
         """`bars`, with a vector instruction's bar begun early if it waited only for the previous one's result."""
@@ -98,7 +100,7 @@ class Timing:
         """
         late = self.trace.core(core).late
         times, stalls = self.cores[core], []
-        rows, idle_since = times.program.rows, [self.begin_us(core)[1]] * len(PIPES)
+        rows, idle_since = times.shape.rows, [self.begin_us(core)[1]] * len(PIPES)
         resumed = {index: times.start[index] for index in times.cause if rows[index].pipe == S}
         resumed |= {index - 1: time for index, time in times.resumed.items()}
         holds = sorted(resumed)  # the rows at which S had to wait
@@ -111,7 +113,7 @@ class Timing:
                     cause = holds[place - 1] if held_for_most_of_it else ISSUE
                 stalls.append(Bar(bar.pipe, since, bar.start, bar.row, self._cause(times, cause)))
             idle_since[bar.pipe] = bar.end
-        stuck = sorted((index for index, by in late.items() if by == -1), reverse=True)
+        stuck = sorted((index for index, by in late.items() if by == NEVER), reverse=True)
         for pipe, index in {rows[index].pipe: index for index in stuck}.items():
             if pipe in pipes and idle_since[pipe] < self.finish_us(core):
                 stalls.append(Bar(pipe, idle_since[pipe], self.finish_us(core), index, self._cause(times, index)))
@@ -121,23 +123,23 @@ class Timing:
     def _cause(times: CoreSchedule, index: int) -> str:
         if index == ISSUE:
             return "issue"
-        rows = times.program.rows
-        row, others = rows[index], times.program.after.get(index, ())
-        if row.flag != NO_FLAG:
-            return event_name(row.flag)
+        rows = times.shape.rows
+        row, others = rows[index], times.shape.after.get(index, ())
+        if row.flag:
+            return event_name(row.flag.event)
         if row.op.kind == SYNC_ALL or row.op.name == "end" or not others:
             return row.op.name
         if row.op.kind == BARRIER_ALL:
             return "PIPE_ALL"
         other = rows[max(others, key=lambda each: times.done[each])].pipe
-        return "barrier" if other == row.pipe or len(others) > 2 else f"{PIPES[other]}_{PIPES[row.pipe]}"
+        return "barrier" if other == row.pipe or len(others) > 2 else event_name((other, row.pipe))
 
     def arrows(self, core: int) -> list[Arrow]:
         times = self.cores[core]
         return [
             Arrow(others[0], index, times.done[others[0]] / self._mhz, times.start[index] / self._mhz)
-            for index, others in sorted(times.program.after.items())
-            if times.program.rows[index].op.kind == WAIT and times.done[index] != NOT_YET
+            for index, others in sorted(times.shape.after.items())
+            if times.shape.rows[index].op.kind == WAIT and times.done[index] != NOT_YET
         ]
 
     @cached_property
@@ -153,9 +155,10 @@ class Timing:
         """The fraction of the slowest core's time, after its start-up, that each pipe is busy, as it is drawn."""
         core, start = self.cores[self.slowest_core], self.cost.start_cycles
         working = max(self._duration(core) - start, 1)
-        busy = [core.busy[S] - start, *core.busy[1:]]
-        busy[V] = self._mhz * sum(bar.end - bar.start for bar in self.work(self.slowest_core, [V]))
-        return {name: min(1.0, busy[pipe] / working) for pipe, name in enumerate(PIPES)}
+        busy = core.busy | {S: core.busy[S] - start}
+        if V in busy:
+            busy[V] = self._mhz * sum(bar.end - bar.start for bar in self.work(self.slowest_core, [V]))
+        return {PIPES[pipe]: min(1.0, cycles / working) for pipe, cycles in busy.items()}
 
     @cached_property
     def balance(self) -> float:
@@ -179,29 +182,27 @@ class Timing:
     @cached_property
     def traffic(self) -> tuple[float, float]:
         """The bytes that GM serves, and those that L2 serves."""
-        copies = [copy for core in self.cores for copy in core.program.copies.values()]
-        return sum(copy[1] for copy in copies), sum(copy[2] for copy in copies)
+        far = sum(n * core.gm_fractions[row] for core in self.cores for row, n in core.shape.copy_bytes.items())
+        return far, sum(sum(core.shape.copy_bytes.values()) for core in self.cores) - far
 
     @cached_property
     def bound(self) -> str:
         """ "launch", "GM", "vector", "scalar", or the flag or barrier that the busiest pipe waits for."""
-        waves = -(-len(self.cores) // self.trace.chip.vector_cores)
+        waves = -(-len(self.cores) // self.trace.cores_at_once)
         if self.launch_us + waves * self.cost.start_cycles / self._mhz > self.task_us / 2:
             return "launch"
         if self._saturation > _BUSY_ENOUGH:
             return "GM"
-        busiest = max(range(len(PIPES)), key=lambda pipe: self.pipe_use[PIPES[pipe]])
+        busiest = PIPES.index(max(self.pipe_use, key=self.pipe_use.__getitem__))
+        own = {S: "scalar", V: "vector", MTE2: "GM", MTE3: "GM"}.get(busiest, PIPES[busiest])
+        if self.pipe_use[PIPES[busiest]] > _BUSY_ENOUGH:
+            return own
         waits: defaultdict[str, float] = defaultdict(float)
         for stall in self.stalls(self.slowest_core, [busiest]):
             waits[stall.cause] += stall.end - stall.start
-        own = {S: "scalar", V: "vector", MTE2: "GM", MTE3: "GM"}[busiest]
         cause, lost = max(waits.items(), key=lambda wait: wait[1], default=("", 0))
         working = self.finish_us(self.slowest_core) - self.begin_us(self.slowest_core)[1]
-        if (
-            self.pipe_use[PIPES[busiest]] > _BUSY_ENOUGH
-            or lost < working * (1 - _BUSY_ENOUGH)
-            or cause in ("barrier", "end")
-        ):
+        if lost < working * (1 - _BUSY_ENOUGH) or cause in ("barrier", "end"):
             return own
         return "scalar" if cause == "issue" else cause
 
@@ -221,13 +222,9 @@ class Timing:
         if self._saturation > _BUSY_ENOUGH:
             gm = "GM bandwidth" if self._serving_us[0] >= self._serving_us[1] else "GM (the bandwidth of its L2 cache)"
         names = {
-            "GM": gm,
-            "vector": "the vector pipe",
-            "scalar": "scalar work",
-            "launch": "launch",
-            "sync_all": "sync_all",
+            "GM": gm, "vector": "the vector pipe", "scalar": "scalar work", "launch": "launch", "sync_all": "sync_all",
             "PIPE_ALL": "the PIPE_ALL barriers",
-        }
+        }  # fmt: skip
         use = ", ".join(f"{name} {share:.0%}" for name, share in self.pipe_use.items())
         return (
             f"an estimated {self.task_us:,.1f} µs, bound by {names.get(self.bound, f'the {self.bound} flag')}; "

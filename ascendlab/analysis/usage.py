@@ -1,9 +1,11 @@
 """How much UB, GM traffic and work a run had."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 from ascendlab.machine.intervals import Interval, merge, total
-from ascendlab.machine.trace import DATA, REDUCE, SCALAR, UB, VECTOR, CoreTrace, Trace
+from ascendlab.machine.isa import REDUCE, SCALAR, VECTOR
+from ascendlab.machine.trace import CoreTrace, Trace
 
 
 @dataclass
@@ -28,24 +30,23 @@ class Usage:
 
 def of(trace: Trace) -> Usage:
     use = Usage(0, 0, 0, 0, [], 0, 0, 0)
-    for core in trace.cores:
-        moved = 0
-        for row in core.rows:
-            kind = row.op.kind
-            use.vector_instructions += kind in (VECTOR, REDUCE)
-            use.scalar_accesses += kind == SCALAR
-            if kind in DATA and (span := row.gm):
-                moved += span.nbytes
-                if span is row.dst:
-                    use.written_bytes += span.nbytes
-        use.core_bytes.append(moved)
-        owned = merge((region.start, region.end) for region in core.regions if region.kind != "scratch")
-        use.ub_bytes, use.scratch_bytes = (
-            max(use.ub_bytes, total(owned)),
-            max(use.scratch_bytes, total(scratch_used(core))),
-        )
-    use.read_bytes = sum(use.core_bytes) - use.written_bytes
-    use.tiles = max((max(core.tiles) + 1 for core, moved in zip(trace.cores, use.core_bytes) if moved), default=0)
+    by_shape = {}
+    for twin, cores in Counter(trace.twins).items():
+        core = trace.cores[twin]
+        kinds, copies = Counter([row.op.kind for row in core.rows]), [core.rows[index] for index in core.gm_rows]
+        read = sum(span.nbytes for row in copies for span in row.srcs if span is row.gm)
+        written = sum(row.dst.nbytes for row in copies if row.dst and row.dst is row.gm)
+        use.vector_instructions += cores * (kinds[VECTOR] + kinds[REDUCE])
+        use.scalar_accesses += cores * kinds[SCALAR]
+        use.read_bytes += cores * read
+        use.written_bytes += cores * written
+        by_shape[twin] = read + written
+        if by_shape[twin]:
+            use.tiles = max(use.tiles, max(core.tiles) + 1)
+    use.core_bytes = [by_shape[twin] for twin in trace.twins]
+    owned = {tuple((each.start, each.end) for each in core.regions if each.kind != "scratch") for core in trace.cores}
+    use.ub_bytes = max(total(merge(ranges)) for ranges in owned)
+    use.scratch_bytes = max(total(scratch_used(core)) for core in trace.cores)
     return use
 
 
@@ -54,5 +55,5 @@ def scratch_used(core: CoreTrace) -> list[Interval]:
     borrowed = {index for index, buffer in enumerate(core.buffers) if buffer.region.kind == "scratch"}
     if not borrowed:
         return []
-    written = {row.dst for row in core.rows if row.dst and row.dst.array == UB and row.dst.buffer in borrowed}
-    return merge((span.start, span.end) for span in written)
+    written = {row.dst for row in core.rows}
+    return merge((span.start, span.end) for span in written if span and span.buffer in borrowed)

@@ -75,13 +75,9 @@ def _job(student: Student, submission: Submission, file: File, catalog: Mapping[
         parsed = notebook.parse(file.read())
     except ValueError as error:
         return Job(
-            student,
-            submission,
-            file,
-            notebook.exercises_in(file.name, None, catalog),
-            [],
+            student, submission, file, notebook.exercises_in(file.name, None, catalog), [],
             f"{file.name} is unreadable: {error}.",
-        )
+        )  # fmt: skip
     exercises = notebook.exercises_in(file.name, parsed, catalog)
     return Job(student, submission, file, exercises, notebook.cells_to_run(parsed, exercises))
 
@@ -142,7 +138,7 @@ def _note_unmarked(job: Job, names: list[str]) -> None:
 
 def _note_files(student: Student, submission: Submission, work: list[Job]) -> None:
     if not work and (others := [file.name for file in submission.files if file.name]):
-        student.remarks.append(f"There is no notebook, only {listing(others[:5])}{' and more' * (len(others) > 5)}.")
+        student.remarks.append(f"There is no notebook, only {listing(others[:5])}{' and more' if others[5:] else ''}.")
     counts = Counter(each.name for job in work if job.cells for each in job.exercises)
     if (copies := max(counts.values(), default=0)) > 1:
         student.remarks.append(f"{copies} notebooks have the same exercises, and the best marks count.")

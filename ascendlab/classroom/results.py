@@ -54,14 +54,10 @@ def _csv(students: list[Student], exercises: list[str]) -> bytes:
             message = " ".join(f"{f'({mark.parts}) ' if mark.parts else ''}{mark.message}".split())[:1000]
             writer.writerow(
                 [
-                    _as_text(student.name),
-                    name,
-                    f"{mark.points:g}",
-                    MAX_POINTS * bool(name),
-                    mark.status,
+                    _as_text(student.name), name, f"{mark.points:g}", MAX_POINTS * bool(name), mark.status,
                     _as_text(message),
                 ]
-            )
+            )  # fmt: skip
     return text.getvalue().encode("utf-8-sig", errors="replace")  # without the byte-order mark, Excel garbles Chinese
 
 
@@ -122,8 +118,8 @@ def write(students: list[Student], exercises: list[str], seed: int, out: Path, f
         tag("ul", *(tag("li", each) for each in remarks)) if remarks else tag("p", "None."),
     )
     lines = [heading, *(f"  {name:<20}{count:>12} passed ({rate})" for name, count, rate in rates)]
-    lines += [f"Commonest findings: {', '.join(f'{code} ({count})' for code, count in codes)}"] * bool(codes)
-    lines += [re.sub(r"[\x00-\x1f]", " ", remark) for remark in remarks[:20]] + [
-        f"and {len(remarks) - 20} more problems"
-    ] * (len(remarks) > 20)
+    if codes:
+        lines.append(f"Commonest findings: {', '.join(f'{code} ({count})' for code, count in codes)}")
+    lines += [re.sub(r"[\x00-\x1f]", " ", remark) for remark in remarks[:20]]
+    lines += [f"and {len(remarks) - 20} more problems"] if remarks[20:] else []
     return "\n".join([*lines, f"Marks: {out}", f"Feedback and summary.html: {feedback}"])

@@ -36,12 +36,8 @@ class Mark:
 class Runner:
     def __init__(self, cells: list[str], names: list[str], helpers: dict[str, bytes], settings: Settings) -> None:
         self._written, self._cells, self._names, self._helpers, self._settings = (
-            cells,
-            list(cells),
-            names,
-            helpers,
-            settings,
-        )
+            cells, list(cells), names, helpers, settings,
+        )  # fmt: skip
         self.marks: dict[str, Mark] = {}
         self.troubles: dict[int, Mark] = {}
         """What went wrong in each cell, by its place."""

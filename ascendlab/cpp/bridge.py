@@ -55,13 +55,12 @@ class Bridge:
                 self.file, self.line = file, line
                 self._on_call(core, file, line)
                 if core:
-                    core.site = core.grid.sites.at(os.fsdecode(file), line)
+                    core.site = core.sites.at(os.fsdecode(file), line)
             stream, args = iter(values[:count]), []
             for value in stream:
                 args.append(self._decode(value, stream))
-            answer = (
-                getattr(args.pop(0), name[1:].decode())(*args) if name.startswith(b".") else self._function(name)(*args)
-            )
+            function = getattr(args.pop(0), name[1:].decode()) if name.startswith(b".") else self._function(name)
+            answer = function(*args)
             if answer is not None:
                 self._encode(answer, result[0])
         except NotModelledError as lack:
@@ -74,15 +73,17 @@ class Bridge:
 
     @cache  # noqa: B019 (there is one bridge, and it lives as long as its process)
     def _function(self, name: bytes) -> Callable[..., Any]:
-        first, *rest = name.decode().split(".")
-        return reduce(getattr, rest, self.host if first == "host" else getattr(api, first))
+        path, _, listed = name.decode().rstrip(")").partition("(")
+        first, *rest = path.split(".")
+        function = reduce(getattr, rest, self.host if first == "host" else getattr(api, first))
+        return (lambda *args: function(**dict(zip(listed.split(), args)))) if listed else function
 
     def _decode(self, value: Value, rest: Iterator[Value]) -> Any:
         kind, first = value.kind, value.first
         if kind in (Kind.LOCAL, Kind.GLOBAL):
-            tensor = self.objects[first] or (
-                api.LocalTensor(DataType(value.text.decode())) if kind == Kind.LOCAL else api.GlobalTensor()
-            )
+            tensor = self.objects[first]
+            if not tensor:
+                tensor = api.LocalTensor(DataType(value.text.decode())) if kind == Kind.LOCAL else api.GlobalTensor()
             return tensor[value.second] if value.second else tensor
         if kind == Kind.GROUP:
             members = [self._decode(next(rest), rest) for _ in range(first)]

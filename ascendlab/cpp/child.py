@@ -32,13 +32,9 @@ class Child:
 
     def _note(self, core: Core | None, file: bytes, line: int) -> None:
         PROGRESS.pack_into(
-            self._progress,
-            0,
-            core.index if core else -1,
-            len(core.rows) if core else time.monotonic_ns(),
-            line,
+            self._progress, 0, core.index if core else -1, len(core.rows) if core else time.monotonic_ns(), line,
             file[-255:],
-        )
+        )  # fmt: skip
 
     def _announce(self, run: Run) -> None:
         if run.findings:

@@ -2,29 +2,28 @@
 
 import dataclasses
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from enum import IntEnum
 
-from ascendlab import tiling
-from ascendlab.cpp.structs import camel_case
+from ascendlab.cpp.overloads import ENUM_NAMES, overloads
+from ascendlab.cpp.structs import c_type, camel_case
 from ascendlab.cpp.toolchain import INCLUDE
 from ascendlab.language import enums, params
-from ascendlab.language.adv.functions import RECIPES
-from ascendlab.language.vector import TABLE, Instruction
+from ascendlab.language.adv.tilings import TILINGS
+from ascendlab.language.catalog import CALLS
 
-_ENUM_NAMES = {"SelMode": "SELMODE"}
-_ALIASES = {"fused_mul_add_relu": ("MulAddRelu",)}
 _NEWER_FIELDS = {"srcStride": "srcGap", "dstStride": "dstGap"}
 
 
 def headers() -> dict[str, str]:
-    return {"ascendlab/generated_types.h": _types(), "ascendlab/generated_functions.h": _functions()}
+    parts = {"types": _types(), "functions": _functions(), "tiling": _tmp_sizes()}
+    return {f"ascendlab/generated_{name}.h": text for name, text in parts.items()}
 
 
 def declared_functions() -> set[str]:
     """The instructions and library calls that the headers have."""
-    written = [(INCLUDE / "ascendlab" / name).read_text() for name in ("instructions.h", "reductions.h")]
-    return set(re.findall(r"(?:\bvoid |^ASCENDLAB_\w+\()([A-Z]\w+)", "\n".join([_functions(), *written]), re.M))
+    by_hand = re.findall(r"\bvoid ([A-Z]\w+)", (INCLUDE / "ascendlab/instructions.h").read_text())
+    return {*by_hand, *(name for entry in CALLS.values() if entry.forms for name in entry.cpp)}
 
 
 def declared_names() -> set[str]:
@@ -44,26 +43,17 @@ def stand_ins(names: Iterable[str], code: str) -> str:
 
 def _types() -> str:
     lines = ["#pragma once", '#include "register/tilingdata_base.h"', _enum("enum pipe_t", enums.PipeID)]
-    for each in (tiling.LayerNormTiling, tiling.RmsNormTiling):
-        name = each.c_name
-        members = (
-            f"TILING_DATA_FIELD_DEF({'float' if code == 'f' else 'uint32_t'}, {camel_case(field)})"
-            for field, code, _ in each.members()
-        )
+    for name, each in TILINGS.items():
+        members = (f"TILING_DATA_FIELD_DEF({c_type(of)}, {camel_case(field)})" for field, of, *_ in each._members())
         lines += [
             f"BEGIN_TILING_DATA_DEF({name})", *members,
             _describe("host.tiling_at", f'"{name}"', "this"), "END_TILING_DATA_DEF",
             *(f"namespace {space} {{ using ::{name}; }}" for space in ("optiling", "AscendC", "AscendC::tiling")),
         ]  # fmt: skip
     lines.append("namespace AscendC {")
-    for name, each in vars(enums).items():
-        if isinstance(each, type) and issubclass(each, IntEnum) and each not in (IntEnum, enums.PipeID):
-            lines.append(_enum(f"enum class {_ENUM_NAMES.get(name, name)}", each))
-    lines += [
-        _params(each)
-        for each in vars(params).values()
-        if isinstance(each, type) and dataclasses.is_dataclass(each) and each is not params.DataCopyPadExtParams
-    ]
+    scoped = [each for each in enums.ENUMS if each is not enums.PipeID]
+    lines += [_enum(f"enum class {ENUM_NAMES.get(each, each.__name__)}", each) for each in scoped]
+    lines += [_params(each) for each in params.Params.__subclasses__() if each is not params.DataCopyPadExtParams]
     return "\n".join([*lines, "}", ""])
 
 
@@ -92,53 +82,18 @@ def _params(struct: type) -> str:
 
 def _functions() -> str:
     lines = ["#pragma once", '#include "ascendlab/instructions.h"', "namespace AscendC {"]
-    for name, instruction in TABLE.items():
-        for spelling in (instruction.cpp, *_ALIASES.get(name, ())):
-            lines += _elementwise(spelling, instruction)
-    for name in RECIPES:
-        lines += _library_function(name)
+    lines += [line for name, entry in CALLS.items() for line in overloads(name, entry)]
     return "\n".join([*lines, "}", ""])
 
 
-def _library_function(name: str) -> Iterator[str]:
-    options, reuse, check = "bool isReuseSource = false", "isReuseSource", ""
-    if name == "gelu":
-        options, reuse = "bool highPrecision = false, bool highPerformance = false", "false"
-        check = 'static_assert(!highPrecision || sizeof(T) == 4, "Gelu with highPrecision on half is not modelled");'
-    head = f"template <typename T, {options}> void {name.capitalize()}(Local_<T> dst, Local_<T> src, "
-    for tmp in ("", "Local_<uint8_t> tmp, "):
-        for count in ("", "int64_t count, "):  # in C++ the scratch comes before the count
-            arguments = f"{'count' if count else 'nullptr'}, {'tmp' if tmp else 'nullptr'}, {reuse}"
-            yield f'{head}{tmp}{count}ASCENDLAB_HERE) {{ {check} call(here, "adv.{name}", dst, src, {arguments}); }}'
-
-
-def _elementwise(spelling: str, instruction: Instruction) -> list[str]:
-    source = "Local_<U>" if instruction.mixed else "Local_<T>"
-    operands, names = {
-        "unary": (f"{source} src", "src"),
-        "binary": (f"{source} src0, {source} src1", "src0, src1"),
-        "scalar": (f"{source} src, const S& scalar", "src, scalar"),
-    }[instruction.shape]
-    parameters = [
-        "typename T",
-        *["typename U"] * bool(instruction.mixed),
-        "bool isSetMask = true",
-        *["typename S"] * (instruction.shape == "scalar"),
-    ]
-    head = f"template <{', '.join(parameters)}> void {spelling}(Local_<T> dst, {operands}"
-    call, strides = (
-        f'call(here, "{instruction.op.name}", dst, {names}',
-        "Binary" if instruction.shape == "binary" else "Unary",
-    )
-    repeating = f"Mask_ mask, int64_t repeats, const {strides}RepeatParams& params"
-    forms = [
-        f"{head}, int64_t count, ASCENDLAB_HERE) {{ {call}, count, nullptr, nullptr, isSetMask); }}",
-        f"{head}, {repeating}, ASCENDLAB_HERE) {{ {call}, mask, repeats, params, isSetMask); }}",
-    ]
-    if spelling == "ShiftRight":
-        refuse = 'if (roundEn) call(here, "host.not_modelled", "ShiftRight with roundEn");'
-        forms.append(
-            f"{head}, {repeating}, bool roundEn, ASCENDLAB_HERE) "
-            f"{{ {refuse} {call}, mask, repeats, params, isSetMask); }}"
+def _tmp_sizes() -> str:
+    """The host function that gives the scratch of each elementwise library call."""
+    lines = ["#pragma once", "namespace AscendC {"]
+    for entry in (entry for entry in CALLS.values() if entry.scratch):
+        parameter, reuse = ("bool reuse, ", "reuse") if "is_reuse_source" in entry.forms[0] else ("", "false")
+        lines.append(
+            f"inline void Get{entry.cpp[0]}MaxMinTmpSize(const ge::Shape& shape, uint32_t typeSize, {parameter}"
+            'uint32_t& most, uint32_t& least) { ascendlab::tmp_size(most, least, "function_tmp_size", '
+            f'"{entry.function.__name__}", shape.GetShapeSize(), typeSize, {reuse}); }}'
         )
-    return forms
+    return "\n".join([*lines, "}", ""])

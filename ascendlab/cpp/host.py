@@ -6,7 +6,6 @@ import os
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -18,6 +17,8 @@ from ascendlab.cpp.errors import HostError
 from ascendlab.cpp.values import Pointer
 from ascendlab.language import api
 from ascendlab.language.adv.library import find_scratch
+from ascendlab.language.adv.tilings import TILINGS
+from ascendlab.language.structs import c_layout
 from ascendlab.launch import Device, Run
 from ascendlab.launch.arguments import Allocations
 from ascendlab.launch.kernel import core_count, run_on_grid
@@ -64,20 +65,15 @@ class Host:
     # Launching
 
     def run(
-        self,
-        name: str,
-        cores: int,
-        allocations: Allocations,
-        blocks: list[Block],
-        start: Callable[..., int],
+        self, name: str, cores: int, allocations: Allocations, blocks: list[Block], start: Callable[..., int],
         *args: Any,
-    ) -> Run:
+    ) -> Run:  # fmt: skip
         self._launched = blocks
         self._untyped = {index for index, info in enumerate(allocations.infos) if info.dtype is uint8}
 
         def body(core: Core) -> None:
             core.pinned = True
-            core.site = core.grid.sites.at(os.fsdecode(self.bridge.file), self.bridge.line)
+            core.site = core.sites.at(os.fsdecode(self.bridge.file), self.bridge.line)
             self.bridge.run(start, *args)
 
         try:
@@ -98,7 +94,7 @@ class Host:
             for at, address in enumerate(words):
                 if block := self._block_at(address, self._allocated):
                     allocations.add(f"{label}.pointer{at}" if nbytes else label, block.bytes)
-                    blocks += [block] * (block not in blocks)
+                    blocks += [] if block in blocks else [block]
                 elif address and not nbytes:
                     strays.append(f"`{label}`")
         try:
@@ -130,7 +126,7 @@ class Host:
         if block is None:  # a mistake only if the tensor is then used
             return tensor
         index = self._launched.index(block)
-        info = core.grid.arrays[index]
+        info = core.arrays[index]
         if index in self._untyped:
             self._untyped.remove(index)
             if not info.nbytes % dtype.size and dtype is not uint8:
@@ -138,11 +134,9 @@ class Host:
         elif dtype is not info.dtype and dtype.is_float() and info.dtype.is_float():
             message = f"`{info.name}` holds {info.dtype}, and the kernel takes its bytes for {dtype}"
             core.report(
-                "bad-dtype",
-                message,
-                "a pointer cast converts nothing: pass an array of the kernel's type.",
+                "bad-dtype", message, "a pointer cast converts nothing: pass an array of the kernel's type.",
                 severity=WARNING,
-            )
+            )  # fmt: skip
         tensor.set_global_buffer(api.GlobalAddress(index, pointer.address - block.address, dtype), size)
         return tensor
 
@@ -175,9 +169,6 @@ class Host:
     def close_pipe(self, pipe: api.TPipe) -> None:
         pipe.close(enter())
 
-    def set_vector_mask(self, dtype: DataType, mode: Any, *words: int) -> None:
-        api.set_vector_mask(*words, dtype=dtype, mode=mode)
-
     def flag(self, call: str, setter: int, waiter: int, event_id: int) -> None:
         name = "_".join(api.PipeID(pipe).name.removeprefix("PIPE_") for pipe in (setter, waiter))
         getattr(api, call)(api.HardEvent.__members__.get(name, name), event_id)
@@ -192,7 +183,7 @@ class Host:
         raise NotModelledError(f"{what} is not modelled{f': {reason}' if reason else ' by ascendlab'}.")
 
     def tiling_at(self, name: str, pointer: Pointer) -> ctypes.Structure:
-        return _layout(name).from_address(pointer.address)
+        return c_layout(TILINGS[name]).from_address(pointer.address)
 
     # On the host
 
@@ -245,12 +236,3 @@ class Host:
     def memset(self, dst: Pointer, room: int, byte: int, nbytes: int) -> None:
         self._check_room("aclrtMemset", room, nbytes, dst)
         ctypes.memset(dst.address, byte, nbytes)
-
-
-@cache
-def _layout(name: str) -> type[ctypes.Structure]:
-    members = [
-        (member, ctypes.c_float if code == "f" else ctypes.c_uint32)
-        for member, code, _ in getattr(tiling, name).members()
-    ]
-    return type(name, (ctypes.Structure,), {"_fields_": members})

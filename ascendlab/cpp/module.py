@@ -14,12 +14,11 @@ from ascendlab.cpp.errors import CompileError
 from ascendlab.cpp.scan import Signature
 from ascendlab.cpp.source import Source, c_spelling, register
 from ascendlab.cpp.values import Kind
-from ascendlab.language.structs import Struct
+from ascendlab.language.structs import Packed
 from ascendlab.launch import Device, Launchable, Run
 from ascendlab.launch.arguments import Allocations, as_array
 from ascendlab.machine.dtypes import DataType
 from ascendlab.machine.intervals import kind_of
-from ascendlab.tiling.base import Tiling
 
 
 class Module:
@@ -132,11 +131,8 @@ class CppKernel(Launchable):
         return run
 
     def _compiled(self, values: dict[str, Any]) -> tuple[str, str]:
-        arrays = {
-            name: array
-            for name, value in values.items()
-            if (array := as_array(name, value)) is not None and not array.dtype.fields
-        }
+        given = {name: as_array(name, value) for name, value in values.items()}
+        arrays = {name: array for name, array in given.items() if array is not None and not array.dtype.fields}
         types = {re.sub(r"_?(?:Gm|GM|gm)$|_", "", name).upper(): array.dtype for name, array in arrays.items()}
 
         def type_for(name: str) -> str:
@@ -144,18 +140,15 @@ class CppKernel(Launchable):
                 raise TypeError(f"{name} follows from the launch's arrays, and {self.__name__} is given none.")
             return c_spelling(types.get(name.removeprefix("DTYPE_").replace("_", ""), next(iter(types.values()))))
 
-        prelude = self.source.tiling_prelude(
-            next((each for each in values.values() if isinstance(each, Struct | Tiling)), None)
-        )
+        prelude = self.source.tiling_prelude(next((each for each in values.values() if isinstance(each, Packed)), None))
         if prelude is None:
             raise TypeError(
                 "GET_TILING_DATA needs a struct: pass an asc.Struct as the tiling, or give cpp.load its tiling=."
             )
         name = f"start_{self.__name__}"
         entry = {name: self.signature.qualified + self._instantiation(type_for)}
-        return str(
-            self.module._library(prelude, {each: type_for(each) for each in self.source.open_types}, entry)
-        ), f"ascendlab_{name}"
+        library = self.module._library(prelude, {each: type_for(each) for each in self.source.open_types}, entry)
+        return str(library), f"ascendlab_{name}"
 
     def _instantiation(self, type_for: Callable[[str], str]) -> str:
         """Without `of`, type parameters follow from the arrays."""

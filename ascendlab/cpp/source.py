@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from ascendlab.cpp import scan, tiling_data, toolchain
+from ascendlab.cpp.structs import c_type
 from ascendlab.machine.dtypes import as_dtype
 from ascendlab.machine.intervals import kind_of
 from ascendlab.machine.sites import remember_source
@@ -165,5 +166,4 @@ def c_spelling(value: Any) -> str:
         return str(value).lower()
     if isinstance(value, str | int | float | np.number):
         return str(value)
-    name = as_dtype(value).name
-    return {"float32": "float", "float16": "half", "float64": "double"}.get(name, f"{name}_t")
+    return c_type(as_dtype(value))

@@ -3,26 +3,24 @@
 import re
 
 from ascendlab.language import api, unmodelled
-from ascendlab.language.vector import TABLE
+from ascendlab.language.catalog import CALLS
 from ascendlab.machine.findings import Finding
 
-_METHODS = (
-    "alloc_tensor", "free_tensor", "init_buffer", "set_global_buffer", "get_value", "set_value", "get_size",
-    "reinterpret_cast", "fetch_event_id", "alloc_event_id",
-)  # fmt: skip
-_IRREGULAR = {
-    "enque": "EnQue", "deque": "DeQue", "adv.layernorm": "LayerNorm", "adv.rmsnorm": "RmsNorm", "ceildiv": "DivCeil",
-    "fetch_event_id": "FetchEventID", "alloc_event_id": "AllocEventID", "get_tpipe_ptr": "GetTPipePtr",
+_METHODS = {
+    "alloc_tensor": "AllocTensor", "free_tensor": "FreeTensor", "enque": "EnQue", "deque": "DeQue",
+    "init_buffer": "InitBuffer", "set_global_buffer": "SetGlobalBuffer", "get_value": "GetValue",
+    "set_value": "SetValue", "get_size": "GetSize", "reinterpret_cast": "ReinterpretCast",
+    "fetch_event_id": "FetchEventID", "alloc_event_id": "AllocEventID",
 }  # fmt: skip
 
 
 def cpp_name(name: str) -> str:
-    if name in TABLE:
-        return TABLE[name].cpp
-    return _IRREGULAR.get(name) or "".join(word.capitalize() for word in name.removeprefix("adv.").split("_"))
+    if name in CALLS and CALLS[name].cpp:
+        return CALLS[name].cpp[0]
+    return _METHODS.get(name) or name.removeprefix("adv.").title().replace("_", "")
 
 
-_NAMES = [*(name for name in vars(api) if "_" in name.strip("_") and name.islower()), *_METHODS, *_IRREGULAR]
+_NAMES = [*(name for name in api.EXPORTS if "_" in name.strip("_") and name.islower()), *_METHODS, "ceildiv"]
 _CALL = re.compile(rf"(?<![`\w])(?:asc\.)?(adv\.\w+|{'|'.join(_NAMES)})\b(?![`\[])|\basc\.(\w+)")
 
 

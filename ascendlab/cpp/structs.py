@@ -7,10 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from ascendlab.language.structs import Field, Struct
-from ascendlab.tiling.base import Tiling
+from ascendlab.language.adv.tilings import TILINGS
+from ascendlab.language.structs import Packed
+from ascendlab.machine.dtypes import DataType
 
-_C_TYPES = {"I": "uint32_t", "Q": "uint64_t", "f": "float", "float32": "float", "float16": "half", "float64": "double"}
+
+def c_type(dtype: DataType) -> str:
+    return {"float32": "float", "float16": "half", "float64": "double"}.get(dtype.name, f"{dtype.name}_t")
 
 
 def camel_case(name: str) -> str:
@@ -25,7 +28,7 @@ def pack(value: Any) -> bytes | None:
     """
     if isinstance(value, bytes | bytearray | ctypes.Structure):
         return bytes(value)
-    if isinstance(value, Struct | Tiling):
+    if isinstance(value, Packed):
         return value.pack()
     if isinstance(value, np.void | np.ndarray):
         return value.tobytes()
@@ -49,27 +52,19 @@ def _pack_member(value: Any) -> bytes | None:
 
 def definition(kind: type, name: str) -> str:
     """The struct that the vendor's build would generate. A member answers to its Python name and its camel case."""
-    members, packing, before = [], 8, ""
-    if issubclass(kind, Tiling):
-        members = [(_C_TYPES[code], field, f"[{length}]" if length else "") for field, code, length in kind.members()]
-    elif issubclass(kind, Struct):
-        packing = kind._packing
-        for field, each in kind._fields.items():
-            if isinstance(each, Field):
-                members.append((_C_TYPES.get(each.dtype.name, f"{each.dtype.name}_t"), each.name or field, ""))
-                continue
-            inner = each.struct_cls.__name__
-            if inner not in ("LayerNormTiling", "RmsNormTiling"):
-                inner = f"{name}_{field}"
-                before += definition(each.struct_cls, inner)
-            members.append((inner, each.name or field, ""))
-    else:
+    if not issubclass(kind, Packed):
         raise TypeError(
             f"A tiling struct is C++ text, an asc.Struct or one of ascendlab.tiling's classes, not {kind.__name__}."
         )
-    body = " ".join(
-        f"{type_name} {field}{size};" if field == camel_case(field) or not type_name.islower()
-        else f"union {{ {type_name} {field}{size}; {type_name} {camel_case(field)}{size}; }};"
-        for type_name, field, size in members
-    )  # fmt: skip
-    return f"{before}#pragma pack(push, {packing})\nstruct {name} {{ {body} }};\n#pragma pack(pop)\n"
+    before, body = "", ""
+    for own_name, of, length, c_name in kind._members():
+        field, size = c_name or own_name, f"[{length}]" if length else ""
+        if isinstance(of, DataType):
+            both = "".join(f"{c_type(of)} {each}{size}; " for each in dict.fromkeys([field, camel_case(field)]))
+            body += both if field == camel_case(field) else f"union {{ {both}}}; "
+        elif of.__name__ in TILINGS:
+            body += f"{of.__name__} {field}; "
+        else:
+            before += definition(of, f"{name}_{own_name}")
+            body += f"{name}_{own_name} {field}; "
+    return f"{before}#pragma pack(push, {kind._packing})\nstruct {name} {{ {body}}};\n#pragma pack(pop)\n"

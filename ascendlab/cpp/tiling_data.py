@@ -5,6 +5,7 @@ from typing import Any
 
 from ascendlab import tiling
 from ascendlab.cpp import scan, structs
+from ascendlab.language.adv.tilings import TILINGS
 from ascendlab.machine.sites import remember_source
 
 _KNOWN_STRUCTS = {each.c_name: each for each in (tiling.HypotTiling, tiling.SscalTiling)}
@@ -20,9 +21,7 @@ def prelude(code: str, given: Any, from_launch: Any) -> str | None:
         name = registered.pop()  # if it is the only one, it serves the kernels' helper functions too
         return _default(defined[name]) if name in defined and not registered else ""
     mentioned = [
-        name
-        for name in re.findall(r"\b([A-Z]\w*Tiling(?:Data)?)\b\s*[*&\w]", code)
-        if name not in (*defined, "LayerNormTiling", "RmsNormTiling")
+        name for name in re.findall(r"\b([A-Z]\w*Tiling(?:Data)?)\b\s*[*&\w]", code) if name not in (*defined, *TILINGS)
     ]
     given = given or next((_KNOWN_STRUCTS[name] for name in mentioned if name in _KNOWN_STRUCTS), None)
     if given is None and (likeliest := _likeliest(code, list(defined))):
@@ -35,7 +34,7 @@ def prelude(code: str, given: Any, from_launch: Any) -> str | None:
         text = given + "\n" if "{" in given else ""
         return scan.line_marker(remember_source("the tiling struct", given)) + text + _default(name)
     kind = given if isinstance(given, type) else type(given)
-    name = mentioned[0] if mentioned else getattr(kind, "c_name", kind.__name__)
+    name = mentioned[0] if mentioned else getattr(kind, "c_name", "") or kind.__name__
     return structs.definition(kind, name) + _default(name)
 
 

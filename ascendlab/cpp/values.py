@@ -20,11 +20,6 @@ class Pointer(NamedTuple):
 
 
 Model = ctypes.CFUNCTYPE(
-    ctypes.c_int,
-    ctypes.c_char_p,
-    ctypes.c_char_p,
-    ctypes.c_int,
-    ctypes.c_int,
+    ctypes.c_int, ctypes.c_char_p, ctypes.c_char_p, ctypes.c_int, ctypes.c_int, ctypes.POINTER(Value),
     ctypes.POINTER(Value),
-    ctypes.POINTER(Value),
-)
+)  # fmt: skip

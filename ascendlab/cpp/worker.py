@@ -131,7 +131,7 @@ class Worker:
     def _where(self) -> str:
         core, _, line, file = PROGRESS.unpack(self._progress.read_bytes())
         name = label_of(os.fsdecode(file.rstrip(b"\0")))
-        return f" after {name}, line {line}" + f", on core {core}" * (core >= 0) if line else ""
+        return f" after {name}, line {line}" + (f", on core {core}" if core >= 0 else "") if line else ""
 
     def _death(self) -> Exception:
         status = self._process.wait()

@@ -38,13 +38,9 @@ class Case:
     """
 
     def __init__(
-        self,
-        label: str,
-        *args: Any,
-        cores: int = 1,
-        budget: bool = False,
+        self, label: str, *args: Any, cores: int = 1, budget: bool = False,
         then: Callable[[Any], Run | None] | None = None,
-    ) -> None:
+    ) -> None:  # fmt: skip
         self.label, self.args, self.cores, self.budget, self.then = label, args, cores, budget, then
 
     def __repr__(self) -> str:

@@ -24,17 +24,11 @@ _WEIGHTS = {"write": (6, 2, 2), "repair": (4, 4, 2), "tune": (2, 2, 6)}
 _PLOTS = {
     "timeline": ("pipe-race", "deadlock", "flag-misuse"),
     "buffers": (
-        "ub-overflow",
-        "no-scratch",
-        "buffer-overrun",
-        "misaligned",
-        "queue-misuse",
-        "use-after-free",
-        "leak",
+        "ub-overflow", "no-scratch", "buffer-overrun", "misaligned", "queue-misuse", "use-after-free", "leak",
         "event-limit",
     ),
     "blocks": ("partial-block",),
-}
+}  # fmt: skip
 
 Edits = Mapping[str, str]
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from ascendlab.analysis import usage
 from ascendlab.exercises.cases import Case
 from ascendlab.launch import Run
-from ascendlab.machine.trace import BARRIER_ALL
+from ascendlab.machine.isa import BARRIER_ALL
 
 Rule = Callable[[Run, Case], str | None]
 

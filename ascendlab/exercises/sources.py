@@ -22,7 +22,7 @@ CPP_MAGIC = "%%ascendc"
 
 def starter(source: str) -> str:
     def replacement(gap: re.Match[str]) -> str:
-        lines = [f"{indent}{text}\n" * bool(text) for indent, text in _STARTER_LINE.findall(gap[3])]
+        lines = [f"{indent}{text}\n" if text else "" for indent, text in _STARTER_LINE.findall(gap[3])]
         return (
             "".join(lines)
             if lines

@@ -6,6 +6,7 @@ from typing import Any
 
 from ascendlab import plots
 from ascendlab.launch import Run
+from ascendlab.machine.findings import html_box
 from ascendlab.plots import palette
 
 PASSED, FAILED, NOT_ATTEMPTED, UNCHECKED = "passed", "failed", "not attempted", "not checked"
@@ -49,11 +50,7 @@ class Verdict:
 
     def _repr_html_(self) -> str:
         colour = {PASSED: palette.GREEN, FAILED: palette.RED}.get(self.status, palette.GREY)
-        return (
-            f'<pre style="white-space:pre-wrap;word-break:normal;border-left:4px solid {colour};padding:2px '
-            '8px;margin:6px 0">'
-            f'<b style="color:{colour}">{escape(self._headline)}</b>\n{escape(self.message)}</pre>'
-        )
+        return html_box(colour, f'<b style="color:{colour}">{escape(self._headline)}</b>\n{escape(self.message)}')
 
     def _ipython_display_(self) -> None:
         from IPython.display import display

@@ -1,8 +1,8 @@
 """Reports about UB running out."""
 
-from ascendlab.machine.chips import BLOCK
 from ascendlab.machine.core import Core
 from ascendlab.machine.findings import Finding
+from ascendlab.machine.hardware import BLOCK
 from ascendlab.machine.trace import Region
 
 

@@ -1,6 +1,7 @@
 """Enumerations, with pyasc's names and values."""
 
-from enum import IntEnum
+from enum import EnumType, IntEnum
+from typing import Any
 
 TPosition = IntEnum("TPosition", "GM A1 A2 B1 B2 C1 C2 CO1 CO2 VECIN VECOUT VECCALC MAX", start=0)
 PipeID = IntEnum(
@@ -30,3 +31,5 @@ DcciDst = IntEnum("DcciDst", "CACHELINE_ALL CACHELINE_UB CACHELINE_OUT CACHELINE
 MemDsbT = IntEnum("MemDsbT", "ALL DDR UB SEQ", start=0)
 DataFormat = IntEnum("DataFormat", "ND NZ NCHW NC1HWC0 NHWC", start=0)
 SaturationMode = IntEnum("SaturationMode", "FLOAT FLOAT8 INT CAST", start=0)
+
+ENUMS: list[Any] = [each for each in list(globals().values()) if isinstance(each, EnumType) and each is not IntEnum]

@@ -28,7 +28,7 @@ def whole(core: Core, value: Any, what: str) -> int:
             f"{what} must be a whole number, not {value:g}: divide with //, not /",
             "a // b rounds down, and asc.ceildiv(a, b) rounds up.",
         )
-    found = "missing" if value is None else f"{kind_of(value)}"
+    found = "missing" if value is None else kind_of(value)
     core.halt("bad-parameter", f"{what} must be a whole number, and is {found}", "check the order of the arguments.")
 
 
@@ -48,7 +48,7 @@ def field(core: Core, value: Any, what: str, most: int, hint: str = "") -> int:
 
 
 def count_of(core: Core, value: Any, name: str) -> int:
-    count = whole(core, value, f"the count of {name}")
+    count = value if type(value) is int else whole(core, value, f"the count of {name}")
     if count < 0:
         core.halt(
             "bad-parameter",
@@ -79,9 +79,13 @@ def wrap(value: float, dtype: DataType) -> int:
     return (number - low) % (1 << dtype.bitwidth) + low
 
 
+def converted(value: float, dtype: DataType) -> Any:
+    return dtype.numpy.type(value) if dtype.is_float() else wrap(value, dtype)
+
+
 def scalar(core: Core, value: Any, dtype: DataType, name: str) -> Any:
     """A scalar operand, converted to the tensor's type."""
-    if not isinstance(value, float | int | np.generic):
+    if not isinstance(value, (float, int, np.generic)):
         core.halt(
             "bad-parameter",
             f"{name} takes a number here, not {kind_of(value)}",
@@ -89,7 +93,7 @@ def scalar(core: Core, value: Any, dtype: DataType, name: str) -> Any:
         )
     if not dtype.is_float():
         return dtype.numpy.type(wrap(value if isinstance(value, int | np.integer) else float(value), dtype))  # type: ignore[arg-type]
-    converted = dtype.numpy.type(float(value))
-    if not math.isfinite(converted) and math.isfinite(float(value)):
-        core.memory.origins.scalar_fault(f"its scalar operand {float(value):g} is too large for {dtype}")
-    return converted
+    rounded = dtype.numpy.type(float(value))
+    if not math.isfinite(rounded) and math.isfinite(float(value)):
+        core.non_finite.scalar_fault(f"its scalar operand {float(value):g} is too large for {dtype}")
+    return rounded

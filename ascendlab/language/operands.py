@@ -1,52 +1,46 @@
 """From a tensor to the bytes that an instruction touches, with the checks on the way."""
 
 from collections.abc import Collection
-from typing import TYPE_CHECKING, Any, NoReturn
+from dataclasses import replace
+from typing import Any, NoReturn
 
 import numpy as np
 
+from ascendlab.language.views import GlobalView, LocalView
 from ascendlab.machine import execute, patterns
-from ascendlab.machine.chips import BLOCK, round_up
 from ascendlab.machine.core import Core
-from ascendlab.machine.dtypes import DataType, bfloat16, float64, uint8
+from ascendlab.machine.dtypes import DataType, bfloat16, float64
 from ascendlab.machine.errors import Halt
 from ascendlab.machine.findings import WARNING
-from ascendlab.machine.intervals import kind_of, listing, plural
-from ascendlab.machine.trace import NOTE, QUEUED, UB, Buffer, Op, Row, Span, V
+from ascendlab.machine.hardware import BLOCK, GM, V
+from ascendlab.machine.intervals import kind_of, listing, plural, round_up
+from ascendlab.machine.isa import NOTE, Instruction, Op, Span
+from ascendlab.machine.trace import QUEUED, Buffer
 
-if TYPE_CHECKING:
-    from ascendlab.language.tensors import GlobalTensor, LocalTensor
-
-EXCUSE = Op("undefined result", NOTE, execute.excuse)
+SUPPRESS = Op("undefined result", NOTE, execute.suppress_undefined)
 _HOPELESS_UBS = 8
 """An access of more than this many times the size of UB stops the core, rather than being played out."""
 
 
 def local(
-    core: Core,
-    name: str,
-    tensor: "LocalTensor",
-    count: int,
-    pattern: patterns.Pattern | None = None,
-    align: int = BLOCK,
+    core: Core, name: str, tensor: LocalView, count: int, pattern: patterns.Pattern | None = None, align: int = BLOCK
 ) -> Span:
-    """The span of `count` elements of a UB tensor, or of `pattern` from its start."""
+    """The span of `count` elements of a local tensor, or of `pattern` from its start."""
     buffer = tensor.buffer
     if buffer is None or tensor.lease != buffer.usable:
         buffer = _check_state(core, name, tensor)
-    start, dtype = tensor.addr, tensor.dtype
-    end = start + (patterns.extent(pattern) if pattern else count * dtype.size)
-    if start % align or end > tensor.limit:
-        return _check_place(core, name, tensor, Span(UB, start, end, dtype, buffer.span.buffer, pattern), align)
-    span = buffer.latest
-    if span.end != end or span.start != start or span.dtype is not dtype or span.pattern is not pattern:
-        key = start, end, dtype, buffer.span, pattern
-        span = core.spans.get(key) or core.spans.setdefault(key, Span(UB, start, end, dtype, span.buffer, pattern))
-        buffer.latest = span
-    return span
+    place = tensor.place
+    span = place.spans.get(pattern or count)
+    if span is None:
+        end = place.addr + (patterns.extent(pattern) if pattern else count * place.dtype.size)
+        span = Span(buffer.span.space, place.addr, end, place.dtype, pattern, -1, buffer.span.buffer)
+        if end > place.limit:
+            return _check_place(core, name, tensor, span, align)
+        place.spans[pattern or count] = span
+    return _check_place(core, name, tensor, span, align) if span.start % align else span
 
 
-def _check_state(core: Core, name: str, tensor: "LocalTensor") -> Buffer:
+def _check_state(core: Core, name: str, tensor: LocalView) -> Buffer:
     buffer = tensor.buffer
     if buffer is None:
         core.halt(
@@ -54,7 +48,7 @@ def _check_state(core: Core, name: str, tensor: "LocalTensor") -> Buffer:
             f"{name} is given a LocalTensor that has no memory",
             "get the tensor from alloc_tensor or TBuf.get, or give it an address and a size.",
         )
-    owner, line = core.names.of(buffer.region), core.grid.sites.table[buffer.site].line
+    owner, line = core.names.of(buffer.region), core.line_at(buffer.site)
     buffer.region.misused = True
     if tensor.lease == buffer.lease and buffer.state == QUEUED:
         core.report(
@@ -65,11 +59,8 @@ def _check_state(core: Core, name: str, tensor: "LocalTensor") -> Buffer:
             key=("queued", buffer.site),
         )
     else:
-        since = (
-            f"It was given back on line {line}"
-            if tensor.lease == buffer.lease
-            else "Its buffer has been handed out again"
-        )
+        same = tensor.lease == buffer.lease
+        since = f"It was given back on line {line}" if same else "Its buffer has been handed out again"
         core.report(
             "use-after-free",
             f"{name} uses a tensor of `{owner}` after it was freed",
@@ -80,7 +71,7 @@ def _check_state(core: Core, name: str, tensor: "LocalTensor") -> Buffer:
     return buffer
 
 
-def _check_place(core: Core, name: str, tensor: "LocalTensor", span: Span, align: int) -> Span:
+def _check_place(core: Core, name: str, tensor: LocalView, span: Span, align: int) -> Span:
     buffer = core.trace.buffers[span.buffer]
     region, dtype, owner = buffer.region, span.dtype, core.names.of(buffer.region)
     offset = span.start - buffer.span.start
@@ -88,11 +79,8 @@ def _check_place(core: Core, name: str, tensor: "LocalTensor", span: Span, align
         return span
     if span.start % align:
         step = align // dtype.size
-        following = (
-            f"; the next such element is {round_up(offset, align) // dtype.size}"
-            if buffer.span.start % align == 0
-            else ""
-        )
+        next_one = round_up(offset, align) // dtype.size
+        following = "" if buffer.span.start % align else f"; the next such element is {next_one}"
         core.report(
             "misaligned",
             f"{name} is given element {offset // dtype.size} of `{owner}`, "
@@ -103,19 +91,17 @@ def _check_place(core: Core, name: str, tensor: "LocalTensor", span: Span, align
     if span.start >= buffer.span.start and span.end <= tensor.limit:
         return span
     limit = tensor.limit if tensor.limit > 0 else buffer.limit
-    span.window = max(buffer.span.start, 0), max(limit, 0)
+    span = replace(span, legal_range=(max(buffer.span.start, 0), max(limit, 0)))
     if offset < 0 or span.start < 0:
         message = f"{name} starts {plural(-min(offset, span.start), 'byte')} before `{owner}`"
         core.report("buffer-overrun", message, "an offset into a tensor must not be negative.")
     elif span.end > buffer.span.end or limit < buffer.limit:
         size = (limit if limit < buffer.limit else buffer.span.end) - buffer.span.start
         needed = span.end - buffer.span.start
-        amount = (
-            f"{dtype.amount(span.count)} ({span.nbytes:,} "
-            f"bytes{f', spread over {needed - offset:,}' * bool(span.pattern)})"
-        )
+        spread = f", spread over {needed - offset:,}" if span.pattern else ""
+        amount = f"{dtype.amount(span.count)} ({span.nbytes:,} bytes{spread})"
         at = f" from element {offset // dtype.size:,}" if offset else ""
-        line = core.grid.sites.table[region.site].line
+        line = core.line_at(region.site)
         hint = f"make the buffer on line {line} larger, or the count smaller."
         if limit < buffer.limit:
             hint = "ask the TBuf for a longer tensor, or make the count smaller."
@@ -126,15 +112,10 @@ def _check_place(core: Core, name: str, tensor: "LocalTensor", span: Span, align
             )
         elif span.pattern:
             hint = f"check the strides, which count 32-byte blocks, or {hint}"
-        core.report(
-            "buffer-overrun",
-            f"{name} needs {amount}{at} in a {size:,}-byte {'part' if limit < buffer.limit else 'buffer'} "
-            f"of `{owner}`, "
-            f"{needed - size:,} bytes too many",
-            hint,
-            f"The device does not check, and would run on into {_neighbour(core, buffer, limit)}.",
-            key=(region.site, owner),
-        )
+        room = f"a {size:,}-byte {'part' if limit < buffer.limit else 'buffer'} of `{owner}`"
+        message = f"{name} needs {amount}{at} in {room}, {needed - size:,} bytes too many"
+        detail = f"The device does not check, and would run on into {_neighbour(core, buffer, limit)}."
+        core.report("buffer-overrun", message, hint, detail, key=(region.site, owner))
     if span.nbytes > _HOPELESS_UBS * core.chip.ub_bytes:
         raise Halt
     return span
@@ -148,36 +129,34 @@ def _neighbour(core: Core, buffer: Buffer, limit: int) -> str:
     return "the UB beyond it"
 
 
-def in_gm(
-    core: Core, name: str, tensor: "GlobalTensor", nbytes: int, pattern: patterns.Rows | None, writes: bool
-) -> Span:
+def in_gm(core: Core, name: str, tensor: GlobalView, nbytes: int, pattern: patterns.Rows | None, writes: bool) -> Span:
     """The span of `nbytes` of a GM tensor, or of `pattern` from its start."""
     start = tensor.addr
     end = start + (patterns.extent(pattern) if pattern else nbytes)
-    span = Span(tensor.array, start, end, tensor.dtype, -1, pattern)
+    span = Span(GM, start, end, tensor.dtype, pattern, tensor.array)
     if tensor.bypass:
         span.bypass = bool(tensor.bypass & (2 if writes else 1))
     if end > tensor.limit:
         _check_bounds(core, name, tensor, span, "writes" if writes else "reads")
     if writes and core.memory.gm_data[span.array].readonly:
-        raise ValueError(f"The kernel writes to `{core.grid.arrays[span.array].name}`, but that array is read-only.")
+        raise ValueError(f"The kernel writes to `{core.arrays[span.array].name}`, but that array is read-only.")
     return span
 
 
-def _check_bounds(core: Core, name: str, tensor: "GlobalTensor", span: Span, verb: str) -> None:
+def _check_bounds(core: Core, name: str, tensor: GlobalView, span: Span, verb: str) -> None:
     if tensor.array < 0:
         core.halt(
             "gm-out-of-bounds",
             f"{name} is given a GlobalTensor that points nowhere",
             "call its set_global_buffer first, with an address in one of the kernel's arrays.",
         )
-    array, size = core.grid.arrays[span.array], span.dtype.size
+    array, size = core.arrays[span.array], span.dtype.size
     length, where = array.nbytes // size, array.slices([(span.start, span.end)])
     if span.start % size and name != "data_copy_pad":
         message = f"{name} starts at byte {span.start:,} of `{array.name}`, which is not the start of an element"
         core.report("misaligned", message, "offset the pointer after casting it, or use data_copy_pad.")
     if span.start < 0 or span.end > array.nbytes:
-        span.window = 0, array.nbytes
+        span.legal_range = 0, array.nbytes
     if span.start == span.end:
         return
     if span.start < 0:
@@ -204,7 +183,7 @@ def _check_bounds(core: Core, name: str, tensor: "GlobalTensor", span: Span, ver
     elif tensor.end is not None and (span.end > tensor.end or span.start < tensor.base):
         core.report(
             "gm-out-of-bounds",
-            f"{name} {verb} {where}, but set_global_buffer on line {core.grid.sites.table[tensor.site].line} "
+            f"{name} {verb} {where}, but set_global_buffer on line {core.line_at(tensor.site)} "
             f"gave only {array.slices([(tensor.base, tensor.end)])}",
             "correct that size, or the offset and count here.",
             "The device does not enforce the size, so this may reach into another core's share.",
@@ -213,7 +192,7 @@ def _check_bounds(core: Core, name: str, tensor: "GlobalTensor", span: Span, ver
 
 
 def not_a_local_tensor(core: Core, name: str, value: Any) -> NoReturn:
-    if getattr(value, "in_ub", None) is False:
+    if isinstance(value, GlobalView):
         message = f"{name} is given a GlobalTensor, and vector instructions work only on UB"
         core.halt("bad-parameter", message, "bring the data into a LocalTensor with data_copy first.")
     hint = "get one from alloc_tensor, deque or TBuf.get."
@@ -226,12 +205,12 @@ def not_a_local_tensor(core: Core, name: str, value: Any) -> NoReturn:
 
 def check_locals(core: Core, name: str, *tensors: Any) -> None:
     for tensor in tensors:
-        if getattr(tensor, "in_ub", None) is not True:
+        if not isinstance(tensor, LocalView):
             not_a_local_tensor(core, name, tensor)
 
 
-def check_types(core: Core, name: str, allowed: Collection[DataType], dst: "LocalTensor", *srcs: "LocalTensor") -> bool:
-    """Whether all operands have one type that the instruction accepts. If not, `dst` is excused."""
+def check_types(core: Core, name: str, allowed: Collection[DataType], dst: LocalView, *srcs: LocalView) -> bool:
+    """Whether all operands have one type that the instruction accepts. If not, `dst` is not called undefined later."""
     check_locals(core, name, dst, *srcs)
     types = [tensor.dtype for tensor in (dst, *srcs)]
     if len(set(types)) > 1:
@@ -247,12 +226,15 @@ def check_types(core: Core, name: str, allowed: Collection[DataType], dst: "Loca
     else:
         return True
     core.report("bad-dtype", message, hint)
-    excuse(core, dst)
+    suppress_undefined(core, dst)
     return False
 
 
-def excuse(core: Core, tensor: "LocalTensor", pipe: int = V, start: int | None = None, end: int | None = None) -> None:
+def suppress_undefined(
+    core: Core, tensor: LocalView, pipe: int = V, start: int | None = None, end: int | None = None
+) -> None:
     """A finding has explained why this tensor will hold rubbish, so what follows from that is not reported again."""
     if tensor.buffer:
         start, end = tensor.addr if start is None else start, tensor.limit if end is None else min(end, tensor.limit)
-        core.issue(Row(EXCUSE, pipe, core.site, Span(UB, start, max(start, end), uint8, tensor.buffer.span.buffer)))
+        span = replace(tensor.buffer.span, start=start, end=max(start, end))
+        core.issue(Instruction(SUPPRESS, pipe, core.site, span))

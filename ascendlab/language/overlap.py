@@ -5,11 +5,11 @@ from functools import lru_cache
 import numpy as np
 
 from ascendlab.machine import patterns
-from ascendlab.machine.chips import REPEAT
 from ascendlab.machine.core import Core
 from ascendlab.machine.findings import WARNING
+from ascendlab.machine.hardware import REPEAT
+from ascendlab.machine.isa import Span
 from ascendlab.machine.patterns import Lanes
-from ascendlab.machine.trace import Span
 
 APART, IN_PLACE, SHIFTED, CHAINED = range(4)
 """No byte in common; each repeat reads what it writes or nothing of it; a repeat's source and destination overlap in
@@ -46,7 +46,7 @@ def _relation(dst: Lanes, src: Lanes, shift: int) -> int:
 
 def check(core: Core, name: str, dst: Span, src: Span, may_accumulate: bool = False) -> bool:
     """Report a forbidden overlap. Returns whether later repeats read what earlier ones write."""
-    if dst.start >= src.end or src.start >= dst.end or dst.window or src.window:
+    if dst.start >= src.end or src.start >= dst.end or dst.legal_range or src.legal_range:
         return False
     width = REPEAT // max(dst.dtype.size, src.dtype.size)
     theirs = patterns.as_lanes(src.pattern, src.count, src.dtype.size, width)
@@ -76,5 +76,5 @@ def check(core: Core, name: str, dst: Span, src: Span, may_accumulate: bool = Fa
 
 
 def forbid(core: Core, name: str, dst: Span, src: Span, roles: str = "source and destination") -> None:
-    if dst.overlaps(src) and not dst.window and not src.window:
+    if dst.overlaps(src) and not dst.legal_range and not src.legal_range:
         core.report("overlap", f"the {roles} of {name} must not overlap at all", "give each a buffer of its own.")

@@ -5,8 +5,12 @@ from dataclasses import dataclass
 from ascendlab.machine.dtypes import DataType
 
 
+class Params:
+    """A subclass is also a struct in C++, with its fields in camel case."""
+
+
 @dataclass
-class DataCopyParams:
+class DataCopyParams(Params):
     """Rows for a copy. For `data_copy` the length and the gaps are in blocks."""
 
     block_count: int = 1
@@ -16,7 +20,7 @@ class DataCopyParams:
 
 
 @dataclass
-class DataCopyExtParams:
+class DataCopyExtParams(Params):
     """Rows for `data_copy_pad`: the length is in bytes, and the gaps in bytes in GM and in blocks in UB."""
 
     block_count: int = 1
@@ -27,7 +31,7 @@ class DataCopyExtParams:
 
 
 @dataclass
-class DataCopyPadParams:
+class DataCopyPadParams(Params):
     is_pad: bool = False
     left_padding: int = 0
     right_padding: int = 0
@@ -35,7 +39,7 @@ class DataCopyPadParams:
 
 
 @dataclass
-class DataCopyPadExtParams:
+class DataCopyPadExtParams(Params):
     """Elements to add on each side of a loaded row, at most 32 bytes a side."""
 
     dtype: DataType
@@ -46,7 +50,7 @@ class DataCopyPadExtParams:
 
 
 @dataclass
-class UnaryRepeatParams:
+class UnaryRepeatParams(Params):
     """Strides in blocks, from start to start."""
 
     dst_blk_stride: int = 1
@@ -56,7 +60,7 @@ class UnaryRepeatParams:
 
 
 @dataclass
-class BinaryRepeatParams:
+class BinaryRepeatParams(Params):
     """Strides in blocks, from start to start."""
 
     dst_blk_stride: int = 1
@@ -68,13 +72,13 @@ class BinaryRepeatParams:
 
 
 @dataclass
-class BrcbRepeatParams:
+class BrcbRepeatParams(Params):
     dst_blk_stride: int = 1
     dst_rep_stride: int = 8
 
 
 @dataclass
-class CopyRepeatParams:
+class CopyRepeatParams(Params):
     """Block strides, then repeat strides, in blocks."""
 
     dst_stride: int = 0

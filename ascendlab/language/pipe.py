@@ -1,27 +1,52 @@
 """TPipe, which deals out UB and event ids, and TBuf, a buffer with no flags."""
 
+from collections.abc import Iterable
+from contextvars import ContextVar
+from functools import cache
 from heapq import heappop, heappush
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from ascendlab.language import numbers, sync
+from ascendlab.language import catalog, events, numbers
 from ascendlab.language.enums import HardEvent, TPosition
 from ascendlab.language.tensors import LocalTensor, add_region, tensor_of, ub_position
 from ascendlab.machine import execute
-from ascendlab.machine.chips import BLOCK, EVENT_IDS, MAX_BUFFERS, round_up
 from ascendlab.machine.core import Core, enter
 from ascendlab.machine.dtypes import DataType, as_dtype
 from ascendlab.machine.errors import NotModelledError
-from ascendlab.machine.intervals import kind_of, listing
+from ascendlab.machine.grid import END
+from ascendlab.machine.hardware import BLOCK, EVENT_IDS, MAX_BUFFERS, S
+from ascendlab.machine.intervals import kind_of, listing, round_up
+from ascendlab.machine.isa import NOTE, Event, Flag, Instruction, Op, event_name
 from ascendlab.machine.registers import Registers
-from ascendlab.machine.trace import FREE, NO_FLAG, NOTE, Buffer, Op, Region, Row, S, event_name
-from ascendlab.machine.turns import END
-
-if TYPE_CHECKING:
-    from ascendlab.language.queues import TQueBind
+from ascendlab.machine.trace import FREE, Buffer, Region
 
 INIT_BUFFER = Op("init_buffer", NOTE, execute.forget)
-FIRST_MADE_UP = 16 * EVENT_IDS
-_FLAGS = [list(range(event, FIRST_MADE_UP + 16, 16)) for event in range(16)]
+alive: ContextVar["TPipe | None"] = ContextVar("tpipe", default=None)
+"""The running core's TPipe. Each core has a context of its own."""
+
+
+class BufferOwner:
+    """What `init_buffer` can give buffers to: a queue or a TBuf."""
+
+    position: str
+
+    def attach(self, core: Core, pipe: "TPipe", buffers: list[Buffer]) -> None: ...
+
+    def detach(self, core: Core) -> None: ...
+
+
+class EventIds:
+    """Ids of one event, to be taken and given back. After the chip's eight comes a ninth, whose use is reported."""
+
+    def __init__(self, event: Event, unused: Iterable[int] = range(EVENT_IDS + 1)) -> None:
+        self.event, self.flags = event, _flags_of(event)
+        self.unused = list(unused)
+        """A heap, so that the lowest is taken first."""
+
+
+@cache
+def _flags_of(event: Event) -> list[Flag]:
+    return [Flag(*event, number) for number in range(EVENT_IDS + 1)]
 
 
 class TPipe:
@@ -29,32 +54,30 @@ class TPipe:
 
     def __init__(self) -> None:
         core = enter()
-        if core.tpipe:
-            line = core.grid.sites.table[core.tpipe.site].line
+        if other := alive.get():
             core.halt(
                 "queue-misuse",
-                f"a second TPipe is made while the one from line {line} is alive",
+                f"a second TPipe is made while the one from line {core.line_at(other.site)} is alive",
                 "make one TPipe and pass it around, or call destroy() on the first.",
                 "Both would hand out the same UB and the same event ids.",
             )
-        self.site = core.site
+        self.site: int = core.site
         self._start(core)
 
     def _start(self, core: Core) -> None:
-        core.tpipe, core.registers = self, Registers()
+        alive.set(self)
+        core.registers = Registers()
         self.next_free = 0
-        self.unused = [flags.copy() for flags in _FLAGS]
-        """For each event, a heap of the flags whose ids are not in use. Ids from 8 on do not exist on the chip."""
-        self._made_up = EVENT_IDS
-        self.exhausted = False
+        self._ids: dict[Event, EventIds] = {}
+        self.out_of_ids = False
         self._buffers: list[Buffer] = []
-        self._owners: list[TBuf | TQueBind] = []
+        self._owners: list[BufferOwner] = []
 
     def init_buffer(self, que: Any = None, num: int = 0, len: int = 0, *, buf: "TBuf | None" = None) -> bool:
         """`init_buffer(queue, buffers, bytes_each)` or `init_buffer(tbuf, bytes)`. Sizes are rounded up to 32 bytes."""
         core = enter()
         owner = buf or que
-        if not hasattr(owner, "attach"):
+        if not isinstance(owner, BufferOwner):
             core.halt("bad-parameter", f"init_buffer needs a TQue or a TBuf, not {kind_of(owner)}", _USAGE)
         if isinstance(owner, TBuf):
             if num and len:
@@ -72,14 +95,13 @@ class TPipe:
                 key="empty buffer",
             )
         kind = "tbuf" if isinstance(owner, TBuf) else "queue"
-        region = Region(
-            kind, owner.position, core.site, self.next_free, round_up(max(size, 0), BLOCK), number, "", size
-        )
+        each = round_up(max(size, 0), BLOCK)
+        region = Region(kind, owner.position, core.site, self.next_free, each, number, asked_bytes=size)
         buffers = add_region(core, region, lambda value: value is owner)
         self._add(core, owner, buffers)
         return True
 
-    def _add(self, core: Core, owner: "TBuf | TQueBind", buffers: list[Buffer]) -> None:
+    def _add(self, core: Core, owner: BufferOwner, buffers: list[Buffer]) -> None:
         self.next_free = buffers[-1].span.end
         self._buffers += buffers
         self._owners.append(owner)
@@ -91,24 +113,34 @@ class TPipe:
                 key="buffers",
             )
         for buffer in buffers:
-            core.issue(Row(INIT_BUFFER, S, core.site, buffer.span))
+            core.issue(Instruction(INIT_BUFFER, S, core.site, buffer.span))
         owner.attach(core, self, buffers)
 
-    def take_flag(self, core: Core, event: int) -> int:
+    def ids(self, event: Event) -> EventIds:
+        return self._ids.get(event) or self._ids.setdefault(event, EventIds(event))
+
+    def take_flag(self, core: Core, event: Event) -> Flag:
         """Take the lowest unused id of an event."""
-        flag = heappop(self.unused[event])
-        if flag >= FIRST_MADE_UP:
+        ids = self.ids(event)
+        flag = ids.flags[heappop(ids.unused)]
+        if flag.id >= EVENT_IDS:
             self.run_out(core, event)
         return flag
 
-    def run_out(self, core: Core, event: int) -> None:
+    def set_aside(self, core: Core, event: Event) -> EventIds:
+        """One id, taken for good."""
+        own = EventIds(event, [self.take_flag(core, event).id])
+        own.flags = self.ids(event).flags
+        return own
+
+    def run_out(self, core: Core, event: Event) -> None:
         """Report a ninth id. The run goes on with as many as it asks for."""
-        self.exhausted = True
-        if not self.unused[event]:
-            self._made_up += 1
-            self.unused[event].append(event + 16 * self._made_up)
+        self.out_of_ids, ids = True, self.ids(event)
+        if not ids.unused:
+            ids.unused.append(len(ids.flags))
+            ids.flags = [*ids.flags, Flag(*event, len(ids.flags))]
         core.names.settle()
-        holders = [f"`{each.name}`" for each in self._buffers if each.flag != NO_FLAG and each.flag & 15 == event]
+        holders = [f"`{each.name}`" for each in self._buffers if each.flag and each.flag.event == event]
         if len(holders) < EVENT_IDS:
             holders.append("alloc_event_id or queues of depth 0")
         core.report(
@@ -123,13 +155,13 @@ class TPipe:
     def alloc_event_id(self, event: HardEvent = HardEvent.V_S) -> int:
         """Take the lowest unused id."""
         core = enter()
-        return self.take_flag(core, sync.event_code(core, event)) >> 4
+        return self.take_flag(core, events.event_of(core, event)).id
 
     def release_event_id(self, id: int, event: HardEvent = HardEvent.V_S) -> None:
         core = enter()
-        code, number = sync.event_code(core, event), numbers.field(core, id, "an event id", 255)
-        if number <= self._made_up and code + 16 * number not in self.unused[code]:
-            heappush(self.unused[code], code + 16 * number)
+        ids, number = self.ids(events.event_of(core, event)), numbers.field(core, id, "an event id", 255)
+        if number < len(ids.flags) and number not in ids.unused:
+            heappush(ids.unused, number)
 
     def fetch_event_id(self, event: HardEvent = HardEvent.V_S) -> int:
         """The lowest unused id, without taking it: for a set that is followed at once by its wait."""
@@ -139,7 +171,7 @@ class TPipe:
 
     def init(self) -> None:
         core = enter()
-        if core.tpipe is not self:
+        if alive.get() is not self:
             self._start(core)
 
     def reset(self) -> None:
@@ -149,7 +181,7 @@ class TPipe:
         self._start(core)
 
     def destroy(self) -> None:
-        self._end(enter(), sync.PIPE_ALL)
+        self._end(enter(), events.PIPE_ALL)
 
     def close(self, core: Core) -> None:
         """What the destructor does when the kernel ends."""
@@ -157,10 +189,10 @@ class TPipe:
         self._end(core, END)
 
     def _end(self, core: Core, barrier: Op) -> None:
-        if core.tpipe is self:
+        if alive.get() is self:
             self._retire(core)
-            core.issue(Row(barrier, S, core.site))
-            core.tpipe = None
+            core.issue(Instruction(barrier, S, core.site))
+            alive.set(None)
 
     def _retire(self, core: Core) -> None:
         for owner in self._owners:
@@ -175,15 +207,16 @@ class TPipe:
 _USAGE = "write init_buffer(queue, buffers, bytes_each) or init_buffer(tbuf, bytes)."
 
 
+@catalog.ordering(cpp="GetTPipePtr")
 def get_tpipe_ptr() -> TPipe:
-    """The kernel's TPipe."""
+    """The kernel's `TPipe`."""
     core = enter()
-    if not core.tpipe:
+    if not (pipe := alive.get()):
         core.halt("queue-misuse", "this kernel has made no TPipe yet", "call asc.TPipe() first.")
-    return core.tpipe
+    return pipe
 
 
-class TBuf:
+class TBuf(BufferOwner):
     """One buffer for values that stay on the vector pipe. It has no flags, so it orders nothing."""
 
     def __init__(self, pos: TPosition = TPosition.VECCALC) -> None:
@@ -221,12 +254,11 @@ class TBuf:
                 "buffer-overrun",
                 f"a tensor that ends at byte {offset + nbytes:,} is asked of `{core.names.of(region)}`, "
                 f"which has {region.buffer_bytes:,}",
-                f"init_buffer on line {core.grid.sites.table[region.site].line} counts bytes, and get counts elements.",
+                f"init_buffer on line {core.line_at(region.site)} counts bytes, and get counts elements.",
                 key=(region.site, region.name),
             )
-        tensor.addr += offset
-        tensor.end = tensor.addr + nbytes
-        tensor.limit = min(tensor.limit, round_up(tensor.end, BLOCK))
+        start = tensor.addr + offset
+        tensor._move_to(start, start + nbytes, min(tensor.limit, round_up(start + nbytes, BLOCK)))
         return tensor
 
     def alloc_tensor(self, dtype: DataType) -> LocalTensor:

@@ -13,42 +13,31 @@ from typing import Any, NoReturn
 
 from ascendlab.language import operands
 from ascendlab.language.enums import TPosition
-from ascendlab.language.pipe import FIRST_MADE_UP, TPipe
+from ascendlab.language.pipe import BufferOwner, EventIds, TPipe
 from ascendlab.language.tensors import LocalTensor, tensor_of, ub_position
 from ascendlab.machine import execute
 from ascendlab.machine.core import Core, enter
 from ascendlab.machine.dtypes import DataType, as_dtype
 from ascendlab.machine.findings import WARNING
+from ascendlab.machine.hardware import EVENT_IDS, MTE2, MTE3, V
 from ascendlab.machine.intervals import listing, plural
-from ascendlab.machine.trace import (
-    ALLOCATED,
-    DEQUEUED,
-    FREE,
-    MTE2,
-    MTE3,
-    NO_FLAG,
-    QUEUED,
-    SET,
-    WAIT,
-    Buffer,
-    Op,
-    Region,
-    Row,
-    V,
-    event_of,
-)  # fmt: skip
+from ascendlab.machine.isa import SET, WAIT, Event, Flag, Instruction, Op
+from ascendlab.machine.trace import ALLOCATED, DEQUEUED, FREE, QUEUED, Buffer, Region
 
 ALLOC, ENQUE = Op("alloc_tensor", WAIT, execute.forget), Op("enque", SET)
 DEQUE, FREE_TENSOR = Op("deque", WAIT), Op("free_tensor", SET)
 FIRST_FREE, LAST_FREE = Op("init_buffer", SET), Op("free_all_event", WAIT)
 
 _INWARD, _OUTWARD = (TPosition.GM, TPosition.VECIN), (TPosition.VECOUT, TPosition.GM)
-_READY = {_INWARD: event_of(MTE2, V), _OUTWARD: event_of(V, MTE3)}
-_THROUGH = event_of(MTE2, MTE3)
+_ENDS = {TPosition.VECIN: _INWARD, TPosition.VECOUT: _OUTWARD}
+_READY = {_INWARD: (MTE2, V), _OUTWARD: (V, MTE3)}
+_THROUGH = MTE2, MTE3
 
 
-def _reverse(event: int) -> int:
-    return event_of(event & 3, event >> 2)
+def _decode(core: Core, op: Op, pipe: int, buffer: Buffer, flag: Flag | None) -> Instruction:
+    """A loop makes the same queue call on each tile, and one instruction serves them all."""
+    instruction = Instruction(op, pipe, core.site, buffer.span, flag=flag)
+    return buffer.decoded.setdefault((op, core.site, flag or pipe), instruction)
 
 
 def _hand_out(buffer: Buffer, wanted: Any) -> LocalTensor | None:
@@ -58,7 +47,7 @@ def _hand_out(buffer: Buffer, wanted: Any) -> LocalTensor | None:
     return None
 
 
-class TQueBind:
+class TQueBind(BufferOwner):
     """A queue between two positions. From VECIN to VECOUT, one buffer serves for both the load and the store."""
 
     def __init__(
@@ -71,28 +60,32 @@ class TQueBind:
             raise ValueError(f"A queue's depth is a whole number from 0 up, not {depth!r}.")
         self._depth = int(depth)
         self._ready = _READY.get((src, dst), _THROUGH)
-        self._free = _reverse(self._ready)
+        self._free = self._ready[1], self._ready[0]
         self._region: Region | None = None
         self._buffers: list[Buffer] = []
         self._fifo: list[Buffer] = []
         self._turns: Iterator[Buffer] = iter(())
-        self._fixed_ids: list[dict[int, int]] = []
-        """At depth 0, each buffer's own flag for each event."""
+        self._ready_ids: list[EventIds] = []
+        self._free_ids: list[EventIds] = []
+        """Where each buffer takes its ids from: the TPipe's common stock, or at depth 0 one id of its own."""
 
     def attach(self, core: Core, pipe: TPipe, buffers: list[Buffer]) -> None:
         self._pipe, self._region, self._buffers = pipe, buffers[0].region, buffers
-        self._fifo, self._fixed_ids, self._unused, self._turns = [], [], pipe.unused, cycle(buffers)
+        self._fifo, self._turns, self._ready_ids, self._free_ids = [], cycle(buffers), [], []
         for buffer in buffers:
             buffer.state, buffer.usable = FREE, -1
             if self._depth == 0:
-                self._fixed_ids.append({event: pipe.take_flag(core, event) for event in (self._ready, self._free)})
-                self._set(core, FIRST_FREE, buffer, self._free)
+                self._ready_ids.append(pipe.set_aside(core, self._ready))
+                self._free_ids.append(pipe.set_aside(core, self._free))
+                self._set(core, FIRST_FREE, buffer, self._free_ids[-1])
+        if self._depth:
+            self._ready_ids, self._free_ids = ([pipe.ids(event)] * len(buffers) for event in (self._ready, self._free))
 
     def detach(self, core: Core) -> None:
         self._wait_for_free_flags(core)
         for buffer in self._buffers:
             if buffer.state != FREE:
-                core.excused_flags.add(buffer.flag)
+                core.flags.excused.add(buffer.flag)
                 left = "enqueued, and never dequeued" if buffer.state == QUEUED else buffer.state
                 core.report(
                     "leak",
@@ -104,30 +97,21 @@ class TQueBind:
                 )
         self._region, self._buffers, self._fifo = None, [], []
 
-    def _set(self, core: Core, op: Op, buffer: Buffer, event: int) -> None:
-        if self._depth or event not in self._fixed_ids[buffer.slot]:
-            flag = buffer.flag = heappop(self._unused[event])
-            if flag >= FIRST_MADE_UP:
-                self._pipe.run_out(core, event)
-        else:
-            flag = buffer.flag = self._fixed_ids[buffer.slot][event]
-        row = buffer.rows.get(op)  # a loop makes the same call on each tile, and one row object serves them all
-        if row is None or row.flag != flag or row.site != core.site:
-            row = buffer.rows[op] = Row(op, event >> 2, core.site, buffer.span, (), (), flag)
-        core.issue(row)
+    def _set(self, core: Core, op: Op, buffer: Buffer, ids: EventIds) -> None:
+        flag = buffer.flag = ids.flags[heappop(ids.unused)]
+        buffer.unused_ids = ids.unused
+        if flag.id >= EVENT_IDS and ids is self._pipe.ids(ids.event):
+            self._pipe.run_out(core, ids.event)
+        core.issue(buffer.decoded.get((op, core.site, flag)) or _decode(core, op, flag.source, buffer, flag))
 
-    def _wait(self, core: Core, op: Op, buffer: Buffer, event: int) -> None:
-        flag, buffer.flag = buffer.flag, NO_FLAG
-        if flag != NO_FLAG:
-            raised = flag & 15
-            if self._depth or flag not in self._fixed_ids[buffer.slot].values():
-                heappush(self._unused[raised], flag)
-            if raised != event:
-                flag += event - raised
-        row = buffer.rows.get(op)
-        if row is None or row.flag != flag or row.site != core.site:
-            row = buffer.rows[op] = Row(op, event & 3, core.site, buffer.span, (), (), flag)
-        core.issue(row)
+    def _wait(self, core: Core, op: Op, buffer: Buffer, event: Event) -> None:
+        flag = buffer.flag
+        if flag:
+            buffer.flag = None
+            heappush(buffer.unused_ids, flag.id)
+            if flag.event != event:
+                flag = Flag(*event, flag.id)
+        core.issue(buffer.decoded.get((op, core.site, flag)) or _decode(core, op, event[1], buffer, flag))
 
     def alloc_tensor(self, dtype: Any = None, *, tensor: LocalTensor | None = None) -> Any:
         """The next free buffer, round robin. Given a tensor rather than a type, it points that tensor at the buffer."""
@@ -161,8 +145,10 @@ class TQueBind:
             )
         self._fifo.append(buffer)
         buffer.state, buffer.usable, buffer.site = QUEUED, -1, core.site
-        event = self._ready if src_user_pos is None else self._user_event(core, src_user_pos, dst_user_pos)
-        self._set(core, ENQUE, buffer, event)
+        ids = self._ready_ids[buffer.slot]
+        if src_user_pos is not None and (event := self._user_event(core, src_user_pos, dst_user_pos)) != ids.event:
+            ids = self._pipe.ids(event)
+        self._set(core, ENQUE, buffer, ids)
         return True
 
     def deque(
@@ -192,7 +178,7 @@ class TQueBind:
             self._cannot_free(core, tensor)
             return
         buffer.state, buffer.usable, buffer.site = FREE, -1, core.site
-        self._set(core, FREE_TENSOR, buffer, self._free)
+        self._set(core, FREE_TENSOR, buffer, self._free_ids[buffer.slot])
 
     def free_all_event(self) -> None:
         """Wait for this queue's free flags, which makes their ids available to other queues."""
@@ -200,7 +186,7 @@ class TQueBind:
 
     def _wait_for_free_flags(self, core: Core) -> None:
         for buffer in self._buffers:
-            if buffer.state is FREE and buffer.flag != NO_FLAG:
+            if buffer.state is FREE and buffer.flag:
                 self._wait(core, LAST_FREE, buffer, self._free)
 
     def vacant_in_que(self) -> bool:
@@ -222,21 +208,20 @@ class TQueBind:
 
     dequeue = enqueue
 
-    def _user_event(self, core: Core, src: TPosition, dst: Any) -> int:
+    def _user_event(self, core: Core, src: TPosition, dst: Any) -> Event:
         if (src, dst) not in _READY:
             core.halt("bad-parameter", "these positions name no stage of a queue", "use GM, VECIN or VECOUT, GM.")
         return _READY[src, dst]
 
     def _name(self, core: Core) -> str:
         if self._region is None:
-            core.halt(
-                "queue-misuse", "this queue has no buffers", "call pipe.init_buffer(queue, buffers, bytes) first."
-            )
+            hint = "call pipe.init_buffer(queue, buffers, bytes) first."
+            core.halt("queue-misuse", "this queue has no buffers", hint)
         return core.names.of(self._region)
 
     def _no_free_buffer(self, core: Core) -> None:
         name = self._name(core)
-        held = [f"{each.state} on line {core.grid.sites.table[each.site].line}" for each in self._buffers]
+        held = [f"{each.state} on line {core.line_at(each.site)}" for each in self._buffers]
         core.halt(
             "queue-misuse",
             f"`{name}` has no free buffer: it has {plural(len(held), 'buffer')}, {listing(list(dict.fromkeys(held)))}",
@@ -259,7 +244,7 @@ class TQueBind:
 
     def _cannot_enque(self, core: Core, tensor: LocalTensor) -> None:
         buffer = self._own_buffer(core, "enque", tensor)
-        line = core.grid.sites.table[buffer.site].line
+        line = core.line_at(buffer.site)
         if tensor.lease == buffer.lease and buffer.state is QUEUED:
             message = f"this tensor is already in `{self._name(core)}`, since line {line}"
             core.report("queue-misuse", message, "enque a tensor once, and deque it before the next enque.")
@@ -269,7 +254,7 @@ class TQueBind:
 
     def _cannot_free(self, core: Core, tensor: LocalTensor) -> None:
         buffer = self._own_buffer(core, "free_tensor", tensor)
-        name, line = self._name(core), core.grid.sites.table[buffer.site].line
+        name, line = self._name(core), core.line_at(buffer.site)
         if tensor.lease != buffer.lease or buffer.state is FREE:
             first = f", first on line {line}" if tensor.lease == buffer.lease else ""
             core.report("queue-misuse", f"a tensor of `{name}` is freed twice{first}", "free each tensor once.")
@@ -282,7 +267,7 @@ class TQueBind:
             key=("queued", buffer.site),
         )
         self._fifo.remove(buffer)
-        self._wait(core, LAST_FREE, buffer, buffer.flag & 15)
+        self._wait(core, LAST_FREE, buffer, buffer.flag.event if buffer.flag else self._ready)
         buffer.usable = buffer.lease
         self.free_tensor(tensor)
 
@@ -295,5 +280,4 @@ class TQue(TQueBind):
 
     def __init__(self, pos: TPosition = TPosition.VECIN, depth: int = 1, mask: int = 0) -> None:
         ub_position(pos)
-        src, dst = {TPosition.VECIN: _INWARD, TPosition.VECOUT: _OUTWARD}.get(pos, (pos, pos))
-        super().__init__(src, dst, depth, mask)
+        super().__init__(*_ENDS.get(pos, (pos, pos)), depth, mask)

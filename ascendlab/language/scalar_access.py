@@ -3,9 +3,11 @@
 from typing import Any
 
 from ascendlab.language import numbers, operands
+from ascendlab.language.views import LocalView, Tensor
 from ascendlab.machine import execute
 from ascendlab.machine.core import Core
-from ascendlab.machine.trace import NOTE, SCALAR, UB, Op, Row, S, Span
+from ascendlab.machine.hardware import GM, S
+from ascendlab.machine.isa import NOTE, SCALAR, Instruction, Op, Span
 
 GET_VALUE = Op("get_value", SCALAR)
 SET_VALUE = Op("set_value", SCALAR, execute.set_value)
@@ -13,8 +15,8 @@ DUMP = Op("dump_tensor", NOTE)
 
 
 def _span(core: Core, name: str, tensor: Any, index: Any, count: int = 1) -> Span:
-    view = tensor[numbers.whole(core, index, f"the index of {name}")]
-    if tensor.in_ub:
+    view = tensor[index if type(index) is int else numbers.whole(core, index, f"the index of {name}")]
+    if isinstance(tensor, LocalView):
         return operands.local(core, name, view, count, align=1)
     return operands.in_gm(core, name, view, count * tensor.dtype.size, None, name == "set_value")
 
@@ -25,26 +27,25 @@ def get_value(core: Core, tensor: Any, index: int) -> Any:
 
 
 def read(core: Core, span: Span) -> Any:
-    core.issue(Row(GET_VALUE, S, core.site, None, (span,)))
-    if core.memory.origins.alert:
-        core.memory.origins.scalar_read(span)
+    core.issue(Instruction(GET_VALUE, S, core.site, None, (span,)))
+    core.one_offs += 1
     value = core.memory.read(span)[0]
     return value if span.dtype.is_float() else int(value)
 
 
 def set_value(core: Core, tensor: Any, index: int, value: float) -> None:
     span = _span(core, "set_value", tensor, index)
-    core.issue(Row(SET_VALUE, S, core.site, span, (), (numbers.scalar(core, value, span.dtype, "set_value"),)))
+    core.issue(Instruction(SET_VALUE, S, core.site, span, (), (numbers.scalar(core, value, span.dtype, "set_value"),)))
 
 
 def dump(core: Core, tensor: Any, label: object, count: int) -> None:
     """Print a tensor's first elements, with "?" for the undefined ones. It orders nothing, so it hides no race."""
-    if not hasattr(tensor, "in_ub"):
+    if not isinstance(tensor, Tensor):
         operands.not_a_local_tensor(core, "dump_tensor", tensor)
     span = _span(core, "dump_tensor", tensor, 0, numbers.count_of(core, count, "dump_tensor"))
-    core.issue(Row(DUMP, S, core.site))
+    core.issue(Instruction(DUMP, S, core.site))
     words = [f"{float(value):g}" if span.dtype.is_float() else str(value) for value in core.memory.read(span)]
-    if span.array == UB:
+    if span.space != GM:
         words = ["?" if mark else word for word, mark in zip(words, core.memory.read_marks(span))]
-    place = "UB" if span.array == UB else "GM"
+    place = core.chip.spaces[span.space].name
     print(f"dump_tensor {label} (core {core.index}, {span.dtype}, {place}): [{', '.join(words)}]")

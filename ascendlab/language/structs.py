@@ -1,14 +1,57 @@
-"""Tiling data with a C layout, as in pyasc."""
+"""Tiling data with a C layout: pyasc's `Struct`, and the dataclasses that host tiling returns."""
 
 import copy
-import struct
-from typing import Any, ClassVar
+import ctypes
+from dataclasses import dataclass, fields
+from functools import cache
+from typing import Any, ClassVar, NamedTuple, get_args
 
-from ascendlab.language.scalars import number
-from ascendlab.machine.dtypes import DataType, as_dtype
+import numpy as np
+
+from ascendlab.language.numbers import converted
+from ascendlab.machine.dtypes import DataType, as_dtype, bfloat16, float16, float32, int32, uint16, uint32
 
 _REQUIRED: Any = object()
-_CODES = dict(zip(("int8 uint8 int16 uint16 int32 uint32 int64 uint64 float16 float32 float64").split(), "bBhHiIqQefd"))
+
+
+class Member(NamedTuple):
+    name: str
+    type: Any
+    """A `DataType`, or the class of a struct within the struct."""
+    length: int = 0
+    """If it is an array."""
+    c_name: str | None = None
+
+
+class Packed:
+    """Something that a C++ kernel can read as a struct."""
+
+    _packing: ClassVar[int] = 8
+
+    @classmethod
+    def _members(cls) -> list[Member]:
+        raise NotImplementedError
+
+    def pack(self) -> bytes:
+        """The bytes that a C compiler would lay out."""
+        kind: type = type(self)
+        layout, values = c_layout(kind), []
+        for member, (_, c_type) in zip(self._members(), layout._fields_):
+            value = getattr(self, member.name)
+            data = np.array(value, member.type.numpy).tobytes() if isinstance(member.type, DataType) else value.pack()
+            values.append(c_type.from_buffer_copy(data.ljust(ctypes.sizeof(c_type), b"\0")))
+        return bytes(layout(*values))
+
+
+@cache
+def c_layout(kind: type[Packed]) -> Any:
+    """The `ctypes.Structure` of a struct. ctypes has no 16-bit floats, so those are their bits."""
+    members = []
+    for name, of, length, _ in kind._members():
+        of = uint16 if of in (float16, bfloat16) else of
+        c_type = np.ctypeslib.as_ctypes_type(of.numpy) if isinstance(of, DataType) else c_layout(of)
+        members.append((name, c_type * length if length else c_type))
+    return type(kind.__name__, (ctypes.Structure,), {"_pack_": kind._packing, "_layout_": "ms", "_fields_": members})
 
 
 class Field:
@@ -18,7 +61,7 @@ class Field:
         self.dtype, self.default, self.name = as_dtype(dtype), default, name
 
     def convert(self, value: Any) -> Any:
-        return number(value, self.dtype)
+        return converted(value, self.dtype)
 
 
 class StructField:
@@ -31,11 +74,10 @@ class StructField:
         return self.struct_cls() if value is None else copy.deepcopy(value)
 
 
-class Struct:
+class Struct(Packed):
     """Subclass this with `Field` attributes. Each core receives a copy of its own."""
 
     _fields: ClassVar[dict[str, Field | StructField]] = {}
-    _packing: ClassVar[int] = 8
 
     def __init_subclass__(cls, pack: int = 8) -> None:
         cls._fields = cls._fields | {
@@ -62,21 +104,32 @@ class Struct:
     def __eq__(self, other: object) -> bool:
         return type(other) is type(self) and vars(self) == vars(other)
 
-    def _alignment(self) -> int:
-        return max((self._alignment_of(name) for name in self._fields), default=1)
+    @classmethod
+    def _members(cls) -> list[Member]:
+        return [
+            Member(name, each.dtype if isinstance(each, Field) else each.struct_cls, 0, each.name)
+            for name, each in cls._fields.items()
+        ]
 
-    def _alignment_of(self, name: str) -> int:
-        field, value = self._fields[name], getattr(self, name)
-        natural = (
-            field.dtype.size if isinstance(field, Field) else value._alignment() if isinstance(value, Struct) else 4
-        )
-        return min(natural, self._packing)
 
-    def pack(self) -> bytes:
-        """The bytes that a C compiler would lay out."""
-        data = b""
-        for name, field in self._fields.items():
-            value = getattr(self, name)
-            data += bytes(-len(data) % self._alignment_of(name))
-            data += struct.pack(f"<{_CODES[field.dtype.name]}", value) if isinstance(field, Field) else value.pack()
-        return data + bytes(-len(data) % self._alignment())
+@dataclass
+class Tiling(Packed):
+    """A result of host tiling. A field is a `uint32_t` or a `float`, unless it is `Annotated` with a type and a length.
+
+    One that is annotated with None stays on the host.
+    """
+
+    c_name: ClassVar[str] = ""
+
+    @classmethod
+    @cache
+    def _members(cls) -> list[Member]:
+        usual: dict[Any, Any] = {int: [uint32], float: [float32]}
+        kinds = ((each.name, get_args(each.type)[1:] or usual[each.type]) for each in fields(cls))
+        return [Member(name, *kind) for name, kind in kinds if kind[0]]
+
+    @classmethod
+    def _as_struct(cls, module: str) -> Any:
+        """The same struct as pyasc declares it, with signed integers and a default of 0."""
+        members = {each.name: Field(int32 if each.type is uint32 else each.type, 0) for each in cls._members()}
+        return type(cls.__name__, (Struct,), {**members, "__module__": module, "__doc__": "The tiling, as a Struct."})

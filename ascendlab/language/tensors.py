@@ -1,39 +1,20 @@
-"""Addresses and tensors. A tensor holds no data: it is a typed view of GM or of the core's UB."""
+"""Addresses and tensors, with the methods that a kernel calls on them."""
 
 from collections.abc import Callable
-from typing import Any, ClassVar, NoReturn
+from typing import Any
 
 from ascendlab.language import capacity, numbers, scalar_access
 from ascendlab.language.enums import CacheMode, CacheRwMode, Hardware, TPosition
-from ascendlab.machine.chips import BLOCK, round_up
+from ascendlab.language.views import GlobalView, LocalView, NotAnArray
 from ascendlab.machine.core import Core, enter
 from ascendlab.machine.dtypes import DataType, as_dtype, void
 from ascendlab.machine.errors import NotModelledError
-from ascendlab.machine.intervals import kind_of
-from ascendlab.machine.ledger import ENDLESS
+from ascendlab.machine.hardware import BLOCK
+from ascendlab.machine.intervals import ENDLESS, kind_of, round_up
 from ascendlab.machine.sites import users_stack
 from ascendlab.machine.trace import Buffer, Region
-from ascendlab.machine.turns import Turns
 
-_UB_POSITIONS = (TPosition.VECIN, TPosition.VECOUT, TPosition.VECCALC)
-
-
-class NotAnArray:
-    """Says what to do instead when a kernel treats an address or a tensor as a NumPy array."""
-
-    __slots__ = ()
-    _ADVICE = ""
-
-    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
-        raise TypeError(f"A {type(self).__name__} is not a NumPy array or a number: {self._ADVICE}.")
-
-    __array__ = __array_ufunc__ = __iter__ = __len__ = __float__ = __setitem__ = _refuse
-    __sub__ = __rsub__ = __mul__ = __rmul__ = __truediv__ = __rtruediv__ = __neg__ = __pow__ = _refuse
-    __lt__ = __gt__ = __le__ = __ge__ = _refuse
-    shape = size = property(_refuse)
-
-    def __bool__(self) -> bool:
-        return True
+_UB_POSITIONS = {TPosition[name]: name for name in ("VECIN", "VECOUT", "VECCALC")}
 
 
 class GlobalAddress(NotAnArray):
@@ -56,20 +37,6 @@ class GlobalAddress(NotAnArray):
     __getitem__ = NotAnArray._refuse
 
 
-class Tensor(NotAnArray):
-    __slots__ = ("_shape_info", "dtype")
-    _ADVICE = "compute with instructions such as asc.add, and reach one element with get_value or set_value"
-    __add__ = __radd__ = NotAnArray._refuse
-    dtype: DataType
-    in_ub: ClassVar[bool]
-
-    def set_shape_info(self, shape_info: Any) -> None:
-        self._shape_info = shape_info
-
-    def get_shape_info(self) -> Any:
-        return getattr(self, "_shape_info", None)
-
-
 def _offset(index: Any) -> int:
     """The slow way to the start of `t[index]`."""
     if isinstance(index, slice):
@@ -79,19 +46,15 @@ def _offset(index: Any) -> int:
     return numbers.whole(enter(), index, "an offset")
 
 
-class GlobalTensor(Tensor):
+class GlobalTensor(GlobalView):
     """A view of an array in GM."""
 
-    __slots__ = ("addr", "array", "base", "bypass", "end", "limit", "site")
-    in_ub = False
+    __slots__ = ()
 
     def __init__(self) -> None:
         self.array, self.dtype = -1, void
         self.addr = self.base = self.site = self.bypass = 0
-        self.end: int | None = None
-        """Where the size given to `set_global_buffer` ends."""
-        self.limit = -1
-        """An access that ends here or before needs no closer look."""
+        self.end, self.limit = None, -1
 
     def set_global_buffer(self, buffer: GlobalAddress, buffer_size: int | None = None) -> None:
         """Point at `buffer`. The size is in elements; the device does not enforce it."""
@@ -104,7 +67,7 @@ class GlobalTensor(Tensor):
             )
         self.array, self.dtype, self.site = buffer.array, buffer.dtype, core.site
         self.addr = self.base = buffer.offset
-        self.end, self.limit = None, core.grid.arrays[buffer.array].nbytes
+        self.end, self.limit = None, core.arrays[buffer.array].nbytes
         if buffer_size is not None:
             self.end = self.addr + numbers.whole(core, buffer_size, "the buffer's size") * self.dtype.size
             self.limit = min(self.limit, self.end)
@@ -117,8 +80,12 @@ class GlobalTensor(Tensor):
         if type(start) is not int:
             start = _offset(index)
         view = _new(GlobalTensor)
-        view.array, view.dtype, view.base = self.array, self.dtype, self.base
-        view.end, view.site, view.bypass = self.end, self.site, self.bypass
+        view.array = self.array
+        view.dtype = self.dtype
+        view.base = self.base
+        view.end = self.end
+        view.site = self.site
+        view.bypass = self.bypass
         view.addr = self.addr + start * self.dtype.size
         view.limit = self.limit if view.addr >= self.base else -ENDLESS
         return view
@@ -136,8 +103,8 @@ class GlobalTensor(Tensor):
     def get_size(self) -> int:
         core = enter()
         if self.end is None:
-            name = f"`{core.grid.arrays[self.array].name}`" if self.array >= 0 else "this tensor"
-            line = f" on line {core.grid.sites.table[self.site].line}" if self.array >= 0 else ""
+            name = f"`{core.arrays[self.array].name}`" if self.array >= 0 else "this tensor"
+            line = f" on line {core.line_at(self.site)}" if self.array >= 0 else ""
             core.report(
                 "bad-parameter",
                 f"the size of {name} is undefined: set_global_buffer{line} gave none",
@@ -153,49 +120,42 @@ class GlobalTensor(Tensor):
     def set_l2_cache_hint(
         self, mode: CacheMode = CacheMode.CACHE_MODE_NORMAL, rw_mode: CacheRwMode = CacheRwMode.RW
     ) -> None:
-        """With `CACHE_MODE_DISABLE`, copies through this tensor go round L2. Only the time estimate changes."""
+        """With `CACHE_MODE_DISABLE`, copies through this tensor skip the L2 cache. Only the time estimate changes."""
         core = enter()
         disable = numbers.member(core, mode, CacheMode) == CacheMode.CACHE_MODE_DISABLE
         self.bypass = int(numbers.member(core, rw_mode, CacheRwMode)) if disable else 0
 
 
-class LocalTensor(Tensor):
+class LocalTensor(LocalView):
     """A view of UB. Get one from a queue or a TBuf, or place one by hand at a byte address."""
 
-    __slots__ = ("_tag", "addr", "buffer", "end", "lease", "limit")
-    in_ub = True
-    buffer: Buffer | None
-    addr: int
-    end: int
-    limit: int
-    """An access that ends here or before needs no closer look."""
-    lease: int
+    __slots__ = ("_tag",)
 
     def __init__(self, dtype: DataType, pos: TPosition = TPosition.VECIN, addr: int = 0, tile_size: int = 0) -> None:
         core = enter()
-        self.dtype, self.buffer = as_dtype(dtype), None
-        self.addr = self.end = self.limit = self.lease = 0
-        size = numbers.count_of(core, tile_size, "LocalTensor")
-        if size:
-            self.addr = numbers.whole(core, addr, "the tensor's address")
-            self.end = self.addr + size * self.dtype.bitwidth // 8
-            self.buffer = _fixed_buffer(core, pos, self.addr, self.end - self.addr)
+        self.dtype, self.buffer, self.lease = as_dtype(dtype), None, 0
+        if size := numbers.count_of(core, tile_size, "LocalTensor"):
+            start, nbytes = numbers.whole(core, addr, "the tensor's address"), size * self.dtype.bitwidth // 8
+            self.buffer = _fixed_buffer(core, pos, start, nbytes)
             self.buffer.region.dtype = self.dtype
-            self.limit = self.buffer.limit if self.addr >= 0 else -ENDLESS
+            self._move_to(start, start + nbytes, self.buffer.limit if start >= 0 else -ENDLESS)
+        else:
+            self._move_to(0, 0, 0)
 
     def point_at(self, other: "LocalTensor") -> None:
-        self.buffer, self.addr, self.end = other.buffer, other.addr, other.end
-        self.limit, self.lease = other.limit, other.lease
+        self.buffer, self.lease, place = other.buffer, other.lease, other.place
+        self._move_to(place.addr, place.end, place.limit)
 
     def __getitem__(self, index: Any) -> "LocalTensor":
         """`t[i:]` and `t[i]` are the same view, which starts i elements later."""
         start = index.start if type(index) is slice and index.stop is None and index.step is None else index
         if type(start) is not int:
             start = _offset(index)
-        view = self.reinterpret_cast(self.dtype)
-        view.addr += start * self.dtype.bitwidth // 8
-        if start < 0 and self.buffer and view.addr < self.buffer.span.start:
-            view.limit = -ENDLESS
+        view, place = _new(LocalTensor), self.place
+        view.dtype, view.buffer, view.lease = self.dtype, self.buffer, self.lease
+        addr = place.addr + start * self.dtype.bitwidth // 8
+        before_the_buffer = start < 0 and self.buffer and addr < self.buffer.span.start
+        view._move_to(addr, place.end, -ENDLESS if before_the_buffer else place.limit)
         return view
 
     def reinterpret_cast(self, dtype: DataType) -> "LocalTensor":
@@ -227,7 +187,7 @@ class LocalTensor(Tensor):
         self.set_buffer_len(size * self.dtype.size)
 
     def set_buffer_len(self, data_len: int) -> None:
-        self.end = self.addr + numbers.count_of(enter(), data_len, "the tensor")
+        self._move_to(self.addr, self.addr + numbers.count_of(enter(), data_len, "the tensor"), self.limit)
 
     def get_position(self) -> TPosition:
         return TPosition[self.buffer.region.position] if self.buffer else TPosition.MAX
@@ -253,10 +213,15 @@ _new: Callable[[type], Any] = object.__new__
 
 def tensor_of(buffer: Buffer, dtype: DataType) -> LocalTensor:
     """A tensor over a whole buffer, for its present lease."""
-    tensor, span = _new(LocalTensor), buffer.span
-    tensor.buffer, tensor.lease, tensor.limit = buffer, buffer.lease, buffer.limit
-    tensor.addr, tensor.end = span.start, span.end
+    tensor = _new(LocalTensor)
+    tensor.buffer = buffer
+    tensor.lease = buffer.lease
     tensor.dtype = buffer.region.dtype = dtype
+    try:
+        tensor.place = buffer.decoded[dtype]
+    except KeyError:
+        tensor._move_to(buffer.span.start, buffer.span.end, buffer.limit)
+        buffer.decoded[dtype] = tensor.place
     return tensor
 
 
@@ -267,16 +232,14 @@ def ub_position(position: TPosition) -> str:
             f"TPosition.{name} is not modelled: only VECIN, VECOUT and VECCALC lie in UB, "
             "and the cube unit is left out."
         )
-    return TPosition(position).name
+    return _UB_POSITIONS[position]
 
 
 def add_region(core: Core, region: Region, matches: Callable[[object], bool]) -> list[Buffer]:
     """Add a region to the core's UB, to be named after the variable that `matches`."""
-    core.names.seek(
-        region, len(core.trace.regions), lambda: [] if core.pinned else users_stack(Turns.run_core.__code__), matches
-    )
+    core.names.seek(region, len(core.trace.regions), lambda: [] if core.pinned else users_stack(), matches)
     buffers = core.add_region(region)
-    if region.end > core.chip.ub_bytes:
+    if region.end > core.chip.spaces[region.space].nbytes:
         capacity.report_overflow(core, region)
     return buffers
 
@@ -284,13 +247,10 @@ def add_region(core: Core, region: Region, matches: Callable[[object], bool]) ->
 def _fixed_buffer(core: Core, position: TPosition, addr: int, nbytes: int) -> Buffer:
     if (addr, nbytes) not in core.fixed:
         region = Region("fixed", ub_position(position), core.site, addr, round_up(nbytes, BLOCK), 1, asked_bytes=nbytes)
+        index = len(core.trace.buffers)
 
         def starts_it(value: object) -> bool:
-            return (
-                type(value) is LocalTensor
-                and value.addr == addr
-                and bool(value.buffer and value.buffer.region is region)
-            )
+            return type(value) is LocalTensor and value.addr == addr and value.buffer is core.trace.buffers[index]
 
         (core.fixed[addr, nbytes],) = add_region(core, region, starts_it)
     return core.fixed[addr, nbytes]

@@ -1,6 +1,6 @@
 """The parts of pyasc and Ascend C that the model leaves out, so that using one says so by name."""
 
-from ascendlab.language import enums
+from ascendlab.language import catalog, enums
 from ascendlab.machine.errors import NotModelledError
 
 _GROUPS = {
@@ -51,8 +51,7 @@ _GROUPS = {
 }
 REASONS = {name: reason for reason, names in _GROUPS.items() for name in names.split()}
 _ELSEWHERE = {
-    **{name: f"adv.{name}" for name in "cos tanh sinh erf sigmoid gelu layernorm rmsnorm".split()},
-    **{member: f"{name}.{member}" for name, enum in vars(enums).items() for member in getattr(enum, "__members__", ())},
+    **{member: f"{enum.__name__}.{member}" for enum in enums.ENUMS for member in enum.__members__},
     "log": "ln",
     "subs": "adds",
     "divs": "muls",
@@ -65,5 +64,6 @@ def missing(module: str, name: str, known: list[str]) -> AttributeError:
         return NotModelledError(f"{module}.{name} is not modelled: {REASONS[name]}.")
     from difflib import get_close_matches
 
-    near = [_ELSEWHERE[name]] if module == "asc" and name in _ELSEWHERE else get_close_matches(name, known, 1)
+    elsewhere = {each: f"adv.{each}" for each in catalog.exports("adv")} | _ELSEWHERE
+    near = [elsewhere[name]] if module == "asc" and name in elsewhere else get_close_matches(name, known, 1)
     return AttributeError(f"{module} has no {name!r}." + (f" Did you mean {near[0]!r}?" if near else ""))

@@ -2,13 +2,14 @@
 
 import copy
 from enum import Enum
+from functools import cache
 from typing import Any, NoReturn
 
 import numpy as np
 
 from ascendlab.language.tensors import GlobalAddress
-from ascendlab.machine.chips import round_up
 from ascendlab.machine.dtypes import Array, DataType, as_array
+from ascendlab.machine.intervals import round_up
 from ascendlab.machine.trace import ArrayInfo
 
 _GM_ALIGNMENT = 512
@@ -27,7 +28,7 @@ class Allocations:
 
     def add(self, name: str, array: Array) -> GlobalAddress:
         try:
-            dtype = DataType(array.dtype.name)
+            dtype = _element_type(array.dtype)
         except TypeError:
             raise TypeError(f"`{name}` is an array of {array.dtype}, a type that the chip does not have.") from None
         for other_name, (index, other) in self._given.items():
@@ -62,6 +63,11 @@ class Allocations:
 
     def outputs(self) -> dict[str, Array]:
         return {name: array for name, (index, array) in self._given.items() if self.infos[index].written}
+
+
+@cache
+def _element_type(dtype: np.dtype) -> DataType:
+    return DataType(dtype.name)
 
 
 def _same_memory(a: Array, b: Array) -> bool:

@@ -1,55 +1,43 @@
 """A run's summary card. Its plain text holds no time, so that it stays the same when the cost model is refitted."""
 
 from html import escape
-from typing import TYPE_CHECKING
 
 from ascendlab.analysis import usage
-from ascendlab.machine.findings import report
+from ascendlab.machine.findings import AMBER, ERROR, GREEN, RED, Finding, report
 from ascendlab.machine.intervals import plural
-
-if TYPE_CHECKING:
-    from ascendlab.launch.run import Run
+from ascendlab.machine.trace import Trace
 
 
-def heading(run: "Run") -> str:
-    trace, errors = run.trace, len(run.errors)
-    counts = [
-        plural(count, noun) for count, noun in ((errors, "error"), (len(run.findings) - errors, "warning")) if count
-    ]
+def heading(trace: Trace, findings: list[Finding]) -> str:
+    errors = sum(finding.severity == ERROR for finding in findings)
+    counts = [plural(count, noun) for count, noun in ((errors, "error"), (len(findings) - errors, "warning")) if count]
     return (
         f"{trace.kernel} on {plural(len(trace.cores), 'core')} of a modelled {trace.chip.name}: "
         f"{', '.join(counts) or 'no findings'}"
     )
 
 
-def _facts(run: "Run") -> list[tuple[str, str]]:
-    use = usage.of(run.trace)
+def _facts(trace: Trace) -> list[tuple[str, str]]:
+    use = usage.of(trace)
     scratch = f", and {use.scratch_bytes:,} borrowed as scratch" if use.scratch_bytes else ""
     idle = f"; {plural(use.idle_cores, 'core')} idle" if use.idle_cores else ""
     return [
-        ("UB", f"{use.ub_bytes:,} of {run.trace.chip.ub_bytes:,} bytes{scratch}"),
+        ("UB", f"{use.ub_bytes:,} of {trace.chip.ub_bytes:,} bytes{scratch}"),
         ("GM", f"{use.read_bytes:,} bytes read, {use.written_bytes:,} written"),
         ("work", f"{plural(use.tiles, 'tile')} on the busiest core{idle}"),
     ]
 
 
-def text(run: "Run") -> str:
-    lines = [heading(run), *(f"  {name:<5}{value}" for name, value in _facts(run))]
-    return "\n".join(lines) + (f"\n\n{report(run.findings)}" if run.findings else "")
+def text(trace: Trace, findings: list[Finding]) -> str:
+    lines = [heading(trace, findings), *(f"  {name:<5}{value}" for name, value in _facts(trace))]
+    return "\n".join(lines) + (f"\n\n{report(findings)}" if findings else "")
 
 
-def html(run: "Run") -> str:
-    facts = _facts(run)
-    if not any(core.halted for core in run.trace.cores):
-        facts.append(("time", run.timing.verdict))
-    colour = "#D55E00" if run.errors else "#B07A00" if run.findings else "#009E73"
-    rows = "".join(
-        '<div style="display:flex"><span style="flex:0 0 '
-        f'3.5em;opacity:.7">{name}</span><span>{escape(value)}</span></div>'
-        for name, value in facts
-    )
-    card = (
-        f'<div style="border-left:4px solid {colour};padding:2px '
-        f'8px;line-height:1.5"><b>{escape(heading(run))}</b>{rows}</div>'
-    )
-    return card + "".join(finding._repr_html_() for finding in run.findings)
+def html(trace: Trace, findings: list[Finding], verdict: str | None) -> str:
+    facts = _facts(trace) + ([("time", verdict)] if verdict else [])
+    colour = RED if any(each.severity == ERROR for each in findings) else AMBER if findings else GREEN
+    row = '<div style="display:flex"><span style="flex:0 0 3.5em;opacity:.7">{}</span><span>{}</span></div>'
+    rows = "".join(row.format(name, escape(value)) for name, value in facts)
+    style = f"border-left:4px solid {colour};padding:2px 8px;line-height:1.5"
+    card = f'<div style="{style}"><b>{escape(heading(trace, findings))}</b>{rows}</div>'
+    return card + "".join(finding._repr_html_() for finding in findings)

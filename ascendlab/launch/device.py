@@ -5,8 +5,8 @@ from collections.abc import Callable
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any
 
-from ascendlab.machine.chips import Chip
-from ascendlab.machine.turns import INSTRUCTION_LIMIT
+from ascendlab.machine.checks.runaway import INSTRUCTION_LIMIT
+from ascendlab.machine.hardware import Chip
 
 if TYPE_CHECKING:
     from ascendlab.launch.run import Run

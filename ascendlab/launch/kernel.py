@@ -7,21 +7,20 @@ from collections.abc import Callable
 from types import MethodType
 from typing import Any, overload
 
+from ascendlab.language.pipe import alive
 from ascendlab.launch import methods
 from ascendlab.launch.arguments import Allocations, for_kernel, own_copy
 from ascendlab.launch.device import Device
 from ascendlab.launch.run import KernelError, Run
-from ascendlab.machine.chips import MAX_CORES
 from ascendlab.machine.collector import collector_paused
 from ascendlab.machine.core import Core, current
 from ascendlab.machine.errors import NotModelledError, users_frames
 from ascendlab.machine.grid import Grid
+from ascendlab.machine.hardware import MAX_CORES
 
-_OPTIONS = frozenset(
-    (
-        "kernel_type opt_level auto_sync auto_sync_log insert_sync verify_sync always_compile debug strip_loc "
-        "run_passes print_ir_before_all bisheng_options matmul_cube_only capture_exceptions ir_multithreading"
-    ).split()
+_OPTIONS = set(
+    "kernel_type opt_level auto_sync auto_sync_log insert_sync verify_sync always_compile debug strip_loc "
+    "run_passes print_ir_before_all bisheng_options matmul_cube_only capture_exceptions ir_multithreading".split()
 )
 """pyasc's compile options. Only `auto_sync` changes anything in the model."""
 
@@ -39,12 +38,18 @@ def core_count(cores: Any) -> int:
 
 def run_on_grid(name: str, cores: int, allocations: Allocations, device: Device, body: Callable[[Core], None]) -> Run:
     grid = Grid(
-        name, cores, allocations.infos, allocations.gm, device.chip,
+        name, [device.chip.kinds["vector"]] * cores, allocations.infos, allocations.gm, device.chip,
         auto_sync=device.auto_sync, warm=device.warm, limit=device.instruction_limit,
     )  # fmt: skip
+
+    def run_core(core: Core) -> None:
+        body(core)
+        if pipe := alive.get():
+            pipe.close(core)
+
     try:
         with collector_paused():
-            findings = grid.turns.run(body)
+            findings = grid.run(run_core)
     finally:
         allocations.write_back()
     return Run(grid.trace, findings, allocations.outputs())
@@ -96,6 +101,10 @@ class Kernel(Launchable):
     def _runnable(self) -> Callable[..., Any]:
         return methods.with_number_methods(self.function)
 
+    @functools.cached_property
+    def _signature(self) -> inspect.Signature:
+        return inspect.signature(self.function)
+
     def __get__(self, instance: object, owner: type | None = None) -> "Kernel":
         if instance is None:
             return self
@@ -103,6 +112,7 @@ class Kernel(Launchable):
         vars(bound).update(
             vars(self), function=MethodType(self.function, instance), _runnable=MethodType(self._runnable, instance)
         )
+        vars(bound).pop("_signature", None)
         return bound
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
@@ -117,7 +127,7 @@ class Kernel(Launchable):
         return self.__qualname__  # type: ignore[attr-defined]
 
     def launch(self, cores: int, *args: Any, **kwargs: Any) -> Run:
-        signature = inspect.signature(self.function)
+        signature = self._signature
         given = {name: kwargs.pop(name) for name in _OPTIONS & (kwargs.keys() - signature.parameters.keys())}
         options, device = self.options | _checked(given), Device.current()
         if not options.get("auto_sync", True):
@@ -140,7 +150,7 @@ class Kernel(Launchable):
 
         def body(core: Core) -> None:
             if hasattr(function, "__code__"):
-                core.site = core.grid.sites.at(function.__code__.co_filename, function.__code__.co_firstlineno)
+                core.site = core.sites.at(function.__code__.co_filename, function.__code__.co_firstlineno)
             result = function(*map(own_copy, values), **{name: own_copy(value) for name, value in named.items()})
             if inspect.isgenerator(result) or inspect.iscoroutine(result):
                 result.close()

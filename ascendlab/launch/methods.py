@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ascendlab.language.scalars import ceildiv, number
+from ascendlab.language.basic.scalars import ceildiv, number
 
 _METHODS: dict[str, Callable[[Any, Any], Any]] = {"cast": number, "ceildiv": ceildiv}
 
@@ -36,9 +36,8 @@ class _Rewriter(ast.NodeTransformer):
         helper = ast.parse(f"__import__('sys').modules[{__name__!r}].call", mode="eval").body
         for part in ast.walk(helper):
             ast.copy_location(part, node)
-        return ast.copy_location(
-            ast.Call(helper, [node.func.value, ast.Constant(node.func.attr), *arguments], []), node
-        )
+        arguments = [node.func.value, ast.Constant(node.func.attr), *arguments]
+        return ast.copy_location(ast.Call(helper, arguments, []), node)
 
 
 def with_number_methods(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -48,12 +47,11 @@ def with_number_methods(function: Callable[..., Any]) -> Callable[..., Any]:
     try:
         lines, first = inspect.getsourcelines(code)
         indented = lines[0][0].isspace()
-        definition: Any = ast.parse("if 1:\n" * indented + "".join(lines)).body[0]
+        definition: Any = ast.parse(("if 1:\n" if indented else "") + "".join(lines)).body[0]
     except (OSError, SyntaxError):
         return function
-    definition = rewriter.visit(
-        ast.increment_lineno(definition.body[0] if indented else definition, first - 1 - indented)
-    )
+    definition = definition.body[0] if indented else definition
+    definition = rewriter.visit(ast.increment_lineno(definition, first - 1 - indented))
     if not rewriter.changed or not isinstance(definition, ast.FunctionDef):
         return function
     module: Any = ast.parse(f"def outer({', '.join(code.co_freevars)}): pass")  # so that free variables stay free

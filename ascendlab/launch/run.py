@@ -4,6 +4,7 @@ from functools import cached_property
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
+from ascendlab.launch import card, released
 from ascendlab.machine.dtypes import Array
 from ascendlab.machine.errors import Explained
 from ascendlab.machine.findings import ERROR, Finding, report
@@ -11,6 +12,9 @@ from ascendlab.machine.trace import Trace
 
 if TYPE_CHECKING:
     from ascendlab.analysis.timing import Timing
+
+FORMAT_VERSION = 2
+"""Of a pickled Run. The first format carries no number."""
 
 
 class Run:
@@ -39,17 +43,23 @@ class Run:
         write_trace_events(self.timing, self.findings, path)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "timing"}
+        state = {name: value for name, value in vars(self).items() if name != "timing"}
+        return state | {"format_version": FORMAT_VERSION}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        version = state.pop("format_version", 1)
+        if version > FORMAT_VERSION:
+            raise ValueError(f"This Run was pickled in format {version}, by a newer ascendlab: upgrade to open it.")
+        vars(self).update(state)
+        if version == 1:
+            released.upgrade(self.trace)
 
     def __repr__(self) -> str:
-        from ascendlab.launch import card
-
-        return card.text(self)
+        return card.text(self.trace, self.findings)
 
     def _repr_html_(self) -> str:
-        from ascendlab.launch import card
-
-        return card.html(self)
+        halted = any(core.halted for core in self.trace.cores)
+        return card.html(self.trace, self.findings, None if halted else self.timing.verdict)
 
 
 class KernelError(Explained):

@@ -1,4 +1,5 @@
-"""The vector cores: memory, pipes, flags, the checks on them, and the trace that a launch leaves.
+"""The chip: its cores, memories, pipes and flags, the checks on them, and the trace that a launch leaves.
 
-Read `trace` first (what an instruction is), then `core` (how one is issued), `pipes` and `hazards`.
+Read `hardware` (what there is), `isa` (what an instruction is), `ordering` (what must finish first) and then `core`
+(how an instruction is issued). docs/architecture.md lists the files in the order in which they build on each other.
 """

@@ -1,278 +1,220 @@
-"""One vector core. Every instruction goes through `Core.issue`, which records it, checks it and runs it."""
+"""One core. Every instruction goes through `Core.issue`, which records it, orders it, checks it and runs it."""
 
 from collections import deque
 from collections.abc import Callable, Hashable
 from contextvars import ContextVar
 from sys import _getframe
-from typing import TYPE_CHECKING, Any, NoReturn
+from types import FrameType
+from typing import Any
 
-from ascendlab.machine import hazards, sharing, undefined
-from ascendlab.machine.errors import Halt
-from ascendlab.machine.findings import ERROR, WARNING, Finding
-from ascendlab.machine.ledger import Ledger
+from ascendlab.machine.checks import undefined
+from ascendlab.machine.checks.data_cache import DataCache
+from ascendlab.machine.checks.flags import FlagCheck
+from ascendlab.machine.checks.gm_races import GmRaces
+from ascendlab.machine.checks.local_races import LocalRaces
+from ascendlab.machine.checks.non_finite import NonFinite
+from ascendlab.machine.checks.runaway import Runaway
+from ascendlab.machine.dtypes import uint8
+from ascendlab.machine.hardware import GM, S
+from ascendlab.machine.isa import BARRIER, BARRIER_ALL, DATA, SET, SYNC_ALL, Flag, Instruction, Span
 from ascendlab.machine.memory import Memory
 from ascendlab.machine.names import Names
-from ascendlab.machine.pipes import Pipes
-from ascendlab.machine.registers import Registers
-from ascendlab.machine.trace import (
-    BARRIER,
-    BARRIER_ALL,
-    DATA,
-    NO_FLAG,
-    PIPES,
-    REDUCE,
-    SET,
-    SYNC_ALL,
-    UB,
-    WAIT,
-    Buffer,
-    CoreTrace,
-    Region,
-    Row,
-    S,
-    Span,
-    flag_name,
-)  # fmt: skip
-
-if TYPE_CHECKING:
-    from ascendlab.machine.grid import Grid
-
-current: ContextVar["Core | None"] = ContextVar("core", default=None)
-_UNSEEN = None, 0
+from ascendlab.machine.ordering import News, Stuck
+from ascendlab.machine.scheduler import Scheduler
+from ascendlab.machine.sites import Sites
+from ascendlab.machine.state import CoreState, FindingLog
+from ascendlab.machine.trace import NEVER, Buffer, Region, Trace
 
 
-def enter() -> "Core":
-    """The running core, with `site` set to the line that called the kernel-language function that calls this."""
+class Shared:
+    """What the cores of one launch have in common."""
+
+    def __init__(self, trace: Trace, sites: Sites, auto_sync: bool, limit: int) -> None:
+        self.sites, self.auto_sync, self.log, self.scheduler = sites, auto_sync, FindingLog(trace), Scheduler()
+        self.gm_races, self.runaway = GmRaces(self.log), Runaway(limit)
+        self.data_cache = DataCache(self.log, self.gm_races)
+        self.meetings: dict[int, dict[int, News]] = {}
+        """For each `sync_all` under way, by its number of cores: the signals of those that have come."""
+        self.known_names: dict[tuple[int, int], str] = {}
+        self.decoded: dict[Hashable, Any] = {}
+        """What the kernel language has decoded. Tiles and cores repeat their calls, and share these objects."""
+
+    def forget_decoded(self) -> None:
+        """The trace has no need of it."""
+        for core in self.log.trace.cores:
+            for buffer in core.buffers:
+                buffer.decoded.clear()
+        self.decoded.clear()
+
+
+class Core(CoreState):
+    """Runs each instruction at once, in program order, unless its pipe is stuck at a wait whose set has not come.
+
+    That is one of many orders in which the chip might run them. The checks judge by the clocks in `ordering`, which
+    hold only what is guaranteed, so they find a race even though it did no harm here.
+    """
+
+    def __init__(self, index: int, shared: Shared, memory: Memory) -> None:
+        super().__init__(index, shared.log, memory, Names(shared.sites.table, shared.known_names), shared.auto_sync)
+        self.shared, self.sites, self.decoded = shared, shared.sites, shared.decoded
+        self._gm_races, self._data_cache = shared.gm_races, shared.data_cache
+        self.races, self.flags, self.non_finite = LocalRaces(self), FlagCheck(self), NonFinite(self)
+        memory.watcher = self.non_finite
+        self.routes = self.chip.pipes_by_route[self.trace.kind.name]
+        self.caller: FrameType | None = None
+        self.callers_sites: dict[int, int] = {}
+        """The kernel's frame that made the last call, and the sites of its function by bytecode offset."""
+        self.pinned = False
+        """While set, `site` stays as it is: a library call or the C++ bridge has said whose line this is."""
+        self.at_end: list[Callable[[], None]] = []
+        self.fixed: dict[tuple[int, int], Buffer] = {}
+        """The buffers of tensors at fixed addresses, by their address and size."""
+        self._checkpoint = 0
+        """From this row on, `issue` must take a closer look: for a runaway, or because a pipe is stuck."""
+
+    def issue(self, instruction: Instruction, row: int | None = None) -> None:
+        """Record an instruction and run it. Given its `row`, only run it."""
+        if row is None:
+            row = len(self.rows)
+            self.rows.append(instruction)
+            if row >= self._checkpoint:
+                return self._issue_with_care(instruction, row)
+        flag, op = instruction.flag, instruction.op
+        if flag is None:
+            if op.kind in DATA:
+                return self._move(instruction, row)
+            if op.kind == BARRIER:
+                self.ordering.order(instruction.pipe, instruction.args[0], row)
+            elif op.kind in (BARRIER_ALL, SYNC_ALL):
+                self.ordering.drain(row)
+        elif op.kind == SET:
+            if sets := self.ordering.raised[flag]:
+                self.flags.set_again(row)
+            clock = self.ordering.clocks[flag.source].copy()
+            clock[flag.source] = row
+            return sets.append(clock)
+        elif sets := self.ordering.raised[flag]:
+            self.ordering.learn(flag.target, sets.pop(0))
+        else:
+            return self._hold(flag, row)
+        if op.run:
+            op.run(self.memory, instruction)
+
+    def _move(self, instruction: Instruction, row: int) -> None:
+        """Check and run an instruction that reads or writes data."""
+        dst, pipe = instruction.dst, instruction.pipe
+        self.running = row
+        if dst and dst.space != GM:
+            self.races.write(dst, pipe, row)
+            if instruction.scratch:
+                self.races.write(instruction.scratch, pipe, row)
+        for span in instruction.srcs:
+            if span.space != GM:
+                self.races.read(span, pipe, row)
+            else:
+                self._gm_races.read(self, span, row)
+                if pipe == S or span.array in self._data_cache.lines:
+                    self._data_cache.read(self, span, row)
+        if dst is None:  # get_value, whose caller takes the value
+            undefined.check_scalar(self, row)
+        elif dst.space == GM:
+            self._write_gm(instruction, dst, row)
+        else:
+            instruction.op.run(self.memory, instruction)  # type: ignore[misc]
+        if self.non_finite.alert:
+            self.non_finite.moved(instruction)
+
+    def _write_gm(self, instruction: Instruction, dst: Span, row: int) -> None:
+        if instruction.srcs and not self.memory.all_defined(instruction.srcs[0]):
+            undefined.check_store(self, row)
+        rewritten = self._gm_races.write(self, dst, row)
+        if instruction.pipe == S or dst.array in self._data_cache.lines:
+            self._data_cache.write(self, dst, row, bool(rewritten))
+        instruction.op.run(self.memory, instruction)  # type: ignore[misc]
+        if rewritten:
+            self._gm_races.judge_rewrite(self, row, rewritten)
+
+    # A wait may come before its set. Only S can issue that set, so if S needs the stuck pipe first, it is a deadlock.
+
+    def _hold(self, flag: Flag, row: int) -> None:
+        self.ordering.held[flag.target] = Stuck(row, flag, deque())
+        self.trace.late[row], self._checkpoint = NEVER, 0
+        if flag.target == S:
+            self.flags.deadlock("every later instruction")
+
+    def _issue_with_care(self, instruction: Instruction, row: int) -> None:
+        held, next_check = self.ordering.held, self.shared.runaway.check(self)
+        if not held:
+            self._checkpoint = next_check
+            return self.issue(instruction, row)
+        self.flags.check_while_held(row)
+        if instruction.pipe in held:
+            held[instruction.pipe].behind.append(row)
+            self.trace.late[row] = NEVER
+            return
+        self.issue(instruction, row)
+        while free := [pipe for pipe, stuck in held.items() if self.ordering.raised[stuck.flag]]:
+            self._release(free[0], row)
+
+    def _release(self, pipe: int, by: int) -> None:
+        """Run what was held, as far as the next wait that must hold."""
+        held, late = self.ordering.held, self.trace.late
+        wait, _, behind = held.pop(pipe)
+        behind.appendleft(wait)
+        while behind and pipe not in held:
+            if isinstance(row := behind.popleft(), int):
+                del late[row]  # so that `late` is in the order of running
+                late[row] = by
+                self.issue(self.rows[row], row)
+            else:
+                self.ordering.learn(pipe, row)
+        if behind:
+            held[pipe] = held[pipe]._replace(behind=behind)
+
+    def block_until(self, condition: Callable[[], bool]) -> bool:
+        """Let the other cores run until `condition` holds. False means a deadlock, which the caller reports."""
+        self.end_turn()
+        return self.shared.scheduler.block_until(self.index, condition)
+
+    def end_turn(self) -> None:
+        self.launch.turns.append((self.index, len(self.rows)))
+        self.shared.runaway.end_turn(self)
+        self._checkpoint = 0
+
+    def close(self) -> None:
+        """The checks point back at the core. Without them, it is freed at once and needs no garbage collector."""
+        del self.races, self.flags, self.non_finite, self.memory.watcher, self.caller
+
+    def add_region(self, region: Region) -> list[Buffer]:
+        self.trace.regions.append(region)
+        buffers = self.trace.buffers
+        for slot in range(region.buffers):
+            start = region.start + slot * region.buffer_bytes
+            key = region.space, start, start + region.buffer_bytes, uint8, None, -1, len(buffers)
+            span, decoded = self.decoded.get(key) or self.decoded.setdefault(key, (Span(*key), {}))
+            limit = min(span.end, self.chip.spaces[region.space].nbytes)
+            buffers.append(Buffer(region, slot, span, limit, decoded, site=self.site))
+        return buffers[-region.buffers :]
+
+
+current: ContextVar[Core | None] = ContextVar("core", default=None)
+
+
+def enter() -> Core:
+    """The running core, with `site` set to the kernel's line. Each function of the kernel language starts with this."""
     core = current.get()
     if core is None:
         raise RuntimeError(
             "This call works only inside a running kernel: put it in an @asc.jit function and launch that, "
             "as in kernel[cores](...)."
         )
-    if core.pinned:
-        return core
     frame = _getframe(2)
-    code, core.site = core.recent_sites.get(frame.f_lasti, _UNSEEN)
-    if code is not frame.f_code:
-        core.site = core.grid.sites.of(frame)
+    if frame is core.caller:  # the commonest case, kept short
+        try:
+            core.site = core.callers_sites[frame.f_lasti]
+            return core
+        except KeyError:
+            pass
+    if not core.pinned:
+        core.caller, core.callers_sites, core.site = core.sites.find(frame)
     return core
-
-
-class Core:
-    def __init__(self, grid: "Grid", index: int, trace: CoreTrace, memory: Memory) -> None:
-        self.grid, self.index, self.trace, self.memory = grid, index, trace, memory
-        self.rows = trace.rows
-        self.chip = grid.trace.chip
-        self.auto_sync = grid.auto_sync
-        self.pipes = Pipes()
-        self.ledger = Ledger(hazards.History())
-        self.names = Names(grid.sites.table, grid.known_names)
-        self.spans, self.recent_sites = grid.spans, grid.sites.recent
-        self.site = 0
-        self.pinned = False
-        """While set, `site` stays as it is: a library call or the C++ bridge has said whose line this is."""
-        self.call = ""
-        """The library call that is issuing instructions, if one is."""
-        self.checkpoint = 0
-        """The row at which `turns` next looks for a runaway."""
-        self.counted = 0
-        """The rows of this core's earlier turns."""
-        self.at_end: list[Callable[[], None]] = []
-        self.excused_flags: set[int] = set()
-        self.registers = Registers()
-        self.tpipe: Any = None
-        self.fixed: dict[tuple[int, int], Buffer] = {}
-        """The buffers of tensors at fixed addresses, by their bytes."""
-
-    # Issuing
-
-    def issue(self, row: Row, index: int = -1) -> None:
-        """Record a row and run it. With an `index`, run a row that was recorded before and held."""
-        pipes = self.pipes
-        if index < 0:
-            index = len(self.rows)
-            self.rows.append(row)
-            if index >= self.checkpoint:
-                self.grid.turns.watch(self)
-            if pipes.held:
-                return self._issue_past_a_wait(row, index)
-        kind = row.op.kind
-        if kind == SET:
-            sets, clock = pipes.raised[row.flag], pipes.clocks[row.pipe].copy()
-            if sets and index not in self.trace.late and not pipes.held:
-                self._set_twice(row, index)
-            clock[row.pipe] = index
-            sets.append(clock)
-        elif kind == WAIT:
-            if sets := pipes.raised[row.flag]:
-                pipes.learn(row.pipe, sets.pop(0))
-            elif row.flag != NO_FLAG:
-                return self._hold(row, index)
-            if run := row.op.run:
-                run(self.memory, row)
-        elif kind in DATA:
-            self._move(row, index)
-        elif kind == BARRIER:
-            pipes.order(row.pipe, row.args[0], index)
-        elif kind in (BARRIER_ALL, SYNC_ALL):
-            pipes.drain(index)
-        elif row.op.run:
-            row.op.run(self.memory, row)
-
-    def _move(self, row: Row, index: int) -> None:
-        """Run an instruction that reads or writes data."""
-        dst, pipe = row.dst, row.pipe
-        if dst and dst.array == UB:
-            hazards.write(self, dst, pipe, index)
-            if row.op.kind == REDUCE and isinstance(row.args[-1], Span):
-                hazards.write(self, row.args[-1], pipe, index)
-        for span in row.srcs:
-            if span.array == UB:
-                hazards.read(self, span, pipe, index)
-            else:
-                self.grid.read(self, span, pipe, index)
-        if dst and dst.array != UB:
-            self._write_gm(row, dst, index)
-        elif row.op.run:
-            row.op.run(self.memory, row)
-        elif row.srcs[0].array == UB:  # get_value, whose caller takes the value
-            undefined.check_scalar(self, row.srcs[0], index)
-
-    def _write_gm(self, row: Row, dst: Span, index: int) -> None:
-        assert row.op.run
-        if row.srcs and not self.memory.all_defined(row.srcs[0]):
-            undefined.check_store(self, row, index)
-        shared = self.grid.write(self, row, dst, index)
-        if shared:
-            before = [self.memory.gm_data[dst.array][start:end].tobytes() for (start, end), _ in shared]
-            row.op.run(self.memory, row)
-            sharing.judge_shared(self, dst, index, shared, before)
-        else:
-            row.op.run(self.memory, row)
-
-    # A wait may come before its set
-
-    def _hold(self, row: Row, index: int) -> None:
-        self.pipes.held[row.pipe] = deque([(index, row)])
-        self.trace.late[index] = -1
-        if row.pipe == S:
-            self.deadlock("every later instruction")
-
-    def _issue_past_a_wait(self, row: Row, index: int) -> None:
-        held, kind = self.pipes.held, row.op.kind
-        if kind == SET and self.pipes.unawaited(row.flag) > 0:
-            self._set_twice(row, index)
-        if kind in (BARRIER_ALL, SYNC_ALL) or (kind == BARRIER and row.pipe == S and row.args[0] in held):
-            self.deadlock("the end of the kernel" if row.op.name == "end" else f"line {self.line_of(index)}")
-        if row.pipe in held:
-            held[row.pipe].append((index, row))
-            self.trace.late[index] = -1
-            return
-        if row.pipe == S and kind in DATA:
-            hazards.check_against_held(self, row, index)
-        self.issue(row, index)
-        while free := [pipe for pipe, rows in held.items() if self.pipes.raised[self.rows[rows[0][0]].flag]]:
-            self._release(free[0], index)
-
-    def _release(self, pipe: int, by: int) -> None:
-        """Run what was held, as far as the next wait that must hold."""
-        rows = self.pipes.held.pop(pipe)
-        while rows and pipe not in self.pipes.held:
-            index, row = rows.popleft()
-            if isinstance(row, Row):
-                del self.trace.late[index]
-                self.trace.late[index] = by
-                self.issue(row, index)
-            else:
-                self.pipes.learn(pipe, row)
-        if rows:
-            self.pipes.held[pipe] += rows
-
-    def deadlock(self, needed_by: str) -> NoReturn:
-        index, wait = next((index, row) for index, row in self.pipes.held_rows())
-        pipe, setter = PIPES[wait.pipe], PIPES[wait.flag >> 2 & 3]
-        stuck = [f"{PIPES[other]} at line {self.line_of(rows[0][0])}" for other, rows in self.pipes.held.items()]
-        self.report(
-            "deadlock",
-            f"{pipe} waits for {flag_name(wait.flag)}, which is never set in time",
-            f"{setter} must call set_flag with the same event and id, once for each wait.",
-            f"Stuck: {', '.join(stuck)}; {needed_by} needs that work done. The device would hang until it times out.",
-            row=index,
-        )
-        raise Halt
-
-    def _set_twice(self, row: Row, index: int) -> None:
-        earlier = next(
-            i for i in range(index - 1, -1, -1) if self.rows[i].flag == row.flag and self.rows[i].op.kind == SET
-        )
-        self.excused_flags.add(row.flag)
-        self.report(
-            "flag-misuse",
-            f"{flag_name(row.flag)} is set twice with no wait between",
-            "wait for the flag before setting it again, or use another id: "
-            "pipe.fetch_event_id gives one that no queue holds.",
-            "A flag is one bit, so the second set is lost and the device may hang.",
-            row=index,
-            other=(self.index, earlier),
-        )
-
-    def check_flags_at_end(self) -> None:
-        for flag, sets in self.pipes.raised.items():
-            if sets and flag not in self.excused_flags:
-                self.report(
-                    "flag-misuse",
-                    f"{flag_name(flag)} is set and never awaited",
-                    "give every set_flag its wait_flag; after a loop, wait for the flags of the last tiles.",
-                    "The flag stays up after the kernel ends, and can break the next kernel on this core.",
-                    row=sets[0][flag >> 2 & 3],
-                    severity=WARNING,
-                )
-
-    # For the kernel language
-
-    def add_region(self, region: Region) -> list[Buffer]:
-        self.trace.regions.append(region)
-        made = []
-        for slot in range(region.buffers):
-            start = region.start + slot * region.buffer_bytes
-            span = self.grid.whole_buffer(start, start + region.buffer_bytes, len(self.trace.buffers))
-            made.append(Buffer(region, slot, span, min(span.end, self.chip.ub_bytes), span, site=self.site))
-            self.trace.buffers.append(made[-1])
-        return made
-
-    def line_of(self, index: int) -> int:
-        return self.grid.sites.table[self.rows[index].site].line
-
-    def report(
-        self,
-        code: str,
-        message: str,
-        hint: str,
-        detail: str = "",
-        *,
-        severity: str = ERROR,
-        row: int | None = None,
-        site: int | None = None,
-        key: Hashable = None,
-        other: sharing.Who | None = None,
-    ) -> Finding:
-        """Note a finding, by default about the instruction that is being put together."""
-        if site is None:
-            site = self.site if row is None else self.rows[row].site
-        return self.grid.report(
-            code,
-            message,
-            hint,
-            detail,
-            core=self.index,
-            site=site,
-            row=len(self.rows) if row is None else row,
-            severity=severity,
-            key=key,
-            other=other,
-        )
-
-    def halt(self, code: str, message: str, hint: str, detail: str = "") -> NoReturn:
-        """Report a mistake after which the core cannot go on."""
-        self.report(code, message, hint, detail)
-        raise Halt

@@ -3,11 +3,13 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from html import escape
+from operator import attrgetter
 
 from ascendlab.machine.intervals import plural
 from ascendlab.machine.sites import Site
 
 ERROR, WARNING = "error", "warning"
+RED, AMBER, GREEN = "#D55E00", "#B07A00", "#009E73"
 
 CODES = (
     "ub-overflow", "no-scratch", "buffer-overrun", "gm-out-of-bounds", "misaligned", "partial-block", "bad-parameter",
@@ -17,8 +19,12 @@ CODES = (
 )  # fmt: skip
 
 
+class _Located:
+    file, line = property(attrgetter("site.file")), property(attrgetter("site.line"))
+
+
 @dataclass(frozen=True)
-class Access:
+class Access(_Located):
     """The other end of a race."""
 
     site: Site
@@ -27,17 +33,9 @@ class Access:
     pipe: str
     instruction: str
 
-    @property
-    def file(self) -> str:
-        return self.site.file
-
-    @property
-    def line(self) -> int:
-        return self.site.line
-
 
 @dataclass(repr=False)
-class Finding:
+class Finding(_Located):
     """One cause, at the learner's own line, however many tiles and cores repeat it."""
 
     code: str
@@ -58,14 +56,6 @@ class Finding:
     rows: dict[int, tuple[int, int | None]] = field(default_factory=dict)
     """By core: the row at which it first happened, and that of the other access if it is on the same core."""
 
-    @property
-    def file(self) -> str:
-        return self.site.file
-
-    @property
-    def line(self) -> int:
-        return self.site.line
-
     def _body(self) -> list[str]:
         place = f"{self.site}, on core {self.core}"
         if self.tile:
@@ -84,14 +74,14 @@ class Finding:
         return "\n  ".join([f"{self.severity}[{self.code}]: {self.message}", *self._body()])
 
     def _repr_html_(self) -> str:
-        colour = "#D55E00" if self.severity == ERROR else "#B07A00"
-        body = "\n".join(f"  {line}" for line in self._body())
-        return (
-            f'<pre style="white-space:pre-wrap;word-break:normal;border-left:4px solid {colour};padding:2px '
-            '8px;margin:6px 0">'
-            f'<b style="color:{colour}">{self.severity}[{escape(self.code)}]</b>: <b>{escape(self.message)}</b>\n'
-            f"{escape(body)}</pre>"
-        )
+        colour, body = RED if self.severity == ERROR else AMBER, "".join(f"\n  {line}" for line in self._body())
+        label = f'<b style="color:{colour}">{self.severity}[{escape(self.code)}]</b>'
+        return html_box(colour, f"{label}: <b>{escape(self.message)}</b>{escape(body)}")
+
+
+def html_box(colour: str, html: str) -> str:
+    style = f"white-space:pre-wrap;word-break:normal;border-left:4px solid {colour};padding:2px 8px;margin:6px 0"
+    return f'<pre style="{style}">{html}</pre>'
 
 
 def _quoted(site: Site) -> list[str]:

@@ -1,117 +1,115 @@
-"""What the cores of one launch share: the arrays, the trace and the findings."""
+"""All the cores of one launch."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Sequence
 
-from ascendlab.machine.chips import Chip
-from ascendlab.machine.core import Core
-from ascendlab.machine.datacache import DataCache
-from ascendlab.machine.dtypes import Array, uint8
-from ascendlab.machine.findings import ERROR, Access, Finding
-from ascendlab.machine.intervals import Interval
-from ascendlab.machine.origins import Origins
-from ascendlab.machine.sharing import ATOMIC, READ, WRITE, Sharing, Who
+import numpy as np
+
+from ascendlab.machine.checks import final_checks
+from ascendlab.machine.checks.non_finite import NonFinite
+from ascendlab.machine.core import Core, Shared, current
+from ascendlab.machine.dtypes import Array
+from ascendlab.machine.errors import Halt, Stop
+from ascendlab.machine.findings import Finding
+from ascendlab.machine.hardware import Chip, CoreKind, S
+from ascendlab.machine.intervals import of_indexes
+from ascendlab.machine.isa import BARRIER_ALL, SYNC_ALL, Instruction, Op
+from ascendlab.machine.memory import Memory
+from ascendlab.machine.ordering import merged
 from ascendlab.machine.sites import Sites
-from ascendlab.machine.trace import DATA, PIPES, UB, ArrayInfo, CoreTrace, Row, S, Span, Trace
-from ascendlab.machine.turns import Turns
+from ascendlab.machine.trace import ArrayInfo, CoreTrace, Trace
 
 KEPT_INPUT_BYTES = 4 * 2**20
 """A launch whose arrays come to no more than this keeps a copy of them, so that it can be replayed."""
-
-
-def _kind_of_write(row: Row) -> int:
-    return ATOMIC if row.args and row.pipe != S else WRITE
+END, SYNC = Op("end", BARRIER_ALL), Op("sync_all", SYNC_ALL)
 
 
 class Grid:
+    """Runs a kernel once on each core, and leaves the trace. A mistake that halts one core does not stop the others."""
+
     def __init__(
-        self, kernel: str, cores: int, arrays: list[ArrayInfo], gm: list[Array], chip: Chip,
+        self, kernel: str, kinds: Sequence[CoreKind], arrays: list[ArrayInfo], gm: list[Array], chip: Chip,
         *, auto_sync: bool, warm: bool, limit: int,
     ) -> None:  # fmt: skip
-        self.sites = Sites()
-        self.trace = Trace(kernel, chip, warm, arrays, self.sites.table, [CoreTrace() for _ in range(cores)])
+        sites = Sites()
+        self.trace = Trace(kernel, chip, warm, arrays, sites.table, [CoreTrace(kind, halted=True) for kind in kinds])
         if sum(array.nbytes for array in arrays) <= KEPT_INPUT_BYTES:
             self.trace.inputs = [array.tobytes() for array in gm]
-        self.arrays, self.gm, self.auto_sync = arrays, gm, auto_sync
-        self.turns = Turns(self, limit)
-        self.findings: dict[Hashable, Finding] = {}
-        self.overlapping: dict[int, tuple[Finding, int]] = {}
-        """The findings of two cores writing one place, each with its array."""
-        self.origins: list[tuple[int, Origins]] = []
-        """For each core that stored a NaN or an infinity of its own making, where they arose."""
-        self.spans: dict[Hashable, Span] = {}
-        """UB operands that passed their checks. Tiles and cores repeat them, so their rows share one object."""
-        self.known_names: dict[tuple[int, int], str] = {}
-        self.caches: dict[int, DataCache] = {}
-        self._sharing = [Sharing() for _ in arrays]
-        self._phase_starts = [0] * cores
-        self._last_counted: dict[Hashable, Who] = {}
-        self._overruns: dict[int, Hashable] = {}
+        self._gm, self._shared = gm, Shared(self.trace, sites, auto_sync, limit)
+        self._spare: dict[str, Memory] = {}
+        """By kind of core, the memory of one that has ended."""
+        self._non_finite: list[NonFinite] = []
 
-    def whole_buffer(self, start: int, end: int, buffer: int) -> Span:
-        key = start, end, buffer
-        if key not in self.spans:
-            self.spans[key] = Span(UB, start, end, uint8, buffer)
-        return self.spans[key]
+    def run(self, body: Callable[[Core], None]) -> list[Finding]:
+        """Returns the findings in order of first occurrence."""
+        shared = self._shared
+        try:
+            shared.scheduler.run(len(self.trace.cores), lambda index: self._run_core(index, body))
+        except Stop:
+            pass
+        finally:
+            self._spare.clear()
+            shared.forget_decoded()
+        shared.data_cache.settle()
+        for check in self._non_finite:
+            check.finish()
+        shared.gm_races.finish()
+        return shared.log.finished()
 
-    def read(self, core: Core, span: Span, pipe: int, index: int) -> None:
-        self.arrays[span.array].read = True
-        self._sharing[span.array].access(core, span, READ, pipe, index)
-        if pipe == S or span.array in self.caches:
-            self._cache(span).read(core, span, index, pipe == S)
+    def _run_core(self, index: int, body: Callable[[Core], None]) -> None:
+        trace = self.trace.cores[index]
+        if memory := self._spare.pop(trace.kind.name, None):
+            memory.wipe()
+        core = Core(index, self._shared, memory or Memory(self.trace.chip, trace.kind, self._gm))
+        current.set(core)
+        try:
+            with np.errstate(all="call", under="ignore", call=core.non_finite.on_fault):
+                body(core)
+                core.issue(Instruction(END, S, core.site))
+            final_checks.check_flags(core, core.flags.excused)
+            final_checks.check_registers(core)
+            trace.halted = False
+        except Halt:
+            pass
+        finally:
+            core.names.settle()
+            while core.at_end:
+                core.at_end.pop()()
+            core.end_turn()
+            if core.non_finite.stored:
+                self._non_finite.append(core.non_finite)
+            self._spare[trace.kind.name] = core.memory
+            core.close()
 
-    def write(self, core: Core, row: Row, span: Span, index: int) -> list[tuple[Interval, Who]] | None:
-        """Returns the stretches that another core has written too."""
-        scalar = row.pipe == S
-        self.arrays[span.array].written = True
-        shared = self._sharing[span.array].access(core, span, _kind_of_write(row), row.pipe, index)
-        if scalar or span.array in self.caches:
-            self._cache(span).write(core, span, index, scalar, bool(shared))
-        return shared
 
-    def _cache(self, span: Span) -> DataCache:
-        if span.array not in self.caches:
-            self.caches[span.array] = DataCache()
-        return self.caches[span.array]
+def sync_all(core: Core, members: int) -> None:
+    """Block until the first `members` cores have all finished their work and come here."""
+    shared, row = core.shared, len(core.rows)
+    core.issue(Instruction(SYNC, S, core.site, args=(members,)))
+    come = shared.meetings.setdefault(members, {})
+    come[core.index] = core.ordering.signal(S, row)
+    if len(come) == members:
+        del shared.meetings[members]
+    if not core.block_until(lambda: len(come) == members):
+        _report_absent(core, [index for index in range(members) if index not in come])
+        raise Halt
+    if core.index == 0:  # the first to go on does this for all
+        come[0] = merged(come.values())
+        shared.data_cache.settle()
+        if members == len(core.launch.cores):
+            shared.gm_races.forget()
+    core.ordering.hear(come[0])
 
-    def end_phase(self, members: int) -> None:
-        """The first `members` cores have finished their work, so none of it can race with what follows."""
-        for array, cache in self.caches.items():
-            cache.end_phase(self, self._sharing[array])
-        self._sharing = [Sharing() for _ in self.arrays]
-        self._phase_starts[:members] = [len(core.rows) for core in self.trace.cores[:members]]
-        for number, core in enumerate(self.trace.cores[members:], members):
-            for index, row in enumerate(core.rows[self._phase_starts[number] :], self._phase_starts[number]):
-                if row.op.kind in DATA and (span := row.gm):
-                    kind = _kind_of_write(row) if span is row.dst else READ
-                    self._sharing[span.array].carry_over(span, kind, row.pipe, (number, index))
 
-    def has_seen(self, code: str, site: int) -> bool:
-        return any(
-            finding.code == code and finding.site is self.sites.table[site] for finding in self.findings.values()
+def _report_absent(core: Core, absent: list[int]) -> None:
+    """A core that a mistake of its own has halted has a finding already, which also explains who waits for it."""
+    waiting = {index for come in core.shared.meetings.values() for index in come}
+    halted = {index for index, each in enumerate(core.launch.cores) if each.halted} - waiting
+    if absent := [index for index in absent if index not in halted and not (halted and index in waiting)]:
+        names = ", ".join(f"{a}" if b == a + 1 else f"{a} to {b - 1}" for a, b in of_indexes(np.array(absent)))
+        core.report(
+            "deadlock",
+            f"sync_all waits for every core, and {'core' if len(absent) == 1 else 'cores'} {names} will never come",
+            "every core, an idle one too, must call sync_all the same number of times.",
+            "The device would hang until it times out.",
+            row=len(core.rows) - 1,
         )
-
-    def report(
-        self, code: str, message: str, hint: str, detail: str,
-        *, core: int, site: int, row: int, severity: str = ERROR, key: Hashable = None, other: Who | None = None,
-    ) -> Finding:  # fmt: skip
-        """One cause gives one finding. A cause is a code at a line, unless `key` says otherwise."""
-        key = code, severity, site if key is None else key
-        if code == "buffer-overrun":  # one count that is too large overruns every operand on its line
-            key = self._overruns.setdefault(site, key)
-        finding = self.findings.get(key)
-        if finding is None:
-            finding = self.findings[key] = Finding(
-                code, severity, message, hint, self.sites.table[site], core, row, detail
-            )
-            if other:
-                theirs = self.trace.cores[other[0]]
-                their = theirs.rows[other[1]]
-                finding.other = Access(
-                    self.sites.table[their.site], *other, PIPES[their.pipe], theirs.name_at(other[1])
-                )
-        elif self._last_counted[key] != (core, row):
-            finding.count += 1
-        self._last_counted[key] = core, row
-        if core not in finding.rows:
-            finding.rows[core] = row, other[1] if other and other[0] == core else None
-        return finding

@@ -7,6 +7,12 @@ import numpy as np
 from ascendlab.machine.dtypes import Array
 
 Interval = tuple[int, int]
+ENDLESS = 1 << 62
+"""Beyond every address and every row."""
+
+
+def round_up(value: int, unit: int) -> int:
+    return -(-value // unit) * unit
 
 
 def merge_arrays(starts: Array, ends: Array) -> list[Interval]:

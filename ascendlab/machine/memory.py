@@ -1,109 +1,144 @@
-"""Memory is bytes: the arrays in GM, and one core's UB with a mark on every undefined bit."""
+"""Memory is bytes: the arrays in GM, and one array for each space of a core, with a mark on every undefined bit."""
 
 from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 
+from ascendlab.machine import patterns
 from ascendlab.machine.dtypes import Array
-from ascendlab.machine.origins import Origins
-from ascendlab.machine.patterns import Rows
-from ascendlab.machine.trace import UB, Span
+from ascendlab.machine.hardware import GM, UB, Chip, CoreKind
+from ascendlab.machine.isa import Instruction, Span
 
 POISON = 0xFF
-"""Fresh UB holds this byte, which is NaN in every float type. As a mark it says that all eight bits are undefined."""
+"""Fresh memory holds this byte, which is NaN in every float type. As a mark it says that all its bits are undefined."""
+
+
+class Watcher:
+    """While it is `alert`, it is shown each result, before the result can overwrite its sources."""
+
+    alert = False
+
+    def computed(self, instruction: Instruction, sources: list[Array], result: Array, marks: Array | None) -> None: ...
+
+
+@lru_cache(maxsize=16)
+def _filled(byte: int, nbytes: int) -> memoryview:
+    return memoryview(bytes([byte]) * nbytes)
+
+
+class Store:
+    """The bytes and the marks of one space."""
+
+    def __init__(self, nbytes: int) -> None:
+        self.clean, self.poison = _filled(0, nbytes), _filled(POISON, nbytes)
+        self.mark_bytes = bytearray(self.poison)
+        self.data_view, self.mark_view = memoryview(bytearray(self.poison)), memoryview(self.mark_bytes)
+        self.data, self.marks = np.asarray(self.data_view), np.asarray(self.mark_view)
 
 
 @dataclass(slots=True)
 class View:
-    """Ready-made slices for a plain UB operand. Tiles reuse addresses, so each is made once."""
+    """Ready-made slices for all the bytes from an operand's start to its end."""
 
-    values: Array
+    values: Any
     data: memoryview
     marks: memoryview
     clean: memoryview
+    """What `marks` holds if every bit is defined, and below, if none is."""
     poison: memoryview
+    store: Store
 
 
 class Views(dict[Span, View]):
-    def __init__(self, data: Array, marks: bytearray) -> None:
-        self._data, self._marks = data, memoryview(marks)
-        self._clean, self._poison = memoryview(bytes(len(marks))), memoryview(bytes([POISON]) * len(marks))
+    """Tiles reuse addresses, so the view of each local operand is made once."""
+
+    def __init__(self, stores: dict[int, Store]) -> None:
+        self._stores = stores
 
     def __missing__(self, span: Span) -> View:
-        if len(self) > 4096:
+        if len(self) > 16_384:
             self.clear()
-        data, marks = self._data[span.start : span.end], self._marks[span.start : span.end]
-        size = len(marks)
-        view = self[span] = View(data.view(span.dtype.numpy), data.data, marks, self._clean[:size], self._poison[:size])
+        store = self._stores[span.space]
+        data, marks = store.data_view[span.start : span.end], store.mark_view[span.start : span.end]
+        values = None if span.pattern else np.frombuffer(data, span.dtype.numpy)
+        view = self[span] = View(values, data, marks, store.clean[: len(data)], store.poison[: len(data)], store)
         return view
 
 
 class Memory:
     """What one core can reach."""
 
-    def __init__(self, ub_bytes: int, gm: list[Array]) -> None:
+    def __init__(self, chip: Chip, kind: CoreKind, gm: list[Array]) -> None:
         self.gm = gm
         """Each array's bytes, shared by all cores."""
         self.gm_data = [array.data for array in gm]
-        self.ub = np.full(ub_bytes, POISON, np.uint8)
-        self.marks = bytearray([POISON]) * ub_bytes
-        self.mark_array = np.frombuffer(self.marks, np.uint8)
-        self.views = Views(self.ub, self.marks)
-        self.origins = Origins(ub_bytes)
+        self.stores = {space: Store(chip.spaces[space].nbytes) for space in kind.spaces}
+        self.views = Views(self.stores)
+        self.watcher = Watcher()
+
+    @property
+    def ub(self) -> Array:
+        return self.stores[UB].data
 
     def wipe(self) -> None:
-        """Make this a new core's UB."""
-        self.ub.fill(POISON)
-        self.mark_array.fill(POISON)
-        self.origins = Origins(len(self.ub))
+        """Make this the memory of a new core."""
+        for store in self.stores.values():
+            store.data.fill(POISON)
+            store.marks.fill(POISON)
+
+    def _bytes(self, span: Span) -> Array:
+        return self.gm[span.array] if span.space == GM else self.stores[span.space].data
 
     def read(self, span: Span) -> Array:
         """The operand's elements. Those that lie outside memory are poison."""
-        if span.array == UB and not span.pattern and not span.window:
+        if span.space != GM and not span.pattern and not span.legal_range:
             return self.views[span].values
-        return _take(self.ub if span.array == UB else self.gm[span.array], span, POISON).view(span.dtype.numpy)
+        return _take(self._bytes(span), span, POISON).view(span.dtype.numpy)
 
     def write(self, span: Span, values: Array) -> None:
         """Store the operand's elements. Those that lie outside memory are dropped."""
-        bits = np.ascontiguousarray(values, span.dtype.numpy).view(span.dtype.bits)
-        _put(self.ub if span.array == UB else self.gm[span.array], span, bits)
+        _put(self._bytes(span), span, np.ascontiguousarray(values, span.dtype.numpy).view(span.dtype.bits))
 
     def all_defined(self, span: Span) -> bool:
-        """A quick test that may miss: it looks at the gaps of a strided operand too."""
-        return not span.window and self.marks.startswith(self.views[span].clean, span.start)
+        """True only if every element is defined. It may say False for a gap between them: `read_marks` is exact."""
+        if span.legal_range:
+            return False
+        view = self.views[span]
+        return view.store.mark_bytes.startswith(view.clean, span.start)
 
     def read_marks(self, span: Span) -> Array:
         """One unsigned integer per element, with a bit set for each undefined bit.
 
-        What strays from its buffer counts as defined: it has been reported once already.
+        What lies outside the legal range counts as defined: it has been reported once already.
         """
-        marks = _take(self.mark_array, span, 0)
-        if span.window:
-            addresses = span.addresses()
-            marks = np.where((addresses >= span.window[0]) & (addresses < span.window[1]), marks, 0).astype(marks.dtype)
+        marks = _take(self.stores[span.space].marks, span, 0)
+        if span.legal_range:
+            addresses, (low, high) = span.addresses(), span.legal_range
+            marks = np.where((addresses >= low) & (addresses < high), marks, 0).astype(marks.dtype)
         return marks
 
     def write_marks(self, span: Span, marks: Array | None) -> None:
         """`marks` is as from `read_marks`, or a truth value per element, or None for all defined."""
         if marks is None:
+            if self.all_defined(span):
+                return
             marks = np.zeros(span.count, span.dtype.bits)
         elif marks.dtype == bool:
-            marks = marks.astype(span.dtype.bits) * np.iinfo(span.dtype.bits).max
-        _put(self.mark_array, span, marks)
+            marks = np.negative(marks, dtype=span.dtype.bits)  # -1 has every bit set
+        _put(self.stores[span.space].marks, span, marks)
 
 
 def _slice(store: Array, span: Span) -> Array | None:
     """The operand as a NumPy view, if it is one and lies inside `store`."""
-    pattern = span.pattern
     if span.start < 0 or span.end > len(store):
         return None
-    if not pattern:
+    if not span.pattern:
         return store[span.start : span.end].view(span.dtype.bits)
-    if isinstance(pattern, Rows):
-        return as_strided(store[span.start :], (pattern.number, pattern.length), (pattern.pitch, 1)).view(
-            span.dtype.bits
-        )
+    if rows := patterns.as_rows(span.pattern):
+        shape = rows.number, rows.length // rows.size
+        return np.ndarray(shape, span.dtype.bits, store, span.start, (rows.pitch, rows.size))
     return None
 
 

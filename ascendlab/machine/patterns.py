@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ascendlab.machine import intervals
-from ascendlab.machine.chips import BLOCK
 from ascendlab.machine.dtypes import Array
+from ascendlab.machine.hardware import BLOCK
 
 
 class Form(NamedTuple):
@@ -66,11 +66,18 @@ class Grouping(NamedTuple):
 
     def arrange(self, active: Array, fill: float) -> Array:
         """The active lanes' values as one row per result, with `fill` in the lanes that are off."""
-        every = np.full(self.form.repeats * self.form.width, fill, active.dtype)
+        total = self.form.repeats * self.form.width
+        lanes = self.lanes or total
+        if len(active) == total:
+            return active.reshape(-1, lanes)
+        every = np.full(total, fill, active.dtype)
         every[positions(self.form)] = active
-        if not self.lanes:
-            return every[None]
-        return every.reshape(-1, self.lanes)[np.unique(positions(self.form) // self.lanes)]
+        return every.reshape(-1, lanes)[_groups_in_use(self.form, lanes)]
+
+
+@lru_cache(maxsize=128)
+def _groups_in_use(form: Form, lanes: int) -> Array:
+    return np.unique(positions(form) // lanes)
 
 
 def as_lanes(pattern: Pattern | None, count: int, size: int, width: int) -> Lanes:
@@ -95,6 +102,19 @@ def offsets(pattern: Pattern) -> Array:
     repeat, lane = np.divmod(positions(pattern.form), pattern.form.width)
     block, within = np.divmod(lane * pattern.size, BLOCK)
     return repeat * pattern.repeat_stride + block * pattern.block_stride + within
+
+
+@lru_cache(maxsize=256)
+def as_rows(pattern: Pattern) -> Rows | None:
+    """The same elements as evenly spaced rows that do not overlap, if they are such. NumPy can view those in place."""
+    if isinstance(pattern, Rows):
+        return pattern
+    width, repeats, mask, stop = pattern.form
+    length = mask.bit_count() * pattern.size
+    from_lane_0 = mask == (1 << mask.bit_count()) - 1
+    if from_lane_0 and stop == repeats * width and pattern.block_stride == BLOCK and pattern.repeat_stride >= length:
+        return Rows(repeats, length, pattern.repeat_stride, pattern.size)
+    return None
 
 
 @lru_cache(maxsize=256)

@@ -5,7 +5,7 @@ import os
 import re
 import sys
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from types import CodeType, FrameType, ModuleType
 
@@ -34,13 +34,18 @@ class Site:
 
 
 class Sites:
-    """The table of lines that a launch ran. Trace rows hold indexes into it."""
+    """The table of lines that a launch ran. Instructions hold indexes into it."""
 
     def __init__(self) -> None:
         self.table: list[Site] = []
-        self.recent: dict[int, tuple[CodeType, int]] = {}
-        """By bytecode offset: the quick way to an index, as a frame's line number is slow to get."""
         self._indexes: dict[tuple[str, int], int] = {}
+        self._functions: dict[int, dict[int, int] | None] = {}
+        """By the id of a function's code: the site of each bytecode offset, or None if the function is the model's.
+
+        A frame is quick to tell its offset, and slow to tell its line.
+        """
+        self._codes: list[CodeType] = []
+        """Kept alive, so that no id is used twice."""
 
     def at(self, file: str, line: int) -> int:
         index = self._indexes.get((file, line))
@@ -49,16 +54,23 @@ class Sites:
             self.table.append(Site(file, line, label_of(file), _statement(file, line)))
         return index
 
-    def of(self, frame: FrameType) -> int:
-        """The index of the first line at or above `frame` that is not the model's."""
-        while frame.f_back and is_internal(frame.f_code.co_filename):
-            frame = frame.f_back
-        recent = self.recent.get(frame.f_lasti)
-        if recent and recent[0] is frame.f_code:
-            return recent[1]
-        index = self.at(frame.f_code.co_filename, frame.f_lineno)
-        self.recent[frame.f_lasti] = frame.f_code, index
-        return index
+    def find(self, frame: FrameType) -> tuple[FrameType, dict[int, int], int]:
+        """The first frame at or above this one that is not the model's, its function's sites, and its present site."""
+        while True:
+            try:
+                while (offsets := self._functions[id(frame.f_code)]) is None:
+                    frame = frame.f_back  # type: ignore[assignment]
+                return frame, offsets, offsets[frame.f_lasti]
+            except KeyError:
+                self._meet(frame)
+
+    def _meet(self, frame: FrameType) -> None:
+        code = frame.f_code
+        self._codes.append(code)
+        outermost = frame.f_back is None
+        offsets = self._functions.setdefault(id(code), None if is_internal(code.co_filename) and not outermost else {})
+        if offsets is not None:
+            offsets[frame.f_lasti] = self.at(code.co_filename, frame.f_lineno)
 
 
 def _statement(file: str, line: int) -> str:
@@ -73,7 +85,7 @@ def _statement(file: str, line: int) -> str:
 
 def label_of(file: str) -> str:
     if file.startswith(_PACKAGE + os.sep):
-        return os.path.relpath(file, os.path.dirname(_PACKAGE)).replace(os.sep, "/")
+        return (os.path.basename(_PACKAGE) + file.removeprefix(_PACKAGE)).replace(os.sep, "/")
     shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
     cell = shell and shell.compile.format_code_name(file)
     if shell and cell:
@@ -92,11 +104,11 @@ def remember_source(label: str, text: str) -> str:
     return file
 
 
-def users_stack(entry: CodeType) -> list[FrameType]:
-    """The kernel's own frames, outermost first, back to the function `entry` that started the core."""
+def users_stack() -> list[FrameType]:
+    """The kernel's own frames, outermost first. A core runs on a stack of its own, so the host's are not there."""
     frames = []
     frame: FrameType | None = sys._getframe(1)
-    while frame and frame.f_code is not entry:
+    while frame:
         if not is_internal(frame.f_code.co_filename):
             frames.append(frame)
         frame = frame.f_back
@@ -107,14 +119,14 @@ def variable_name(frames: list[FrameType], matches: Callable[[object], bool], ig
     """The name of the first variable, attribute or list item in `frames` whose value matches."""
     for frame in frames:
         variables = list(frame.f_locals.items())
-        for candidates in (variables, _members(variables), _members(list(_members(variables)))):
+        for candidates in (variables, _members(variables), _members(_members(variables))):
             for name, value in candidates:
                 if matches(value) and name != ignored:
                     return name
     return None
 
 
-def _members(variables: list[tuple[str, object]]) -> Iterator[tuple[str, object]]:
+def _members(variables: Iterable[tuple[str, object]]) -> Iterator[tuple[str, object]]:
     for name, value in variables:
         if isinstance(value, list | tuple):
             yield from ((f"{name}[{index}]", item) for index, item in enumerate(value[:64]))

@@ -1,134 +1,28 @@
-"""What a launch leaves behind: one row per instruction, holding ranges and never values."""
+"""What a launch leaves behind: a row for each instruction that a core issued, holding ranges and never values."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 
-from ascendlab.machine import intervals, patterns
-from ascendlab.machine.chips import Chip
-from ascendlab.machine.dtypes import Array, DataType
+from ascendlab.machine import intervals
+from ascendlab.machine.dtypes import DataType
+from ascendlab.machine.hardware import GM, UB, Chip, CoreKind
 from ascendlab.machine.intervals import Interval
+from ascendlab.machine.isa import DATA, LOAD, STORE, Flag, Instruction, Span
 from ascendlab.machine.sites import Site
 
-S, V, MTE2, MTE3 = range(4)
-PIPES = ("S", "V", "MTE2", "MTE3")
-UB = -1
-"""Stands where a span would otherwise name a GM array."""
-NO_FLAG = -1
-
-# Kinds of instruction. The first five move or compute data.
-LOAD, STORE, VECTOR, REDUCE, SCALAR = "load", "store", "vector", "reduce", "scalar"
-SET, WAIT, BARRIER, BARRIER_ALL, SYNC_ALL, NOTE = "set", "wait", "barrier", "barrier-all", "sync-all", "note"
-DATA = frozenset({LOAD, STORE, VECTOR, REDUCE, SCALAR})
-
-
-def event_of(setter: int, waiter: int) -> int:
-    """An event is a pair of pipes, and a flag is an event with an id: `event + 16 * id`."""
-    return setter * 4 + waiter
-
-
-def event_name(flag: int) -> str:
-    return f"{PIPES[flag >> 2 & 3]}_{PIPES[flag & 3]}"
-
-
-def flag_name(flag: int) -> str:
-    return f"{event_name(flag)} id {flag >> 4}"
-
-
-@dataclass(frozen=True, eq=False)
-class Op:
-    """What an instruction does, apart from its operands."""
-
-    name: str
-    kind: str
-    run: Callable[..., None] | None = None
-    """Changes memory: one of the functions in `execute`."""
-    compute: Callable[..., Any] | None = None
-    """The arithmetic: the sources' values, then the row's arguments, give the destination's values."""
-    flow: Callable[..., Any] | None = None
-    """Which results are undefined, if not simply those with an undefined source lane."""
-    cycles: tuple[float, float] = (1, 1)
-    """Cycles per repeat for 16-bit and 32-bit elements, from Huawei's table of peak rates."""
-    symbol: str = ""
-
-
-@dataclass(slots=True, eq=False)
-class Span:
-    """The bytes of one operand."""
-
-    array: int
-    start: int
-    end: int
-    dtype: DataType
-    buffer: int = -1
-    pattern: patterns.Pattern | None = None
-    window: Interval | None = None
-    """Set if the operand strays: the bytes that it had a right to."""
-    bypass: bool = False
-    """Whether a GM operand goes round L2."""
-
-    @property
-    def count(self) -> int:
-        if isinstance(self.pattern, patterns.Lanes):
-            return self.pattern.form.active
-        length = self.pattern.number * self.pattern.length if self.pattern else self.end - self.start
-        return length // self.dtype.size
-
-    @property
-    def nbytes(self) -> int:
-        return self.count * self.dtype.size
-
-    def addresses(self) -> Array:
-        """The address of each element, in the order of use."""
-        if self.pattern:
-            return patterns.offsets(self.pattern) + self.start
-        return np.arange(self.start, self.end, self.dtype.size)
-
-    def runs(self) -> list[Interval]:
-        if self.pattern:
-            return [(self.start + start, self.start + end) for start, end in patterns.runs(self.pattern)]
-        return [(self.start, self.end)] if self.start < self.end else []
-
-    def own_runs(self) -> list[Interval]:
-        """`runs` without what strays."""
-        if not self.window:
-            return self.runs()
-        low, high = self.window
-        return [(max(start, low), min(end, high)) for start, end in self.runs() if start < high and end > low]
-
-    def overlaps(self, other: "Span") -> bool:
-        if self.array != other.array or self.start >= other.end or other.start >= self.end:
-            return False
-        return bool(intervals.repeated(self.runs() + other.runs()))
-
-
-@dataclass(slots=True, eq=False)
-class Row:
-    """One instruction. A queue call's `dst` is its whole buffer."""
-
-    op: Op
-    pipe: int
-    site: int
-    dst: Span | None = None
-    srcs: tuple[Span, ...] = ()
-    args: tuple[Any, ...] = ()
-    flag: int = NO_FLAG
-
-    @property
-    def gm(self) -> Span | None:
-        """The operand that lies in GM, if a data instruction has one."""
-        if self.dst and self.dst.array != UB:
-            return self.dst
-        return self.srcs[0] if self.srcs and self.srcs[0].array != UB else None
+NEVER = -1
+"""In `CoreTrace.late`: the instruction was still held when its core stopped."""
 
 
 @dataclass(slots=True, eq=False)
 class Region:
-    """The UB given to one queue, one TBuf or one tensor at a fixed address, or borrowed as scratch."""
+    """The memory given to one queue, one TBuf or one tensor at a fixed address, or borrowed as scratch."""
 
     kind: str
     """"queue", "tbuf", "fixed" or "scratch"."""
@@ -145,6 +39,7 @@ class Region:
     """Whether its TPipe has taken it back."""
     misused: bool = False
     """Whether one of its tensors was used at the wrong time, which also explains the races on it."""
+    space: int = UB
 
     @property
     def end(self) -> int:
@@ -160,20 +55,20 @@ class Buffer:
     slot: int
     span: Span
     limit: int
-    """Where the buffer ends, or the chip's UB if that ends first."""
-    latest: Span
-    """The last operand in it, which is likely to be the next as well."""
+    """Where the buffer ends, or its memory if that ends first."""
+    decoded: dict[Hashable, Any]
+    """For the kernel language to keep what it has decoded. Every core's buffer at these addresses shares it."""
     state: str = ALLOCATED
     lease: int = 0
     """Counts allocations. A tensor belongs to one of them."""
     usable: int = 0
     """The lease whose tensors may be used now, or -1."""
-    flag: int = NO_FLAG
+    flag: Flag | None = None
     """The flag that the next `deque` or `alloc_tensor` of this buffer waits for."""
+    unused_ids: list[int] = field(default_factory=list)
+    """Where that flag's id then goes back to."""
     site: int = 0
     """Where its state last changed."""
-    rows: dict[Op, Row] = field(default_factory=dict)
-    """Its latest row for each queue call."""
 
     @property
     def name(self) -> str:
@@ -195,14 +90,16 @@ class Call:
 
 @dataclass
 class CoreTrace:
-    rows: list[Row] = field(default_factory=list)
+    kind: CoreKind
+    rows: list[Instruction] = field(default_factory=list)
+    """The instructions, in the order in which S issued them."""
     regions: list[Region] = field(default_factory=list)
     buffers: list[Buffer] = field(default_factory=list)
     calls: list[Call] = field(default_factory=list)
-    edges: dict[int, set[int]] = field(default_factory=dict)
+    edges: dict[int, tuple[int, ...]] = field(default_factory=dict)
     """For a row, the pipes that auto-sync or a library call made it wait for."""
     late: dict[int, int] = field(default_factory=dict)
-    """For a row that was held, the row whose issue let it run, in the order of running; -1 if none did."""
+    """For a row that was held behind a wait, the row that let it run, or NEVER. They are in the order of running."""
     halted: bool = False
 
     def call_at(self, index: int) -> Call | None:
@@ -213,6 +110,11 @@ class CoreTrace:
         """A row as the kernel's author knows it: by the library call that issued it, if one did."""
         call = self.call_at(index)
         return call.name if call else self.rows[index].op.name
+
+    @cached_property
+    def gm_rows(self) -> list[int]:
+        """The rows that read or write GM."""
+        return [index for index, row in enumerate(self.rows) if row.op.kind in DATA and row.gm]
 
     @cached_property
     def tiles(self) -> list[int]:
@@ -228,7 +130,7 @@ class CoreTrace:
                     tile = counts[kind, gm.array] = counts.get((kind, gm.array), -1) + 1
                 if tile >= 0:
                     latest = tile
-                    if dst and dst.array == UB:
+                    if dst and dst.space != GM:
                         held[dst.buffer] = tile
             tiles.append(latest)
         return tiles
@@ -280,13 +182,32 @@ class Trace:
             raise ValueError(f"This run has cores 0 to {len(self.cores) - 1}, so there is no core {index!r}.")
         return self.cores[index]
 
+    @property
+    def cores_at_once(self) -> int:
+        """How many of the launch's cores the chip runs side by side."""
+        return sum(min(count, kind.cores) for kind, count in Counter(core.kind for core in self.cores).items())
+
+    @cached_property
+    def twins(self) -> list[int]:
+        """For each core, the first core of the same shape. What holds for one's rows holds for the other's.
+
+        Cores of one shape issue the same instructions, apart from scalar operands and from where in an array they work.
+        """
+        numbers: dict[Hashable, int] = {}
+        number_of = cache(lambda instruction: numbers.setdefault(_shape(instruction), len(numbers)))
+        firsts: dict[Hashable, int] = {}
+        return [
+            firsts.setdefault((*map(number_of, core.rows), tuple(core.edges.items()), tuple(core.late.items())), index)
+            for index, core in enumerate(self.cores)
+        ]
+
     @cached_property
     def _transfers(self) -> dict[tuple[int, bool], list[tuple[int, int, Span]]]:
         found: dict[tuple[int, bool], list[tuple[int, int, Span]]] = {}
-        for number, core in enumerate(self.cores):
-            for index, row in enumerate(core.rows):
-                if row.op.kind in DATA and (span := row.gm):
-                    found.setdefault((span.array, span is row.dst), []).append((number, index, span))
+        for number, (core, twin) in enumerate(zip(self.cores, self.twins)):
+            for index in self.cores[twin].gm_rows:
+                if span := core.rows[index].gm:
+                    found.setdefault((span.array, span is core.rows[index].dst), []).append((number, index, span))
         return found
 
     def transfers(self, array: int, written: bool) -> Iterator[tuple[int, int, Span]]:
@@ -297,3 +218,11 @@ class Trace:
         """The bytes of a GM array that no core wrote, or that none read."""
         touched = (run for _, _, span in self.transfers(array, written) for run in span.runs())
         return intervals.gaps(touched, self.arrays[array].nbytes)
+
+
+def _shape(row: Instruction) -> Hashable:
+    if row.op.kind not in DATA:
+        return row.op, row.pipe, row.flag, row.args
+    if not (gm := row.gm):
+        return row.op, row.pipe, row.dst, row.srcs
+    return row.op, row.pipe, row.srcs if gm is row.dst else row.dst, gm.array, gm.end - gm.start, gm.pattern

@@ -6,7 +6,7 @@ from ascendlab.analysis import coverage, usage
 from ascendlab.analysis.coverage import Coverage
 from ascendlab.launch import Run
 from ascendlab.machine import intervals
-from ascendlab.machine.chips import BLOCK
+from ascendlab.machine.hardware import BLOCK
 from ascendlab.machine.intervals import Interval, listing, plural
 from ascendlab.plots import palette, scene
 from ascendlab.plots.scene import Box, Key, Label, Line, Panel
@@ -39,14 +39,9 @@ def _shares(group: list[Coverage], cores: int, small: bool) -> Panel:
     title += f": {plural(first.length, 'element')} on {plural(cores, 'core')}" + (
         f", {idle:,} of them idle" if idle else ""
     )
-    low, high = (
-        min([0, *(start for start, _ in first.overruns)]),
-        max([first.length, 1, *(end for _, end in first.overruns)]),
-    )
-    low, high = (
-        max(low, -2 * first.length - 64),
-        min(high, 3 * first.length + 64),
-    )  # a wild access must not squash the rest
+    low = min([0, *(start for start, _ in first.overruns)])
+    high = max([first.length, 1, *(end for _, end in first.overruns)])
+    low, high = max(low, -2 * first.length - 64), min(high, 3 * first.length + 64)  # or a wild access squashes all
     per_lane = -(-cores // _MOST_LANES)
     lanes = -(-cores // per_lane)
     height = min(16 * lanes, 70 if small else 150)
@@ -136,13 +131,8 @@ def _tiles(cover: Coverage) -> Panel:
             panel.label_box(panel.boxes[-1], f"{length:,}" if len(body) <= 150 else _count_tiles(body))
             start += length
         if has_tail:
-            tail = Box(
-                min(start, start + tiles[-1] - 3 * panel.pixel),
-                start + tiles[-1],
-                lane + 0.08,
-                lane + 0.92,
-                palette.tint(colour, -0.4),
-            )
+            end = start + tiles[-1]
+            tail = Box(min(start, end - 3 * panel.pixel), end, lane + 0.08, lane + 0.92, palette.tint(colour, -0.4))
             panel.boxes.append(tail)
             panel.label_box(tail, f"tail of {tiles[-1]:,}", f"{tiles[-1]:,}")
     return panel
@@ -189,10 +179,8 @@ def _block_grid(cover: Coverage, per_block: int, across: int = 4, most_rows: int
     last_row = -(-end // per_row)
     first_row = max(last_row - most_rows, 0)
     verb = "written" if cover.written else "read"
-    title = (
-        f"{cover.name}, {verb}: {plural(cover.length, 'element')}, {per_block} to a 32-byte block"
-        + " (its end)" * bool(first_row)
-    )
+    which = " (its end)" if first_row else ""
+    title = f"{cover.name}, {verb}: {plural(cover.length, 'element')}, {per_block} to a 32-byte block{which}"
     rows = last_row - first_row
     panel = Panel(title, 24 * rows, (0, per_row + across * 0.5), (0, rows), framed=False)
     panel.y_ticks = [(row + 0.5, f"{cover.name}[{(first_row + row) * per_row}]") for row in range(rows)]
@@ -224,13 +212,8 @@ def _block_grid(cover: Coverage, per_block: int, across: int = 4, most_rows: int
 def chip(run: Run) -> list[Panel]:
     """The parts of the chip, with what this run made of them."""
     use, model, cores = usage.of(run.trace), run.trace.chip, len(run.trace.cores)
-    panel = Panel(
-        f"A {model.name} has {model.vector_cores} vector cores. This run used {cores:,}",
-        290,
-        (0, 100),
-        (0, 100),
-        framed=False,
-    )
+    title = f"A {model.name} has {model.vector_cores} vector cores. This run used {cores:,}"
+    panel = Panel(title, 290, (0, 100), (0, 100), framed=False)
 
     def part(x0: float, x1: float, y0: float, y1: float, fill: str, *lines: str) -> None:
         panel.boxes.append(Box(x0, x1, y0, y1, fill, palette.GREY))
@@ -243,15 +226,8 @@ def chip(run: Run) -> list[Panel]:
     part(0.2, 66, 36, 99, palette.WHITE)
     panel.labels.append(Label(64.5, 40, "one core", "right", palette.GREY, 12))
     part(4, 46, 45, 65, palette.PALE, "UB, the core's own memory", f"{use.ub_bytes:,} of {model.ub_bytes:,} bytes used")
-    part(
-        4,
-        46,
-        78,
-        95,
-        palette.GREEN,
-        "V: arithmetic, 256 bytes at a time",
-        f"{plural(use.vector_instructions, 'instruction')} in all",
-    )
+    issued = f"{plural(use.vector_instructions, 'instruction')} in all"
+    part(4, 46, 78, 95, palette.GREEN, "V: arithmetic, 256 bytes at a time", issued)
     part(49, 64, 60, 95, palette.GREY, "S: runs your", "code, and gives", "the others", "their orders")
     for x, top, bottom, colour, text in (
         (5.5, 15, 45, palette.BLUE, f"MTE2 copies in: {use.read_bytes:,} bytes"),
@@ -263,15 +239,7 @@ def chip(run: Run) -> list[Panel]:
     for core in range(min(model.vector_cores, 48)):
         row, column = divmod(core, 8)
         x, y = 69 + column * 3.85, 36 + row * 9.4
-        panel.boxes.append(
-            Box(
-                x,
-                x + 3.3,
-                y,
-                y + 8,
-                palette.GREEN if core < cores and use.core_bytes[core] else palette.PALE,
-                palette.GREY,
-            )
-        )
+        fill = palette.GREEN if core < cores and use.core_bytes[core] else palette.PALE
+        panel.boxes.append(Box(x, x + 3.3, y, y + 8, fill, palette.GREY))
     panel.labels.append(Label(84, 96, "all cores: the green ones worked", colour=palette.GREY))
     return [panel]

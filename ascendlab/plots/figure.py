@@ -92,28 +92,18 @@ def _frame(axes: Axes, panel: Panel) -> None:
             Patch(
                 facecolor=key.fill or "none",
                 edgecolor=key.hatch or (palette.LIGHT if key.fill else "none"),
-                hatch="/////" * bool(key.hatch),
+                hatch="/////" if key.hatch else "",
                 linewidth=0.5,
             )
             for key in keys
         ]
         texts = [key.text.replace("$", r"\$") for key in keys]
         legend = Legend(
-            axes,
-            handles,
-            texts,
-            loc="lower left",
-            ncols=len(keys),
-            frameon=False,
-            borderpad=0,
-            borderaxespad=0,
-            bbox_to_anchor=(0, 1 + (3 + LINE * (len(rows) - 1 - place)) / panel.height),
-            handlelength=1.1,
-            handletextpad=0.4,
-            columnspacing=1.1,
-            labelcolor=palette.INK,
+            axes, handles, texts, loc="lower left", ncols=len(keys), frameon=False, borderpad=0, borderaxespad=0,
+            bbox_to_anchor=(0, 1 + (3 + LINE * (len(rows) - 1 - place)) / panel.height), handlelength=1.1,
+            handletextpad=0.4, columnspacing=1.1, labelcolor=palette.INK,
             prop={"size": FONT * _POINTS, "family": list(fonts.families("".join(texts)))},
-        )
+        )  # fmt: skip
         axes.add_artist(legend).set_clip_on(False)
 
 
@@ -145,23 +135,11 @@ def _contents(axes: Axes, panel: Panel) -> None:
         )
     for mark in panel.marks:
         axes.plot(
-            mark.x,
-            mark.y,
-            "X" if mark.cross else "o",
-            color=mark.colour,
-            markersize=mark.size * _POINTS,
-            markeredgewidth=0.6,
-            markeredgecolor="white",
-            scalex=False,
-            scaley=False,
-        )
+            mark.x, mark.y, "X" if mark.cross else "o", color=mark.colour, markersize=mark.size * _POINTS,
+            markeredgewidth=0.6, markeredgecolor="white", scalex=False, scaley=False,
+        )  # fmt: skip
     for label in panel.labels:
         axes.text(
-            label.x,
-            label.y,
-            label.text,
-            ha=label.align,
-            va="center_baseline",
-            color=label.colour,
+            label.x, label.y, label.text, ha=label.align, va="center_baseline", color=label.colour,
             **_font(label.text, label.size, label.mono),
-        )
+        )  # fmt: skip

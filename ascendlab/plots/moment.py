@@ -2,14 +2,17 @@
 
 import linecache
 import textwrap
+from dataclasses import replace
 
 from ascendlab.analysis import steps
 from ascendlab.analysis.replay import Replay
 from ascendlab.launch import Run
 from ascendlab.machine.dtypes import DataType, uint8
+from ascendlab.machine.hardware import GM, PIPES, UB
+from ascendlab.machine.isa import DATA, SET, Span
 from ascendlab.machine.memory import Memory
 from ascendlab.machine.sites import Site
-from ascendlab.machine.trace import DATA, FREE, NO_FLAG, PIPES, SET, UB, Span, flag_name
+from ascendlab.machine.trace import FREE
 from ascendlab.plots import palette, scene, ub
 from ascendlab.plots.scene import Box, Key, Label, Panel
 
@@ -45,18 +48,18 @@ class Moments:
             region = self.trace.buffers[row.dst.buffer].region
             return f"{region.name} gets bytes {region.start:,} to {region.end:,} of UB."
         what = f"{name} of {self.trace.buffers[row.dst.buffer].name}" if row.dst else name
-        if row.flag == NO_FLAG:
+        if not row.flag:
             return (
                 f"{what}: it has not been used before, so there is nothing to wait for."
                 if row.dst
                 else f"{what}, on {pipe}."
             )
         if row.op.kind == SET:
-            return f"{what}: {pipe} will set the flag {flag_name(row.flag)} when it has finished its work so far."
-        return f"{what}: {pipe} will start nothing more until the flag {flag_name(row.flag)} is set."
+            return f"{what}: {pipe} will set the flag {row.flag} when it has finished its work so far."
+        return f"{what}: {pipe} will start nothing more until the flag {row.flag} is set."
 
     def _place(self, span: Span) -> str:
-        if span.array == UB:
+        if span.space == UB:
             return f"{span.dtype.amount(span.count)} in {self.trace.buffers[span.buffer].name}"
         return self.run.trace.arrays[span.array].slices(span.runs()) or "nothing"
 
@@ -65,11 +68,8 @@ class Moments:
         memory = self.replay.after(step.stop) if self.replay else None
         rows = [row for row in self.trace.rows[step.start : step.stop] if row.op.kind in DATA]
         reads, writes = [span for row in rows for span in row.srcs], [row.dst for row in rows if row.dst]
-        return [
-            self._source(number),
-            self._buffers(step, memory, reads, writes),
-            self._arrays(step, memory, reads, writes),
-        ]
+        tables = (table(step, memory, reads, writes) for table in (self._buffers, self._arrays))
+        return [self._source(number), *tables]
 
     def _source(self, number: int) -> Panel:
         site = self.site(number)
@@ -94,9 +94,8 @@ class Moments:
 
     def _buffers(self, step: range, memory: Memory | None, reads: list[Span], writes: list[Span]) -> Panel:
         buffers, colours = self.trace.buffers[:_MOST_BUFFERS], palette.of_regions(self.trace.regions)
-        title = f"UB of core {self.core}, after this step" + f" (the first {len(buffers)} buffers)" * (
-            len(buffers) < len(self.trace.buffers)
-        )
+        cut = f" (the first {len(buffers)} buffers)" if len(buffers) < len(self.trace.buffers) else ""
+        title = f"UB of core {self.core}, after this step{cut}"
         panel = self._table(title, [buffer.name for buffer in buffers])
         panel.keys = [
             Key("read", palette.tint(palette.READ, 0.6)),
@@ -112,50 +111,27 @@ class Moments:
         for lane, buffer in enumerate(buffers):
             if lane not in state and buffer.region.kind in ("queue", "tbuf"):
                 continue
-            word = (
-                state[lane]
-                if buffer.region.kind == "queue"
-                else {"tbuf": "TBuf"}.get(buffer.region.kind, buffer.region.kind)
-            )
-            fill, hatch = (
-                ub.state_style(word, colours[buffer.region])
-                if buffer.region.kind == "queue"
-                else (colours[buffer.region], None)
-            )
-            panel.boxes.append(
-                Box(-_STATE_CELLS, -_STATE_CELLS + 0.5, lane + 0.15, lane + 0.85, fill, palette.LIGHT, hatch)
-            )
+            kind, colour = buffer.region.kind, colours[buffer.region]
+            word = state[lane] if kind == "queue" else {"tbuf": "TBuf"}.get(kind, kind)
+            fill, hatch = ub.state_style(word, colour) if kind == "queue" else (colour, None)
+            left = -_STATE_CELLS
+            panel.boxes.append(Box(left, left + 0.5, lane + 0.15, lane + 0.85, fill, palette.LIGHT, hatch))
             panel.labels.append(Label(-_STATE_CELLS + 0.62, lane + 0.5, word, "left"))
             if memory:
-                mine = [span for span in writes + reads if span.array == UB and span.buffer == lane]
+                mine = [span for span in writes + reads if span.space == UB and span.buffer == lane]
                 dtype = mine[0].dtype if mine else buffer.region.dtype or uint8
                 dtype = dtype if dtype is not uint8 or buffer.region.kind != "scratch" else DataType("float32")
-                _draw_values(
-                    panel,
-                    lane,
-                    memory,
-                    _window(UB, buffer.span.start, buffer.limit, dtype, mine),
-                    buffer.limit,
-                    reads,
-                    writes,
-                )
+                window = _window(replace(buffer.span, end=buffer.limit, dtype=dtype), mine)
+                _draw_values(panel, lane, memory, window, buffer.limit, reads, writes)
         return panel
 
     def _arrays(self, step: range, memory: Memory | None, reads: list[Span], writes: list[Span]) -> Panel:
         infos = self.run.trace.arrays[:_MOST_ARRAYS]
         panel = self._table("GM", [info.name for info in infos])
         for array, info in enumerate(infos):
-            touched = [
-                (index, span)
-                for written in (False, True)
-                for core, index, span in self.run.trace.transfers(array, written)
-                if core == self.core
-            ]
-            latest = max(
-                ((index, span) for index, span in touched if index < step.stop), key=lambda each: each[0], default=None
-            )
-            near = [each[1] for each in ([latest] if latest else touched[:1])]
-            window = _window(array, 0, info.nbytes, info.dtype, near)
+            touched = [(i, span) for i in self.trace.gm_rows if (span := self.trace.rows[i].gm) and span.array == array]
+            near = [span for index, span in touched if index < step.stop][-1:] or [span for _, span in touched[:1]]
+            window = _window(Span(GM, 0, info.nbytes, info.dtype, array=array), near)
             panel.labels.append(
                 Label(-_STATE_CELLS, array + 0.5, f"from [{window.start // info.dtype.size:,}]", "left", palette.GREY)
             )
@@ -164,22 +140,22 @@ class Moments:
         return panel
 
 
-def _window(array: int, start: int, end: int, dtype: DataType, touched: list[Span]) -> Span:
+def _window(whole: Span, touched: list[Span]) -> Span:
     """The elements to show: from the start, or from the row of cells where the first of `touched` begins."""
-    page = _CELLS * dtype.size
+    start, end, size = whole.start, whole.end, whole.dtype.size
+    page = _CELLS * size
     if touched and start <= touched[0].start < end:
         start += (touched[0].start - start) // page * page
-    return Span(
-        array, start, start + max(min(page, end - start), 0) // dtype.size * dtype.size, dtype, window=(start, end)
-    )
+    shown = max(min(page, end - start), 0) // size * size
+    return replace(whole, start=start, end=start + shown, legal_range=(start, end))
 
 
 def _draw_values(
     panel: Panel, lane: int, memory: Memory, window: Span, end: int, reads: list[Span], writes: list[Span]
 ) -> None:
-    undefined = memory.read_marks(window) if window.array == UB else [0] * window.count
+    undefined = memory.read_marks(window) if window.space == UB else [0] * window.count
     for cell, (address, value, mark) in enumerate(zip(window.addresses().tolist(), memory.read(window), undefined)):
-        element = Span(window.array, address, address + window.dtype.size, window.dtype)
+        element = replace(window, start=address, end=address + window.dtype.size)
         fill = palette.PALE if mark else palette.WHITE
         for spans, colour in ((reads, palette.tint(palette.READ, 0.6)), (writes, palette.tint(palette.WRITE, 0.45))):
             fill = colour if any(span.overlaps(element) for span in spans) else fill

@@ -8,9 +8,10 @@ import numpy as np
 from ascendlab.analysis import costs
 from ascendlab.analysis.timing import Bar
 from ascendlab.launch import Run
-from ascendlab.machine.chips import REPEAT
 from ascendlab.machine.findings import on_core
-from ascendlab.machine.trace import MTE2, MTE3, PIPES, REDUCE, VECTOR, S, V
+from ascendlab.machine.hardware import MTE2, MTE3, PIPES, REPEAT, S, V
+from ascendlab.machine.isa import REDUCE, VECTOR
+from ascendlab.machine.trace import NEVER
 from ascendlab.plots import palette, scene
 from ascendlab.plots.scene import Box, Key, Label, Line, Mark, Panel
 
@@ -36,9 +37,8 @@ def timeline(runs: Sequence[Run], core: int, window: Window | str | None, labels
         _lanes(run, core, each, (low, high + (high - low) / 200), label) for run, each, label in zip(runs, bars, labels)
     ]
     cut = any(low > begin + 1e-9 or high < end - 1e-9 for begin, end in wholes)
-    panels[-1].x_label = (
-        "estimated µs since the cores started; launch and start-up are not drawn" + ", nor is the rest of the run" * cut
-    )
+    rest = ", nor is the rest of the run" if cut else ""
+    panels[-1].x_label = f"estimated µs since the cores started; launch and start-up are not drawn{rest}"
     panels[0].keys = [
         *(
             Key(text, palette.PIPES[pipe])
@@ -68,25 +68,17 @@ def _opening(run: Run, core: int, bars: list[Bar], whole: Window) -> Window:
 def _lanes(run: Run, core: int, bars: list[Bar], window: Window, label: str) -> Panel:
     timing, trace = run.timing, run.trace.cores[core]
     panel = Panel(
-        f"{label}, core {core}: {timing.verdict.partition('; ')[0]}",
-        132,
-        window,
-        (0, 4),
+        f"{label}, core {core}: {timing.verdict.partition('; ')[0]}", 132, window, (0, 4),
         x_ticks=scene.ticks(*window, whole=False),
-    )
+    )  # fmt: skip
     panel.y_ticks = [(lane + 0.5, PIPES[pipe]) for pipe, lane in _LANE.items()]
     shown = [bar for bar in bars if bar.end > window[0] and bar.start < window[1]]
     for stall in timing.stalls(core):
-        if (
-            stall.end - stall.start > 6 * panel.pixel
-            and stall.end > window[0]
-            and stall.start < window[1]
-            and stall.cause != "end"
-            and (stall.pipe, stall.cause) != (V, "barrier")
-        ):
+        visible = stall.end - stall.start > 6 * panel.pixel and stall.end > window[0] and stall.start < window[1]
+        if visible and stall.cause != "end" and (stall.pipe, stall.cause) != (V, "barrier"):
             box = Box(stall.start, stall.end, _LANE[stall.pipe] + 0.22, _LANE[stall.pipe] + 0.78, palette.PALE)
             panel.boxes.append(box)
-            endless = [f"{stall.cause}, for ever"] * (trace.late.get(stall.row) == -1 and stall.pipe != S)
+            endless = [f"{stall.cause}, for ever"] if trace.late.get(stall.row) == NEVER and stall.pipe != S else []
             panel.label_box(box, *endless, stall.cause, size=9.5)
     for pipe, lane in _LANE.items():
         _draw_lane(panel, [(bar.start, bar.end, trace.tiles[bar.row]) for bar in shown if bar.pipe == pipe], pipe, lane)
@@ -114,12 +106,8 @@ def _draw_lane(panel: Panel, bars: list[tuple[float, float, int]], pipe: int, la
     for start, end, tile in bars:
         if merged and start - merged[-1][1] < 1.5 * panel.pixel:
             first, _, earlier = merged[-1]
-            if (
-                earlier == tile
-                or pipe == S
-                or end - first < 3 * panel.pixel
-                or (earlier < 0 and end - start < 2 * panel.pixel)
-            ):
+            too_thin = end - first < 3 * panel.pixel or (earlier < 0 and end - start < 2 * panel.pixel)
+            if earlier == tile or pipe == S or too_thin:
                 merged[-1] = first, end, tile if earlier == tile else -1
                 continue
         merged.append((start, end, tile))
@@ -156,17 +144,13 @@ def roofline(runs: Sequence[Run], labels: Sequence[str]) -> list[Panel]:
     peak = math.log10(cores * REPEAT * chip.clock_mhz / 1000)
     own_path = 2 * cores * costs.COPY_BYTES_PER_CYCLE * chip.clock_mhz / 1000
     spots = [(label, math.log10(work / moved), math.log10(work / us / 1000)) for label, work, moved, us in points]
-    left, right = (
-        min(-1, math.floor(min(x for _, x, _ in spots) - 0.1)),
-        max(2, math.ceil(max(x for _, x, _ in spots) + 0.3)),
-    )
+    left = min(-1, math.floor(min(x for _, x, _ in spots) - 0.1))
+    right = max(2, math.ceil(max(x for _, x, _ in spots) + 0.3))
     top, bottom = peak + 0.35, math.floor(min(peak - 1.5, *(y - 0.2 for _, _, y in spots)))
     panel = Panel(
-        f"Roofline of {cores} of the {chip.name}'s cores: vector results per second (GB/s), estimated",
-        260,
-        (left, right),
-        (top, bottom),
-    )
+        f"Roofline of {cores} of the {chip.name}'s cores: vector results per second (GB/s), estimated", 260,
+        (left, right), (top, bottom),
+    )  # fmt: skip
     panel.x_label = "bytes of vector results per byte copied"
     panel.x_ticks = [(power, f"{10.0**power:,g}") for power in range(left, right + 1)]
     panel.y_ticks = [(power, f"{10.0**power:,g}") for power in range(bottom, math.floor(top) + 1)]

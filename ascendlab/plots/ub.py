@@ -4,7 +4,9 @@ from ascendlab.analysis import steps, usage
 from ascendlab.launch import Run
 from ascendlab.machine import intervals
 from ascendlab.machine.findings import on_core
-from ascendlab.machine.trace import ALLOCATED, DATA, DEQUEUED, FREE, QUEUED, UB, CoreTrace, Region
+from ascendlab.machine.hardware import UB
+from ascendlab.machine.isa import DATA
+from ascendlab.machine.trace import ALLOCATED, DEQUEUED, FREE, QUEUED, CoreTrace, Region
 from ascendlab.plots import palette, scene
 from ascendlab.plots.scene import Box, Key, Label, Line, Mark, Panel
 
@@ -92,12 +94,9 @@ def states(run: Run, core: int) -> list[Panel]:
     width = max(head + gap + tail, 1)
     height = min(max(18 * len(buffers), 36), 320)
     panel = Panel(
-        f"Buffers of core {core}, call by call",
-        height,
-        (0, width),
-        (0, len(buffers)),
+        f"Buffers of core {core}, call by call", height, (0, width), (0, len(buffers)),
         "the kernel's calls, in program order",
-    )
+    )  # fmt: skip
     panel.y_ticks = scene.lane_ticks([buffer.name for buffer in buffers], height)
     panel.keys = [Key(state, *state_style(state, palette.GREY)) for state in (FREE, ALLOCATED, QUEUED, DEQUEUED)]
     state = [FREE if buffer.region.kind == "queue" else ALLOCATED for buffer in buffers]
@@ -129,7 +128,7 @@ def states(run: Run, core: int) -> list[Panel]:
     if gap:
         panel.labels.append(Label(head + gap / 2, len(buffers) / 2, "…", size=16))
     if errors:
-        panel.alert = f"{errors[0].code} at {errors[0].site}" + "; the core stopped early" * trace.halted
+        panel.alert = f"{errors[0].code} at {errors[0].site}" + ("; the core stopped early" if trace.halted else "")
     panel.keys += [Key("a dot: an instruction reads or writes it", None)]
     return [panel]
 
@@ -137,7 +136,7 @@ def states(run: Run, core: int) -> list[Panel]:
 def _mark_accesses(panel: Panel, trace: CoreTrace, step: range, x: int) -> None:
     rows = [trace.rows[index] for index in step]
     touched = {
-        span.buffer for row in rows if row.op.kind in DATA for span in (row.dst, *row.srcs) if span and span.array == UB
+        span.buffer for row in rows if row.op.kind in DATA for span in (row.dst, *row.srcs) if span and span.space == UB
     }
     panel.marks += [
         Mark(x + 0.5, lane + 0.5, palette.INK, size=5) for lane in sorted(touched) if lane < panel.y_range[1]

@@ -8,9 +8,10 @@ from ascendlab import tiling
 from ascendlab.analysis import banks
 from ascendlab.launch import Run
 from ascendlab.machine import intervals, patterns
-from ascendlab.machine.chips import BLOCK
+from ascendlab.machine.hardware import BLOCK
 from ascendlab.machine.intervals import plural
-from ascendlab.machine.trace import REDUCE, VECTOR, Call
+from ascendlab.machine.isa import REDUCE, VECTOR
+from ascendlab.machine.trace import Call
 from ascendlab.plots import palette, scene
 from ascendlab.plots.scene import Box, Key, Label, Line, Mark, Panel
 
@@ -44,26 +45,15 @@ def lanes(run: Run, core: int, line: int | None) -> list[Panel]:
             f"{row.op.name} {'writes' if writes else 'reads'} {buffer.name}: "
             f"block stride {pattern.block_stride // BLOCK}, repeat stride {pattern.repeat_stride // BLOCK}"
         )
-        panel = Panel(
-            title,
-            15 * shown + 4,
-            (0, reach),
-            (0, shown),
-            x_ticks=[(at * per_block, f"{at * per_block:,.0f}") for at in _block_ticks(reach // per_block)],
-        )
+        ticks = [(at * per_block, f"{at * per_block:,.0f}") for at in _block_ticks(reach // per_block)]
+        panel = Panel(title, 15 * shown + 4, (0, reach), (0, shown), x_ticks=list(ticks))
         panel.y_ticks = scene.lane_ticks([f"repeat {each}" for each in range(shown)], panel.height)
         if per_block > 5 * panel.pixel:
             panel.boxes += [Box(at, at + per_block, 0, shown, palette.PALE) for at in range(0, reach, 2 * per_block)]
         for each in range(shown):
             for start, end in scene.coalesce(intervals.of_indexes(elements[repeat == each]), panel.pixel / 2):
-                panel.boxes.append(
-                    Box(
-                        *panel.visible(start, end, 1),
-                        each + 0.15,
-                        each + 0.85,
-                        palette.WRITE if writes else palette.READ,
-                    )
-                )
+                colour = palette.WRITE if writes else palette.READ
+                panel.boxes.append(Box(*panel.visible(start, end, 1), each + 0.15, each + 0.85, colour))
         if reach > length:
             panel.alert = f"The buffer ends at element {length:,}"
             panel.lines.append(Line(((length, 0), (length, shown)), palette.FAULT, 2))
@@ -124,6 +114,5 @@ def _rule(call: Call) -> tuple[tiling.TmpSize, Callable[[int], int]]:
         sizes = tiling.rmsnorm_tmp_size((b, s, h), size, basic)
         return sizes, lambda scratch: tiling.rmsnorm((b, s, h), (b, s, origin_h), scratch, size, basic).main_bs_length
     shape, reuse = call.facts["shape"], call.facts["reuse_source"]
-    return tiling.layernorm_tmp_size(
-        shape, size, reuse
-    ), lambda scratch: tiling.layernorm(shape, scratch, size, reuse).bs_cur_length
+    sizes = tiling.layernorm_tmp_size(shape, size, reuse)
+    return sizes, lambda scratch: tiling.layernorm(shape, scratch, size, reuse).bs_cur_length

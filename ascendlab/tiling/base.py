@@ -2,8 +2,11 @@
 
 import struct
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple
+
+from ascendlab.machine.intervals import round_up
+
+up = round_up
 
 
 class TilingError(ValueError):
@@ -18,30 +21,6 @@ class TmpSize(NamedTuple):
 
     min_value: int
     max_value: int
-
-
-@dataclass
-class Tiling:
-    """Tiling data that a C++ kernel can read. Its fields are `uint32_t` or `float` unless `members` says otherwise."""
-
-    c_name: ClassVar[str]
-
-    @classmethod
-    def members(cls) -> list[tuple[str, str, int]]:
-        """(name, `struct` code, array length or 0) for each member of the C struct."""
-        return [(each.name, "f" if each.type is float else "I", 0) for each in fields(cls)]
-
-    def pack(self) -> bytes:
-        values: list[float] = []
-        for name, _, length in self.members():
-            value = getattr(self, name)
-            values += [*value, *[0] * (length - len(value))] if length else [value]
-        layout = "".join(f"{length or 1}{code}" for _, code, length in self.members())
-        return struct.pack(f"@{layout}{'0Q' if 'Q' in layout else ''}", *values)
-
-
-def up(value: int, unit: int) -> int:
-    return -(-value // unit) * unit
 
 
 def as_float32(value: float) -> float:
@@ -71,6 +50,12 @@ def dimensions(name: str, shape: Sequence[int], axes: str) -> list[int]:
     if not hasattr(shape, "__len__") or len(shape) != len(names):
         raise TilingError(f"{name} must have rank {len(names)}, as ({', '.join(names)}), and is {shape!r}.")
     return [whole(axis, size) for axis, size in zip(names, shape)]
+
+
+def is_half(type_size: int) -> bool:
+    if type_size not in (2, 4):
+        raise TilingError(f"type_size must be 2 (half) or 4 (float), not {type_size!r}.")
+    return type_size == 2
 
 
 def rows_that_fit(row_bytes: int, fixed_bytes: int, ub_bytes: int) -> int:

@@ -4,65 +4,11 @@ Scratch sizes are in bytes. All lengths and positions in a tiling count elements
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
-from ascendlab.tiling.base import Tiling, TilingError, TmpSize, as_float32, dimensions, up, whole
+from ascendlab.language.adv.tilings import LayerNormTiling, RmsNormTiling
+from ascendlab.tiling.base import TilingError, TmpSize, as_float32, dimensions, is_half, up, whole
 
 MOST_ROWS_PER_PASS = 255
-
-
-@dataclass
-class RmsNormTiling(Tiling):
-    c_name = "RmsNormTiling"
-    b_length: int
-    s_length: int
-    h_length: int
-    original_h_length: int
-    reciprocal_of_h_length: float
-    main_bsh_length: int
-    main_bs_length: int
-    main_bs_length_align: int
-    loop_round: int
-    input_tail_pos: int
-    tail_bsh_length: int
-    tail_bs_length: int
-
-
-@dataclass
-class LayerNormTiling(Tiling):
-    c_name = "LayerNormTiling"
-    b_length: int
-    s_length: int
-    h_length: int
-    original_h_length: int
-    input_x_size: int
-    mean_var_size: int
-    number_of_tmp_buf: int
-    mean_tmp_tensor_pos: int
-    mean_tmp_tensor_size: int
-    variance_tmp_tensor_pos: int
-    variance_tmp_tensor_size: int
-    tmp_buf_size: int
-    one_tmp_size: int
-    first_tmp_start_pos: int
-    second_tmp_start_pos: int
-    third_tmp_start_pos: int
-    loop_round: int
-    input_round_size: int
-    input_tail_size: int
-    input_tail_pos: int
-    mean_var_round_size: int
-    mean_var_tail_size: int
-    mean_var_tail_pos: int
-    bsh_cur_length: int
-    bs_cur_length: int
-    last_dim_value_back: float
-
-
-def _is_half(type_size: int) -> bool:
-    if type_size not in (2, 4):
-        raise TilingError(f"type_size must be 2 (half) or 4 (float), not {type_size!r}.")
-    return type_size == 2
 
 
 def _check_rows(rows: int, h: int, origin_h: int, type_size: int) -> None:
@@ -80,7 +26,7 @@ def _check_rows(rows: int, h: int, origin_h: int, type_size: int) -> None:
 def rmsnorm_tmp_size(shape: Sequence[int], type_size: int, basic_block: bool = False) -> TmpSize:
     """Scratch for one row at a time, and for all rows at once. Half needs room for a float copy as well."""
     b, s, h = dimensions("shape", shape, "b s h")
-    copies = 1 + _is_half(type_size)
+    copies = 1 + is_half(type_size)
     if basic_block and (h % 64 or h >= 2048 or b * s % 8):
         raise TilingError(
             "A basic block needs H a multiple of 64 below 2048, and B * S a multiple of 8; "
@@ -99,7 +45,7 @@ def rmsnorm(
     if (b, s) != (origin_b, origin_s):
         raise TilingError(f"Only H may be padded, but (B, S) is {(b, s)} stored and {(origin_b, origin_s)} originally.")
     least = rmsnorm_tmp_size(shape, type_size, basic_block).min_value
-    rows, row_floats = b * s, h * (1 + _is_half(type_size))
+    rows, row_floats = b * s, h * (1 + is_half(type_size))
     _check_rows(rows, h, origin_h, type_size)
     floats = whole("stack_bytes", stack_bytes) // 4
     if stack_bytes < least:
@@ -123,7 +69,7 @@ def rmsnorm(
 
 
 def _work_arrays(type_size: int, reuse_source: bool) -> int:
-    return 2 if not _is_half(type_size) and reuse_source else 3
+    return 2 if not is_half(type_size) and reuse_source else 3
 
 
 def layernorm_tmp_size(shape: Sequence[int], type_size: int, reuse_source: bool = False) -> TmpSize:
@@ -140,7 +86,7 @@ def layernorm(shape: Sequence[int], stack_bytes: int, type_size: int, reuse_sour
     arrays, rows = _work_arrays(type_size, reuse_source), b * s
     _check_rows(rows, h, origin_h, type_size)
     floats, slots = whole("stack_bytes", stack_bytes) // 4, up(rows, 8)
-    base = 2 * slots if _is_half(type_size) else 0
+    base = 2 * slots if is_half(type_size) else 0
     per_pass = min(rows, (floats - base) // arrays // h)
     if per_pass < 1:
         least = 4 * (base + arrays * h)
@@ -149,30 +95,11 @@ def layernorm(shape: Sequence[int], stack_bytes: int, type_size: int, reuse_sour
         )
     length, (passes, tail) = per_pass * h, divmod(rows, per_pass)
     return LayerNormTiling(
-        b,
-        s,
-        h,
-        origin_h,
-        input_x_size=whole("B * S * H", rows * h),
-        mean_var_size=rows,
-        number_of_tmp_buf=arrays,
-        mean_tmp_tensor_pos=0,
-        mean_tmp_tensor_size=slots,
-        variance_tmp_tensor_pos=slots,
-        variance_tmp_tensor_size=slots,
-        tmp_buf_size=floats,
-        one_tmp_size=length,
-        first_tmp_start_pos=base,
-        second_tmp_start_pos=base + length,
-        third_tmp_start_pos=base + 2 * length,
-        loop_round=passes,
-        input_round_size=length,
-        input_tail_size=tail * h,
-        input_tail_pos=(rows - tail) * h,
-        mean_var_round_size=per_pass,
-        mean_var_tail_size=tail,
-        mean_var_tail_pos=rows - tail,
-        bsh_cur_length=length,
-        bs_cur_length=per_pass,
-        last_dim_value_back=as_float32(1 / origin_h),
-    )
+        b, s, h, origin_h, input_x_size=whole("B * S * H", rows * h), mean_var_size=rows, number_of_tmp_buf=arrays,
+        mean_tmp_tensor_pos=0, mean_tmp_tensor_size=slots, variance_tmp_tensor_pos=slots,
+        variance_tmp_tensor_size=slots, tmp_buf_size=floats, one_tmp_size=length,
+        first_tmp_start_pos=base, second_tmp_start_pos=base + length, third_tmp_start_pos=base + 2 * length,
+        loop_round=passes, input_round_size=length, input_tail_size=tail * h, input_tail_pos=(rows - tail) * h,
+        mean_var_round_size=per_pass, mean_var_tail_size=tail, mean_var_tail_pos=rows - tail,
+        bsh_cur_length=length, bs_cur_length=per_pass, last_dim_value_back=as_float32(1 / origin_h),
+    )  # fmt: skip

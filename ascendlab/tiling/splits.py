@@ -2,8 +2,11 @@
 
 from dataclasses import dataclass
 from itertools import accumulate
+from typing import Annotated
 
-from ascendlab.tiling.base import Tiling, TilingError, as_float32, up, whole
+from ascendlab.language.structs import Tiling
+from ascendlab.machine.dtypes import uint32, uint64
+from ascendlab.tiling.base import TilingError, as_float32, up, whole
 
 SSCAL_SLOTS = 40
 _HELD_BACK_BYTES = 16 * 1024
@@ -16,10 +19,10 @@ class HypotTiling(Tiling):
     """The first `former_num` cores take one block more than the `tail_num` others. "Remain" is the last tile."""
 
     c_name = "HypotTilingData"
-    block_dim: int
+    block_dim: Annotated[int, None]
     former_num: int
     tail_num: int
-    former_length: int
+    former_length: Annotated[int, uint64]
     tail_length: int
     former_tile_length: int
     tail_tile_length: int
@@ -27,10 +30,6 @@ class HypotTiling(Tiling):
     tail_tile_num: int
     former_remain_tile_length: int
     tail_remain_tile_length: int
-
-    @classmethod
-    def members(cls) -> list[tuple[str, str, int]]:
-        return [(name, "Q" if name == "former_length" else code, 0) for name, code, _ in super().members()[1:]]
 
 
 @dataclass
@@ -40,15 +39,9 @@ class SscalTiling(Tiling):
     c_name = "SscalTilingData"
     n: int
     use_core_num: int
-    start_offset: list[int]
-    cal_num: list[int]
+    start_offset: Annotated[list[int], uint32, SSCAL_SLOTS]
+    cal_num: Annotated[list[int], uint32, SSCAL_SLOTS]
     alpha: float
-
-    @classmethod
-    def members(cls) -> list[tuple[str, str, int]]:
-        return [
-            (name, code, SSCAL_SLOTS * (name in ("start_offset", "cal_num"))) for name, code, _ in super().members()
-        ]
 
 
 def _tiles(share: int, ub_size: int) -> tuple[int, int, int]:

@@ -95,5 +95,5 @@ def _verdict(run: Run, expected: Mapping[str, Any] | None) -> str:
     if not run.findings:
         return " ".join([*parts, "No findings."])
     first = (run.errors or run.findings)[0]
-    more = f" (and {len(run.findings) - 1} more)" * (len(run.findings) > 1)
+    more = f" (and {len(run.findings) - 1} more)" if len(run.findings) > 1 else ""
     return "<br>".join([*parts, f"{_coloured(f'{first.severity}[{first.code}]', False)} {escape(first.message)}{more}"])

@@ -13,71 +13,38 @@ from ascendlab.machine.dtypes import Array
 from ascendlab.widgets.explorer import Explorer
 
 _LABELS = {
-    "n": "length",
-    "h": "H",
-    "scratch_bytes": "scratch",
-    "tile_rows": "rows a tile",
-    "basic_block": "basic block",
-}
+    "n": "length", "h": "H", "scratch_bytes": "scratch", "tile_rows": "rows a tile", "basic_block": "basic block",
+}  # fmt: skip
 _TILES = ["auto", *(2**power for power in range(7, 16))]
 _SCRATCH = ["auto", *(size for power in range(8, 17) for size in (2**power, 3 * 2 ** (power - 1)))]
 _TYPES, _VERSIONS = ["float32", "float16"], ["mended", "original"]
 
 _SETTINGS: dict[str, dict[str, Any]] = {
     "add": {
-        "n": (20_003, range(1, 200_001)),
-        "cores": 8,
-        "tile": (512, _TILES),
-        "buffers": (2, [1, 2, 3, 4]),
+        "n": (20_003, range(1, 200_001)), "cores": 8, "tile": (512, _TILES), "buffers": (2, [1, 2, 3, 4]),
         "dtype": _TYPES,
     },
     "cos": {
-        "n": (16_384, range(16, 65_537, 16)),
-        "cores": 8,
-        "tile": (512, _TILES),
-        "buffers": (2, [1, 2]),
-        "scratch_bytes": _SCRATCH,
-        "dtype": _TYPES,
-        "version": _VERSIONS,
+        "n": (16_384, range(16, 65_537, 16)), "cores": 8, "tile": (512, _TILES), "buffers": (2, [1, 2]),
+        "scratch_bytes": _SCRATCH, "dtype": _TYPES, "version": _VERSIONS,
     },
     "hypot_grad": {
-        "n": (50_001, range(1, 200_001)),
-        "cores": 8,
-        "tile": _TILES[:7],
-        "buffers": (2, [1, 2]),
-        "dtype": _TYPES,
+        "n": (50_001, range(1, 200_001)), "cores": 8, "tile": _TILES[:7], "buffers": (2, [1, 2]), "dtype": _TYPES,
         "version": _VERSIONS,
     },
     "sscal": {
-        "n": (100_003, range(1, 400_001)),
-        "cores": 2,
-        "tile": _TILES,
-        "buffers": (2, [1, 2]),
-        "dtype": _TYPES,
-        "version": _VERSIONS,
-        "wait_for_store": [True, False],
+        "n": (100_003, range(1, 400_001)), "cores": 2, "tile": _TILES, "buffers": (2, [1, 2]), "dtype": _TYPES,
+        "version": _VERSIONS, "wait_for_store": [True, False],
     },
     "layernorm": {
-        "S": (32, range(1, 129)),
-        "B": (2, range(1, 9)),
-        "h": (16, range(1, 513)),
-        "cores": 2,
-        "scratch_bytes": (1536, _SCRATCH),
-        "buffers": (2, [1, 2]),
-        "dtype": _TYPES,
-        "version": _VERSIONS,
+        "S": (32, range(1, 129)), "B": (2, range(1, 9)), "h": (16, range(1, 513)), "cores": 2,
+        "scratch_bytes": (1536, _SCRATCH), "buffers": (2, [1, 2]), "dtype": _TYPES, "version": _VERSIONS,
     },
     "rmsnorm": {
-        "S": (64, range(1, 321)),
-        "B": (1, range(1, 5)),
-        "h": (64, range(1, 513)),
-        "cores": 1,
-        "scratch_bytes": (6144, _SCRATCH),
-        "buffers": (2, [1, 2]),
-        "dtype": _TYPES,
-        "basic_block": [False, True],
+        "S": (64, range(1, 321)), "B": (1, range(1, 5)), "h": (64, range(1, 513)), "cores": 1,
+        "scratch_bytes": (6144, _SCRATCH), "buffers": (2, [1, 2]), "dtype": _TYPES, "basic_block": [False, True],
     },
-}
+}  # fmt: skip
 _TUNES_ORIGINAL = {"sscal": ("cores", "buffers", "wait_for_store"), "layernorm": ("cores", "scratch_bytes")}
 _DATA = ("n", "B", "S", "h", "dtype", "version")
 
@@ -147,6 +114,7 @@ def operator_explorer(operator: str, views: Sequence[str] | None, starts: dict[s
         if name not in settings:
             raise TypeError(f"The explorer of {operator} has no setting {name!r}; it has {', '.join(settings)}.")
         settings[name] = first, settings[name][1] if isinstance(settings[name], tuple) else settings[name]
-    usual = ["passes"] * ("h" in settings) + ["cores"] + ["load"] * (operator == "hypot_grad") + ["UB", "timeline"]
+    first = ["passes", "cores"] if "h" in settings else ["cores", "load"] if operator == "hypot_grad" else ["cores"]
+    usual = [*first, "UB", "timeline"]
     controls = {name: control_for(name, setting) for name, setting in settings.items()}
     return Explorer(operator, partial(_launch, operator), controls, views or usual, partial(_applies, operator))

@@ -5,7 +5,6 @@
 #include "ascendlab/generated_functions.h"
 #include "ascendlab/helpers.h"
 #include "ascendlab/launch.h"
-#include "ascendlab/reductions.h"
 
 #define __aicore__
 #define __host__

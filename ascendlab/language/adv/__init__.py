@@ -2,24 +2,13 @@
 
 from typing import Any
 
-from ascendlab.language import unmodelled
-from ascendlab.language.adv.functions import cos, erf, gelu, log, sigmoid, sinh, tanh
-from ascendlab.language.adv.norms import LayerNormTiling, RmsNormTiling, layernorm, rmsnorm
+from ascendlab.language import catalog, unmodelled
+from ascendlab.language.adv import functions  # noqa: F401
+from ascendlab.language.adv.norms import LayerNormTiling, RmsNormTiling
 from ascendlab.machine.errors import NotModelledError
 
-__all__ = [
-    "LayerNormTiling",
-    "RmsNormTiling",
-    "cos",
-    "erf",
-    "gelu",
-    "layernorm",
-    "log",
-    "rmsnorm",
-    "sigmoid",
-    "sinh",
-    "tanh",
-]
+globals().update(catalog.exports("adv"))
+__all__ = ["LayerNormTiling", "RmsNormTiling", *sorted(catalog.exports("adv"))]
 
 
 def __getattr__(name: str) -> Any:

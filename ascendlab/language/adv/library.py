@@ -4,12 +4,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from ascendlab.language import operands, sync
+from ascendlab.language import operands
+from ascendlab.language.events import barrier
+from ascendlab.language.pipe import alive
 from ascendlab.language.tensors import LocalTensor, tensor_of
 from ascendlab.machine.core import Core
 from ascendlab.machine.dtypes import uint8
-from ascendlab.machine.ledger import ENDLESS
-from ascendlab.machine.trace import Call, Region, V
+from ascendlab.machine.hardware import V
+from ascendlab.machine.intervals import ENDLESS
+from ascendlab.machine.trace import Call, Region
 
 
 @dataclass
@@ -38,11 +41,10 @@ def find_scratch(core: Core, name: str, given: LocalTensor | None) -> Scratch:
     if given is not None:
         operands.check_locals(core, name, given)
         return Scratch(given.reinterpret_cast(uint8), borrowed=False)
-    start = core.tpipe.next_free if core.tpipe else max((each.span.end for each in core.fixed.values()), default=0)
-    for buffer in core.trace.buffers:
-        if buffer.region.kind == "scratch" and buffer.span.start == start:
-            break
-    else:
+    pipe = alive.get()
+    start = pipe.next_free if pipe else max((each.span.end for each in core.fixed.values()), default=0)
+    buffer = {each.span.start: each for each in core.trace.buffers if each.region.kind == "scratch"}.get(start)
+    if buffer is None:
         size = max(core.chip.stack_end - start, 0)
         (buffer,) = core.add_region(Region("scratch", "VECCALC", core.site, start, size, 1, "scratch"))
     return Scratch(tensor_of(buffer, uint8), borrowed=True)
@@ -53,18 +55,17 @@ def library_call(core: Core, name: str, scratch_bytes: int) -> Iterator[Call]:
     """The rows issued inside belong to the caller's line, and are ordered whether or not auto-sync is on."""
     call = Call(name, len(core.rows), ENDLESS, scratch_bytes)
     core.trace.calls.append(call)
-    pinned = core.pinned
-    core.pinned, core.call = True, name
+    pinned, core.pinned = core.pinned, True
     try:
         yield call
-        sync.barrier(core, V)
+        barrier(core, V)
         core.registers.reset_mask()
     finally:
-        core.pinned, core.call = pinned, ""
+        core.pinned = pinned
         call.end = len(core.rows)
 
 
 def fits(core: Core, name: str, tensor: LocalTensor, count: int) -> bool:
     """Check one of the caller's operands, so that a fault is told in terms of the call and not of its inner steps."""
     span = operands.local(core, name, tensor, count)
-    return not span.window and not span.start % 32
+    return not span.legal_range and not span.start % 32

@@ -3,64 +3,47 @@
 from types import SimpleNamespace
 from typing import Any
 
-from ascendlab.language import capacity, numbers, operands, overlap, sync
-from ascendlab.language import vector as v
+from ascendlab.language import capacity, catalog, numbers, operands, overlap
+from ascendlab.language.adv import tilings
 from ascendlab.language.adv.library import Scratch, find_scratch, fits, library_call
-from ascendlab.language.casts import cast
+from ascendlab.language.basic import vector as v
+from ascendlab.language.basic.casts import cast
+from ascendlab.language.basic.rearrange import BROADCAST, brcb, duplicate
+from ascendlab.language.basic.reductions import whole_reduce_sum
+from ascendlab.language.decoding import decoded_once
 from ascendlab.language.enums import RoundMode
+from ascendlab.language.events import barrier
 from ascendlab.language.params import BinaryRepeatParams, BrcbRepeatParams
-from ascendlab.language.rearrange import BROADCAST, brcb, duplicate
-from ascendlab.language.reductions import whole_reduce_sum
-from ascendlab.language.structs import Field, Struct
+from ascendlab.language.structs import Tiling
 from ascendlab.language.tensors import LocalTensor
-from ascendlab.machine.chips import BLOCK, round_up
 from ascendlab.machine.core import Core, enter
-from ascendlab.machine.dtypes import float16, float32, int32
-from ascendlab.machine.trace import S, V
+from ascendlab.machine.dtypes import float16, float32
+from ascendlab.machine.hardware import BLOCK, S, V
+from ascendlab.machine.intervals import round_up
 
 _LANES = 64
 _PER_BLOCK = 8
 _MOST_REPEATS = 255
 
-_RMSNORM_FIELDS = (
-    "b_length s_length h_length original_h_length reciprocal_of_h_length main_bsh_length main_bs_length "
-    "main_bs_length_align loop_round input_tail_pos tail_bsh_length tail_bs_length"
-).split()
-_LAYERNORM_FIELDS = (
-    "b_length s_length h_length original_h_length input_x_size mean_var_size number_of_tmp_buf mean_tmp_tensor_pos "
-    "mean_tmp_tensor_size variance_tmp_tensor_pos variance_tmp_tensor_size tmp_buf_size one_tmp_size "
-    "first_tmp_start_pos second_tmp_start_pos third_tmp_start_pos loop_round input_round_size input_tail_size "
-    "input_tail_pos mean_var_round_size mean_var_tail_size mean_var_tail_pos bsh_cur_length bs_cur_length "
-    "last_dim_value_back"
-).split()
-_FLOAT_FIELDS = ("reciprocal_of_h_length", "last_dim_value_back")
+RmsNormTiling = tilings.RmsNormTiling._as_struct(__name__)
+LayerNormTiling = tilings.LayerNormTiling._as_struct(__name__)
 
 
-def _struct(name: str, fields: list[str]) -> Any:
-    members = {field: Field(float32 if field in _FLOAT_FIELDS else int32, 0) for field in fields}
-    return type(name, (Struct,), {**members, "__module__": __name__, "__doc__": "The tiling, as a pyasc Struct."})
+def _forms(option: str, tensors: str, tiling: str) -> list[str]:
+    choices = tensors, f"{tensors}, Local_<uint8_t> temp_buffer"
+    return [f"<T, {option}>({each}, Same_<T> epsilon, {tiling}& tiling)" for each in choices]
 
 
-RmsNormTiling, LayerNormTiling = (
-    _struct("RmsNormTiling", _RMSNORM_FIELDS),
-    _struct("LayerNormTiling", _LAYERNORM_FIELDS),
-)
-
-
-def _read_tiling(core: Core, name: str, tiling: Any, fields: list[str]) -> Any:
+def _read_tiling(core: Core, name: str, tiling: Any, kind: type[Tiling]) -> Any:
     """The fields by name, from any object that has them."""
-    for field in fields:
+    values = {}
+    for field, dtype, _, _ in kind._members():
         if not hasattr(tiling, field):
             hint = f"make it on the host with ascendlab.tiling.{name.removeprefix('adv.')}."
             core.halt("bad-parameter", f"the tiling of {name} has no field {field}", hint)
-    return SimpleNamespace(
-        **{
-            field: getattr(tiling, field)
-            if field in _FLOAT_FIELDS
-            else numbers.count_of(core, getattr(tiling, field), field)
-            for field in fields
-        }
-    )
+        value = getattr(tiling, field)
+        values[field] = value if dtype is float32 else numbers.count_of(core, value, field)
+    return SimpleNamespace(**values)
 
 
 def _usable(core: Core, name: str, x: LocalTensor, h: int, pass_length: int, scratch: Scratch, needed: int) -> bool:
@@ -89,19 +72,24 @@ def _fold_rows(rows: LocalTensor, count: int, h: int) -> None:
             v.add(head, head[column], head, min(_LANES, h - column), min(step, count - first), strides)
 
 
-def _sum_rows(sums: LocalTensor, spacing: int, rows: LocalTensor, count: int, h: int, columns: int) -> None:
-    """sums[row * spacing] = the sum of the row's first `columns` (at most 64)."""
+def _sum_rows(sums: LocalTensor, rows: LocalTensor, count: int, h: int, columns: int) -> None:
+    """sums[row] = the sum of the row's first `columns` (at most 64)."""
     for first in range(0, count, _MOST_REPEATS):
         repeats = min(_MOST_REPEATS, count - first)
-        whole_reduce_sum(sums[first * spacing], rows[first * h], columns, repeats, spacing, 1, h // _PER_BLOCK)
+        whole_reduce_sum(sums[first], rows[first * h], columns, repeats, 1, 1, h // _PER_BLOCK)
 
 
-def _spread_rows(core: Core, rows: LocalTensor, values: LocalTensor, count: int, h: int) -> None:
+def _spread_rows(rows: LocalTensor, values: LocalTensor, count: int, h: int) -> None:
+    core, name = enter(), "adv.layernorm"
     for row in range(count):
-        target = operands.local(core, core.call, rows[row * h], h)
-        v.issue(core, BROADCAST, target, (operands.local(core, core.call, values[row], 1, align=1),), (h,))
+        target = operands.local(core, name, rows[row * h], h)
+        v.issue(core, BROADCAST, target, (operands.local(core, name, values[row], 1, align=1),), (h,))
 
 
+@catalog.library(
+    *_forms("is_reuse_source", "output, output_mean, output_variance, input_x, gamma, beta", "LayerNormTiling"),
+    cpp="LayerNorm",
+)
 def layernorm(
     output: LocalTensor, output_mean: LocalTensor, output_variance: LocalTensor, input_x: LocalTensor,
     gamma: LocalTensor, beta: LocalTensor, epsilon: float, tiling: Any, temp_buffer: LocalTensor | None = None,
@@ -115,20 +103,13 @@ def layernorm(
     core, name = enter(), "adv.layernorm"
     outputs = (output, output_mean, output_variance)
     usable = operands.check_types(core, name, v.FLOATS, *outputs, input_x, gamma, beta)
-    t, scratch = _read_tiling(core, name, tiling, _LAYERNORM_FIELDS), find_scratch(core, name, temp_buffer)
+    t, scratch = _read_tiling(core, name, tiling, tilings.LayerNormTiling), find_scratch(core, name, temp_buffer)
     h, rows, half = t.h_length, t.b_length * t.s_length, input_x.dtype is float16
-    sizes = [
-        (output, rows * h),
-        (output_mean, rows),
-        (output_variance, rows),
-        (input_x, rows * h),
-        (gamma, h),
-        (beta, h),
-    ]
+    sizes = list(zip((*outputs, input_x, gamma, beta), (rows * h, rows, rows, rows * h, h, h)))
     usable = usable and _usable(core, name, input_x, h, t.one_tmp_size, scratch, 4 * t.tmp_buf_size)
     if not usable or not all(fits(core, name, tensor, count) for tensor, count in sizes):
         for tensor in outputs:
-            operands.excuse(core, tensor)
+            operands.suppress_undefined(core, tensor)
         return
     capacity.need_reserved(core, name)
     spans = [operands.local(core, name, tensor, count) for tensor, count in sizes]
@@ -153,34 +134,45 @@ def layernorm(
             "reuse_source": is_reuse_source, "rows_per_pass": t.bs_cur_length,
         }  # fmt: skip
         for start, first_row, count, n in passes:
-            x, y = input_x[start], output[start]
-            a, b = work[t.first_tmp_start_pos], work[t.second_tmp_start_pos]
-            centred = x if is_reuse_source and not half else work[t.third_tmp_start_pos]
-            if half:
-                cast(centred, x, RoundMode.CAST_NONE, n)
-                x = centred
-            v.muls(a, x, t.last_dim_value_back, n)
-            _fold_rows(a, count, h)
-            _sum_rows(means[first_row], 1, a, count, h, min(h, _LANES))
-            _spread_rows(core, b, means[first_row], count, h)
-            v.sub(centred, x, b, n)
-            v.mul(a, centred, centred, n)
-            v.muls(a, a, t.last_dim_value_back, n)
-            _fold_rows(a, count, h)
-            _sum_rows(variances[first_row], 1, a, count, h, min(h, _LANES))
-            _spread_rows(core, b, variances[first_row], count, h)
-            v.adds(b, b, epsilon, n)
-            v.sqrt(b, b, n)
-            duplicate(a, 1.0, n)
-            v.div(b, a, b, n)
-            v.mul(centred, centred, b, n)
-            _scale_rows(v.mul, centred, centred, _as_float(gamma, a, h), count, h)
-            _scale_rows(v.add, centred if half else y, centred, _as_float(beta, a, h), count, h)
-            if half:
-                cast(y, centred, RoundMode.CAST_NONE, n)
+            centred = input_x[start] if is_reuse_source and not half else work[t.third_tmp_start_pos]
+            _layernorm_pass(
+                output[start], means[first_row], variances[first_row], input_x[start], gamma, beta, epsilon,
+                work[t.first_tmp_start_pos], work[t.second_tmp_start_pos], centred, t.last_dim_value_back, count, h, n,
+            )  # fmt: skip
         if half:
             cast(output_mean, means, RoundMode.CAST_NONE, rows)
             cast(output_variance, variances, RoundMode.CAST_NONE, rows)
+
+
+@decoded_once
+def _layernorm_pass(
+    y: LocalTensor, means: LocalTensor, variances: LocalTensor, x: LocalTensor, gamma: LocalTensor, beta: LocalTensor,
+    epsilon: float, a: LocalTensor, b: LocalTensor, centred: LocalTensor, one_over_h: float, count: int, h: int, n: int,
+) -> None:  # fmt: skip
+    """`count` rows of `h`, which make `n` elements. `a`, `b` and `centred` are work arrays of floats."""
+    half = x.dtype is float16
+    if half:
+        cast(centred, x, RoundMode.CAST_NONE, n)
+        x = centred
+    v.muls(a, x, one_over_h, n)
+    _fold_rows(a, count, h)
+    _sum_rows(means, a, count, h, min(h, _LANES))
+    _spread_rows(b, means, count, h)
+    v.sub(centred, x, b, n)
+    v.mul(a, centred, centred, n)
+    v.muls(a, a, one_over_h, n)
+    _fold_rows(a, count, h)
+    _sum_rows(variances, a, count, h, min(h, _LANES))
+    _spread_rows(b, variances, count, h)
+    v.adds(b, b, epsilon, n)
+    v.sqrt(b, b, n)
+    duplicate(a, 1.0, n)
+    v.div(b, a, b, n)
+    v.mul(centred, centred, b, n)
+    _scale_rows(v.mul, centred, centred, _as_float(gamma, a, h), count, h)
+    _scale_rows(v.add, centred if half else y, centred, _as_float(beta, a, h), count, h)
+    if half:
+        cast(y, centred, RoundMode.CAST_NONE, n)
 
 
 def _as_float(row: LocalTensor, room: LocalTensor, h: int) -> LocalTensor:
@@ -190,6 +182,7 @@ def _as_float(row: LocalTensor, room: LocalTensor, h: int) -> LocalTensor:
     return room
 
 
+@decoded_once
 def _scale_rows(
     instruction: Any, dst: LocalTensor, rows: LocalTensor, weights: LocalTensor, count: int, h: int
 ) -> None:
@@ -197,6 +190,7 @@ def _scale_rows(
         instruction(dst[row * h], rows[row * h], weights, h)
 
 
+@catalog.library(*_forms("basic_block", "dst, src, gamma", "const RmsNormTiling"), cpp="RmsNorm")
 def rmsnorm(
     dst: LocalTensor, src: LocalTensor, gamma: LocalTensor, epsilon: float, tiling: Any,
     temp_buffer: LocalTensor | None = None, basic_block: bool = False,
@@ -204,7 +198,7 @@ def rmsnorm(
     """dst = src / sqrt(mean(src^2) + epsilon) * gamma for each row, with a tiling from `tiling.rmsnorm`."""
     core, name = enter(), "adv.rmsnorm"
     usable = operands.check_types(core, name, v.FLOATS, dst, src, gamma)
-    t, scratch = _read_tiling(core, name, tiling, _RMSNORM_FIELDS), find_scratch(core, name, temp_buffer)
+    t, scratch = _read_tiling(core, name, tiling, tilings.RmsNormTiling), find_scratch(core, name, temp_buffer)
     h, total, half = t.h_length, t.b_length * t.s_length * t.h_length, src.dtype is float16
     needed = 4 * (t.main_bs_length_align + t.main_bsh_length * (1 + half))
     usable = usable and _usable(core, name, src, h, t.main_bsh_length, scratch, needed)
@@ -213,7 +207,7 @@ def rmsnorm(
         core.report("bad-parameter", f"the shape given to {name} is not a basic block", hint)
         usable = False
     if not usable or not all([fits(core, name, dst, total), fits(core, name, src, total), fits(core, name, gamma, h)]):
-        return operands.excuse(core, dst)
+        return operands.suppress_undefined(core, dst)
     target = operands.local(core, name, dst, total)
     overlap.forbid(core, name, target, operands.local(core, name, gamma, h), "destination and gamma")
     for span in (target, operands.local(core, name, src, total)):
@@ -235,16 +229,13 @@ def rmsnorm(
                 x = y = squares[t.main_bsh_length]
                 cast(x, src[start], RoundMode.CAST_NONE, n)
             v.mul(squares, x, x, n)
+            columns = _LANES if basic_block else t.original_h_length
             if basic_block:
                 _fold_rows(squares, count, h)
-            _sum_rows(
-                sums,
-                1,
-                squares,
-                count,
-                h,
-                _LANES if basic_block else _shrink_rows(squares, count, h, t.original_h_length),
-            )
+            while columns > _LANES:
+                _shrink_rows(squares, count, h, columns)
+                columns = -(-columns // _LANES)
+            _sum_rows(sums, squares, count, h, columns)
             v.muls(sums, sums, t.reciprocal_of_h_length, count)
             v.adds(sums, sums, epsilon, count)
             v.ln(sums, sums, count)
@@ -253,7 +244,7 @@ def rmsnorm(
             if basic_block and count > max(8, h // _LANES):
                 _multiply_by_blocks(y, x, sums, squares, count, h)
             else:
-                sync.barrier(core, S, after=V)
+                barrier(core, S, after=V)
                 for row in range(count):
                     v.muls(y[row * h], x[row * h], sums.get_value(row), h)
             _scale_rows(v.mul, y, y, _as_float(gamma, squares, h), count, h)
@@ -261,17 +252,15 @@ def rmsnorm(
                 cast(dst[start], y, RoundMode.CAST_NONE, n)
 
 
-def _shrink_rows(rows: LocalTensor, count: int, h: int, columns: int) -> int:
-    """Replace each 64 columns by their sum, again and again, until at most 64 are left. Returns how many."""
-    while columns > _LANES:
-        whole, rest = divmod(columns, _LANES)
-        for row in (rows[index * h] for index in range(count)):
-            for first in range(0, whole, _MOST_REPEATS):
-                whole_reduce_sum(row[first], row[first * _LANES], _LANES, min(_MOST_REPEATS, whole - first), 1, 1, 8)
-            if rest:
-                whole_reduce_sum(row[whole], row[whole * _LANES], rest, 1, 1, 1, 8)
-        columns = whole + bool(rest)
-    return columns
+@decoded_once
+def _shrink_rows(rows: LocalTensor, count: int, h: int, columns: int) -> None:
+    """Replace each 64 of a row's first `columns` by their sum."""
+    whole, rest = divmod(columns, _LANES)
+    for row in (rows[index * h] for index in range(count)):
+        for first in range(0, whole, _MOST_REPEATS):
+            whole_reduce_sum(row[first], row[first * _LANES], _LANES, min(_MOST_REPEATS, whole - first), 1, 1, 8)
+        if rest:
+            whole_reduce_sum(row[whole], row[whole * _LANES], rest, 1, 1, 1, 8)
 
 
 def _multiply_by_blocks(

@@ -115,6 +115,7 @@ template <typename... Items> bool try_call(Value& result, Here here, const char*
 }
 
 // "add" is asc.add, ".enque" is a method of the first argument, and "host.x" is in host.py.
+// "add(dst src0)" gives the names of the arguments too.
 template <typename... Items> Value call(Here here, const char* name, const Items&... items) {
     Value result;
     bases::Waiting::read_now();

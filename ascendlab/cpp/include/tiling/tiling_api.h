@@ -37,6 +37,8 @@ template <typename... Items> bool tmp_size(uint32_t& most, uint32_t& least, cons
 }
 }  // namespace ascendlab
 
+#include "ascendlab/generated_tiling.h"
+
 namespace AscendC {
 
 using TensorShape = ge::Shape;
@@ -59,20 +61,6 @@ inline bool GetRmsNormTilingInfo(const ge::Shape& shape, const ge::Shape& origin
     return call(ascendlab::Here(), "host.fill_tiling", &out, "rmsnorm", shape, origin, stack, typeSize, basic).first;
 }
 
-#define ASCENDLAB_TMP_SIZE(Name, name)                                                                      \
-    inline void Get##Name##MaxMinTmpSize(const ge::Shape& shape, uint32_t typeSize, bool reuse,             \
-                                         uint32_t& most, uint32_t& least) {                                 \
-        ascendlab::tmp_size(most, least, "function_tmp_size", name, shape.GetShapeSize(), typeSize, reuse); \
-    }
-ASCENDLAB_TMP_SIZE(Cos, "cos")
-ASCENDLAB_TMP_SIZE(Tanh, "tanh")
-ASCENDLAB_TMP_SIZE(Sinh, "sinh")
-ASCENDLAB_TMP_SIZE(Erf, "erf")
-ASCENDLAB_TMP_SIZE(Log, "log")
-ASCENDLAB_TMP_SIZE(Sigmoid, "sigmoid")
-inline void GetGeluMaxMinTmpSize(const ge::Shape& shape, uint32_t typeSize, uint32_t& most, uint32_t& least) {
-    ascendlab::tmp_size(most, least, "function_tmp_size", "gelu", shape.GetShapeSize(), typeSize);
-}
 inline uint32_t GetGeluMaxTmpSize(const ge::Shape& shape, uint32_t typeSize) {
     uint32_t most = 0, least = 0;
     return GetGeluMaxMinTmpSize(shape, typeSize, most, least), most;

@@ -4,18 +4,20 @@ from typing import Any
 
 import numpy as np
 
-from ascendlab.language import masks, numbers, operands, overlap, sync, vector
-from ascendlab.language.copies import same_marks
-from ascendlab.language.masks import Mask
+from ascendlab.language import catalog, numbers, operands, overlap
+from ascendlab.language.basic import masks, vector
+from ascendlab.language.basic.copies import same_marks
+from ascendlab.language.basic.masks import Mask
+from ascendlab.language.basic.vector import Extent
+from ascendlab.language.events import barrier
 from ascendlab.language.params import BrcbRepeatParams, CopyRepeatParams, UnaryRepeatParams
 from ascendlab.language.tensors import LocalTensor
-from ascendlab.language.vector import Extent
 from ascendlab.machine import execute
-from ascendlab.machine.chips import BLOCK, REPEAT
 from ascendlab.machine.core import Core, enter
 from ascendlab.machine.dtypes import Array, bfloat16, float16, float32, int16, int32, uint16, uint32
+from ascendlab.machine.hardware import BLOCK, REPEAT, S, V
+from ascendlab.machine.isa import VECTOR, Op, Span
 from ascendlab.machine.patterns import Form, positions
-from ascendlab.machine.trace import VECTOR, Op, S, Span, V
 
 MOVABLE = (float16, float32, bfloat16, int16, uint16, int32, uint32)
 
@@ -41,11 +43,8 @@ def _gather_marks(values: list[Array], marks: list[Array], base: int) -> Array:
 
 
 def _count_up(first: Any, form: Form) -> Array:
-    return (
-        (positions(form) + first.astype(np.float64))
-        .astype(np.int64 if first.dtype.kind == "i" else float)
-        .astype(first.dtype)
-    )
+    exact = positions(form) + first.astype(np.float64)
+    return exact.astype(np.int64 if first.dtype.kind == "i" else float).astype(first.dtype)
 
 
 DUPLICATE = Op("duplicate", VECTOR, execute.calculate, _fill)
@@ -58,27 +57,19 @@ VEC_INDEX = Op("create_vec_index", VECTOR, execute.calculate, _count_up)
 
 
 def _target(
-    core: Core,
-    name: str,
-    dst: LocalTensor,
-    lanes: Any,
-    repeats: Any,
-    block_stride: Any,
-    repeat_stride: Any,
+    core: Core, name: str, dst: LocalTensor, lanes: Any, repeats: Any, block_stride: Any, repeat_stride: Any,
     is_set_mask: bool,
-) -> tuple[Form, Span | None]:
+) -> tuple[Form, Span | None]:  # fmt: skip
     """The destination of an instruction whose repeat form ends in two plain strides."""
     params = None if repeat_stride is None else UnaryRepeatParams(block_stride, 1, repeat_stride, 8)
-    form, strides = Extent(lanes, repeats, params, is_set_mask).resolve(
-        core, name, REPEAT // dst.dtype.size, UnaryRepeatParams
-    )
-    if strides:
-        masks.check_dst_stride(core, name, dst, form, strides[0])
-        if form.repeats != repeats and not core.registers.counter:
-            operands.excuse(core, dst)
+    extent = Extent(lanes, repeats, params, is_set_mask)
+    form, strides = extent.writing(core, name, REPEAT // dst.dtype.size, UnaryRepeatParams, dst)
     return form, vector.spans_of(core, name, form, strides, dst)[0] if form.active else None
 
 
+@catalog.vector(
+    *vector.forms("T, is_set_mask", "dst, scalar", "repeat_times, dst_block_stride, dst_repeat_stride"), once=True
+)
 def duplicate(
     dst: LocalTensor, scalar: float, count: Mask | None = None, repeat_times: int | None = None,
     dst_block_stride: int | None = None, dst_repeat_stride: int | None = None, is_set_mask: bool = True,
@@ -95,6 +86,7 @@ def duplicate(
             vector.issue(core, DUPLICATE, target, (), (value, form.active))
 
 
+@catalog.vector(*vector.forms("T", "dst, first_value", "repeat_times, dst_blk_stride, dst_rep_stride"), once=True)
 def create_vec_index(
     dst: LocalTensor, first_value: float, count: Mask | None = None, repeat_times: int | None = None,
     dst_blk_stride: int | None = None, dst_rep_stride: int | None = None, *, mask: Mask | None = None,
@@ -105,26 +97,23 @@ def create_vec_index(
         first, lanes = numbers.scalar(core, first_value, dst.dtype, name), count if mask is None else mask
         form, target = _target(core, name, dst, lanes, repeat_times, dst_blk_stride, dst_rep_stride, True)
         if target:
-            sync.barrier(core, S, after=V)
+            barrier(core, S, after=V)
             vector.issue(core, VEC_INDEX, target, (), (first, form))
 
 
+@catalog.vector("<T, is_set_mask>(dst, src, mask, repeat_time, repeat_params)", once=True)
 def copy(
-    dst: LocalTensor,
-    src: LocalTensor,
-    mask: Mask,
-    repeat_time: int,
-    repeat_params: CopyRepeatParams,
+    dst: LocalTensor, src: LocalTensor, mask: Mask, repeat_time: int, repeat_params: CopyRepeatParams,
     is_set_mask: bool = True,
-) -> None:
+) -> None:  # fmt: skip
     """Copy within UB under a mask, with strides."""
     core = enter()
     if operands.check_types(core, "copy", MOVABLE, dst, src):
-        vector.lanewise(
-            core, COPY, dst, (src,), (), Extent(mask, repeat_time, repeat_params, is_set_mask), CopyRepeatParams
-        )
+        extent = Extent(mask, repeat_time, repeat_params, is_set_mask)
+        vector.lanewise(core, COPY, dst, (src,), (), extent, CopyRepeatParams)
 
 
+@catalog.vector("<T>(dst, src0, repeat_times, repeat_params)", once=True)
 def brcb(dst: LocalTensor, src0: LocalTensor, repeat_times: int, repeat_params: BrcbRepeatParams) -> None:
     """Each repeat takes eight elements, and fills one whole block with each."""
     core = enter()
@@ -140,18 +129,17 @@ def brcb(dst: LocalTensor, src0: LocalTensor, repeat_times: int, repeat_params: 
         numbers.field(core, repeat_params.dst_rep_stride, "dst_rep_stride", 4095),
     )
     if repeats != repeat_times:
-        operands.excuse(core, dst)
+        operands.suppress_undefined(core, dst)
     if repeats:
         form = Form.counting(repeats * width, width)
         masks.check_dst_stride(core, "brcb", dst, form, strides)
-        target, source = (
-            masks.strided(core, "brcb", dst, form, strides),
-            operands.local(core, "brcb", src0, 8 * repeats),
-        )
+        target = masks.strided(core, "brcb", dst, form, strides)
+        source = operands.local(core, "brcb", src0, 8 * repeats)
         overlap.forbid(core, "brcb", target, source)
         vector.issue(core, BRCB, target, (source,), (BLOCK // dst.dtype.size,))
 
 
+@catalog.vector(*vector.forms("T", "dst, src, Local_<uint32_t> src_offset, src_base", "repeat_times, dst_rep_stride"))
 def gather(
     dst: LocalTensor, src: LocalTensor, src_offset: LocalTensor, src_base: int, count: Mask | None = None,
     repeat_times: int | None = None, dst_rep_stride: int | None = None, *, mask: Mask | None = None,
@@ -162,11 +150,8 @@ def gather(
     if not operands.check_types(core, "gather", MOVABLE, dst, src):
         return
     if src_offset.dtype is not uint32:
-        core.report(
-            "bad-dtype",
-            f"the offsets of gather are uint32, not {src_offset.dtype}",
-            "use reinterpret_cast(asc.uint32).",
-        )
+        message = f"the offsets of gather are uint32, not {src_offset.dtype}"
+        core.report("bad-dtype", message, "use reinterpret_cast(asc.uint32).")
     form, target = _target(core, "gather", dst, count if mask is None else mask, repeat_times, 1, dst_rep_stride, True)
     if not target:
         return
@@ -174,12 +159,11 @@ def gather(
     (offsets,) = vector.spans_of(core, "gather", form, strides, src_offset.reinterpret_cast(uint32))
     base, size = numbers.field(core, src_base, "src_base", 2**32 - 1), src.dtype.size
     first, last = 0, max(src.get_size() - 1, 0)
-    if V not in core.pipes.held:  # otherwise the offsets are not known yet, and any of src may be read
+    if V not in core.ordering.held:  # otherwise the offsets are not known yet, and any of src may be read
         wanted = core.memory.read(offsets)[core.memory.read_marks(offsets) == 0].astype(np.int64) + base
         if (wanted % size).any():
-            message = (
-                f"gather is given the offset {wanted[(wanted % size).argmax()]:,}, which is not the start of an element"
-            )
+            offset = wanted[(wanted % size).argmax()]
+            message = f"gather is given the offset {offset:,}, which is not the start of an element"
             core.report("bad-parameter", message, f"offsets count bytes: multiply each index by {size}.")
         first, last = (int(wanted.min()) // size, int(wanted.max()) // size) if len(wanted) else (0, 0)
     operands.local(core, "gather", src, 1)

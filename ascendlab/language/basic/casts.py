@@ -5,33 +5,22 @@ from typing import Any
 
 import numpy as np
 
-from ascendlab.language import numbers, operands, vector
+from ascendlab.language import catalog, numbers, operands
+from ascendlab.language.basic import vector
+from ascendlab.language.basic.masks import Mask
 from ascendlab.language.enums import RoundMode
-from ascendlab.language.masks import Mask
 from ascendlab.language.params import UnaryRepeatParams
 from ascendlab.language.tensors import LocalTensor
-from ascendlab.machine import execute, patterns
-from ascendlab.machine.chips import BLOCK
+from ascendlab.machine import dtypes, execute, patterns
 from ascendlab.machine.core import Core, enter
-from ascendlab.machine.dtypes import (
-    Array,
-    DataType,
-    as_dtype,
-    bfloat16,
-    float16,
-    float32,
-    int4,
-    int8,
-    int16,
-    int32,
-    int64,
-    uint8,
-)  # fmt: skip
+from ascendlab.machine.dtypes import Array, DataType, as_dtype, bfloat16, float16, float32, int4, int32
 from ascendlab.machine.errors import NotModelledError
+from ascendlab.machine.hardware import BLOCK
 from ascendlab.machine.intervals import listing
+from ascendlab.machine.isa import VECTOR, Op
 from ascendlab.machine.patterns import Form, Lanes
-from ascendlab.machine.trace import VECTOR, Op
 
+int8, uint8, int16, int64 = dtypes.int8, dtypes.uint8, dtypes.int16, dtypes.int64
 NONE, RINT, FLOOR, CEIL, ROUND, TRUNC, ODD = RoundMode
 _FIVE = (RINT, FLOOR, CEIL, ROUND, TRUNC)
 
@@ -69,12 +58,13 @@ def _exactly(src: Array) -> Array:
 
 def convert(src: Array, target: DataType, mode: RoundMode) -> Array:
     if src.dtype.kind in "iu" and target.is_int():
-        return np.clip(src.astype(np.int64), np.iinfo(target.numpy).min, np.iinfo(target.numpy).max).astype(
-            target.numpy
-        )
+        limits = np.iinfo(target.numpy)
+        return np.clip(src.astype(np.int64), limits.min, limits.max).astype(target.numpy)
     if target in (float16, float32) and src.dtype != target.numpy and src.dtype.kind == "f" and mode in (NONE, RINT):
         return src.astype(target.numpy)
     with np.errstate(invalid="ignore"):
+        if src.dtype == target.numpy:  # to a whole number. Only adding a half needs more bits than a float has
+            return (_to_whole(_exactly(src) if mode == ROUND else src, mode) + 0.0).astype(target.numpy, copy=False)
         values = _exactly(src)
         if target.is_int():
             low = -(2 ** (target.bitwidth - 1)) if target.is_signed() else 0
@@ -82,8 +72,6 @@ def convert(src: Array, target: DataType, mode: RoundMode) -> Array:
             whole = np.nan_to_num(_to_whole(values, mode))
             inside = np.clip(whole, low, np.nextafter(high + 1.0, 0)).astype(np.int64)
             return np.where(whole >= high, high, inside).astype(np.int8 if target is int4 else target.numpy)
-        if src.dtype == target.numpy:
-            return (_to_whole(values, mode) + 0.0).astype(target.numpy)
         bits, smallest = _FORMATS[target]
         step = np.ldexp(1.0, np.maximum(np.frexp(values)[1] - bits, smallest))
         rounded = np.where(np.isfinite(values), _to_whole(values / step, mode) * step, values)
@@ -116,23 +104,18 @@ _SCALED = replace(CAST, compute=_scaled)
 _PACK, _UNPACK = replace(CAST, compute=_pack, flow=_pack_marks), replace(CAST, compute=_unpack, flow=_unpack_marks)
 
 
+@catalog.vector(*vector.forms("T, U, is_set_mask", "dst, Local_<U> src, round_mode"), once=True)
 def cast(
-    dst: LocalTensor,
-    src: LocalTensor,
-    round_mode: RoundMode,
-    count: Mask | None = None,
-    repeat_times: int | None = None,
-    repeat_params: UnaryRepeatParams | None = None,
-    is_set_mask: bool = True,
-    *,
-    mask: Mask | None = None,
-) -> None:
-    """Convert to the destination's type. Integers saturate, and NaN becomes 0."""
+    dst: LocalTensor, src: LocalTensor, round_mode: RoundMode, count: Mask | None = None,
+    repeat_times: int | None = None, repeat_params: UnaryRepeatParams | None = None, is_set_mask: bool = True,
+    *, mask: Mask | None = None,
+) -> None:  # fmt: skip
+    """Convert under a `RoundMode`. Integers saturate, and NaN becomes 0. bfloat16 is only stored and cast."""
     core = enter()
     operands.check_locals(core, "cast", dst, src)
     mode = numbers.member(core, round_mode, RoundMode)
     if not _allowed(core, src.dtype, dst.dtype, mode):
-        return operands.excuse(core, dst)
+        return operands.suppress_undefined(core, dst)
     extent = vector.Extent(count if mask is None else mask, repeat_times, repeat_params, is_set_mask)
     if int4 in (dst.dtype, src.dtype):
         _cast_nibbles(core, dst, src, mode, extent)
@@ -171,6 +154,7 @@ def _cast_nibbles(core: Core, dst: LocalTensor, src: LocalTensor, mode: RoundMod
     vector.issue(core, _PACK if dst.dtype is int4 else _UNPACK, spans[0], (spans[1],), (mode,))
 
 
+@catalog.vector("(half scale)")
 def set_deq_scale(scale: float, offset: int | None = None, sign_mode: bool | None = None) -> None:
     """The factor of later casts from int32 to half, and of `add_deq_relu`."""
     if offset is not None or sign_mode is not None:
@@ -179,8 +163,9 @@ def set_deq_scale(scale: float, offset: int | None = None, sign_mode: bool | Non
     core.registers.deq_scale = numbers.scalar(core, scale, float16, "set_deq_scale")
 
 
+@catalog.scalars("<T, dtype, round_mode>(T value_in) -> dtype")
 def scalar_cast(value_in: float, dtype: DataType, round_mode: RoundMode) -> Any:
-    """Convert one float on the scalar pipe."""
+    """Convert one float on the scalar pipe, under a `RoundMode`."""
     target = as_dtype(dtype)
     value = convert(np.array([value_in], np.float32), target, numbers.member(enter(), round_mode, RoundMode))[0]
     return value if target.is_float() else int(value)

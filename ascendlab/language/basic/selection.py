@@ -4,27 +4,24 @@ from typing import Any
 
 import numpy as np
 
-from ascendlab.language import capacity, masks, numbers, operands, overlap, vector
+from ascendlab.language import capacity, catalog, numbers, operands, overlap
+from ascendlab.language.basic import masks, vector
+from ascendlab.language.basic.masks import Mask
+from ascendlab.language.basic.vector import FLOATS, Extent
+from ascendlab.language.decoding import decoded_once
 from ascendlab.language.enums import CMPMODE, SelMode
-from ascendlab.language.masks import Mask
 from ascendlab.language.params import BinaryRepeatParams, UnaryRepeatParams
 from ascendlab.language.tensors import LocalTensor
-from ascendlab.language.vector import FLOATS, Extent
 from ascendlab.machine import execute, patterns
-from ascendlab.machine.chips import REPEAT, round_up
 from ascendlab.machine.core import Core, enter
 from ascendlab.machine.dtypes import Array, int32, uint8
 from ascendlab.machine.errors import NotModelledError
+from ascendlab.machine.hardware import REPEAT
+from ascendlab.machine.intervals import round_up
+from ascendlab.machine.isa import VECTOR, Op
 from ascendlab.machine.patterns import Form
-from ascendlab.machine.trace import VECTOR, Op
 
-_TESTS = {
-    CMPMODE.LT: np.less,
-    CMPMODE.GT: np.greater,
-    CMPMODE.EQ: np.equal,
-    CMPMODE.LE: np.less_equal,
-    CMPMODE.GE: np.greater_equal,
-}
+_TESTS = dict(zip(CMPMODE, (np.less, np.greater, np.equal, np.less_equal, np.greater_equal)))
 
 
 def _compare(src0: Array, src1: Any, mode: CMPMODE) -> Array:
@@ -33,12 +30,12 @@ def _compare(src0: Array, src1: Any, mode: CMPMODE) -> Array:
 
 
 def _compare_marks(values: list[Array], marks: list[Array], *_: Any) -> Array:
-    return np.packbits(np.any([each != 0 for each in marks], axis=0), bitorder="little")
+    return np.packbits(execute.in_any(marks), bitorder="little")
 
 
 def _bits(packed: Array, form: Form, mode: SelMode) -> Array:
-    lanes = patterns.positions(form)
-    return np.unpackbits(packed, bitorder="little")[lanes % form.width if mode == SelMode.VSEL_CMPMASK_SPR else lanes]
+    bits, lanes = np.unpackbits(packed, bitorder="little").view(bool), patterns.positions(form)
+    return bits.take(lanes % form.width if mode == SelMode.VSEL_CMPMASK_SPR else lanes)
 
 
 def _select(packed: Array, src0: Array, src1: Any, form: Form, mode: SelMode) -> Array:
@@ -56,12 +53,13 @@ _COMPARE_SCALAR = Op("compare_scalar", VECTOR, execute.calculate, _compare, _com
 _SELECT = Op("select", VECTOR, execute.calculate, _select, _select_marks)
 
 
+@catalog.vector(*vector.forms("T, U, is_set_mask", "Local_<U> dst, src0, src1, cmp_mode"), once=True)
 def compare(
     dst: LocalTensor, src0: LocalTensor, src1: LocalTensor, cmp_mode: CMPMODE, count: Mask | None = None,
     repeat_times: int | None = None, repeat_params: BinaryRepeatParams | None = None, is_set_mask: bool = True,
     *, mask: Mask | None = None,
 ) -> None:  # fmt: skip
-    """Compare whole repeats of two tensors. The mask is ignored."""
+    """Compare whole repeats of two tensors, into one bit per lane. The mask is ignored."""
     if isinstance(src1, CMPMODE):
         raise NotModelledError(
             "The form of compare that writes the CMPMASK register is not modelled: give it a tensor."
@@ -70,6 +68,11 @@ def compare(
     _issue_compare(enter(), _COMPARE, dst, (src0, src1), None, cmp_mode, extent)
 
 
+@catalog.vector(
+    *vector.forms("T, U, is_set_mask", "Local_<U> dst, src0, src1_scalar, cmp_mode"),
+    cpp="CompareScalar Compares",
+    once=True,
+)
 def compare_scalar(
     dst: LocalTensor, src0: LocalTensor, src1_scalar: float, cmp_mode: CMPMODE, count: Mask | None = None,
     repeat_times: int | None = None, repeat_params: UnaryRepeatParams | None = None, is_set_mask: bool = True,
@@ -94,7 +97,7 @@ def _issue_compare(
     mode, dtype = numbers.member(core, cmp_mode, CMPMODE), srcs[0].dtype
     dst = _packed(core, op.name, dst)
     if not operands.check_types(core, op.name, (*FLOATS, int32) if mode == CMPMODE.EQ else FLOATS, *srcs):
-        return operands.excuse(core, dst)
+        return operands.suppress_undefined(core, dst)
     width = REPEAT // dtype.size
     form, strides = extent.resolve(core, op.name, width, BinaryRepeatParams if len(srcs) == 2 else UnaryRepeatParams)
     count = form.stop // width * width
@@ -107,7 +110,7 @@ def _issue_compare(
             "the extra bits do no harm.",
             f"The device would compare {count:,} and skip the other {form.stop - count}, without a word.",
         )
-        operands.excuse(core, dst)
+        operands.suppress_undefined(core, dst)
     if count:
         target = operands.local(core, op.name, dst, count // 8)
         sources = vector.spans_of(core, op.name, Form.counting(count, width), strides and strides[1:], *srcs)
@@ -117,6 +120,7 @@ def _issue_compare(
         vector.issue(core, op, target, tuple(sources), args)
 
 
+@catalog.vector(*vector.forms("T, U, is_set_mask", "dst, Local_<U> sel_mask, src0, const S& src1, sel_mode"))
 def select(
     dst: LocalTensor, sel_mask: LocalTensor, src0: LocalTensor, src1: LocalTensor | float, sel_mode: SelMode,
     count: Mask | None = None, repeat_times: int | None = None, repeat_params: BinaryRepeatParams | None = None,
@@ -136,8 +140,16 @@ def select(
         core.report("bad-parameter", f"{mode.name} does not suit this kind of second source", hint)
     if mode != SelMode.VSEL_CMPMASK_SPR:
         capacity.need_reserved(core, "select")
-    extent = Extent(count if mask is None else mask, repeat_times, repeat_params, is_set_mask)
-    form, strides = extent.resolve(core, "select", REPEAT // dst.dtype.size, BinaryRepeatParams)
+    lanes = count if mask is None else mask
+    _issue_select(dst, sel_mask, src0, src1, mode, lanes, repeat_times, repeat_params, is_set_mask)
+
+
+@decoded_once
+def _issue_select(
+    dst: LocalTensor, sel_mask: LocalTensor, src0: LocalTensor, src1: Any, mode: SelMode, *extent: Any
+) -> None:
+    core, tensors = enter(), (src0, src1) if isinstance(src1, LocalTensor) else (src0,)
+    form, strides = Extent(*extent).resolve(core, "select", REPEAT // dst.dtype.size, BinaryRepeatParams)
     if not form.active:
         return
     if strides:

@@ -5,12 +5,12 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from ascendlab.language import numbers, scalar_access
+from ascendlab.language import catalog, numbers, scalar_access
 from ascendlab.language.enums import DataFormat
-from ascendlab.machine.chips import BLOCK
 from ascendlab.machine.core import enter
 from ascendlab.machine.dtypes import DataType, as_dtype
-from ascendlab.machine.trace import NOTE, Op, Row, S
+from ascendlab.machine.hardware import BLOCK, S
+from ascendlab.machine.isa import NOTE, Instruction, Op
 
 T = TypeVar("T")
 PRINTF = Op("printf", NOTE)
@@ -24,50 +24,45 @@ class ConstExpr(Generic[T]):
         return value
 
 
+@catalog.scalars("() -> int64_t")
 def get_block_idx() -> int:
     """This core's number, from 0."""
     return enter().index
 
 
+@catalog.scalars("() -> int64_t")
 def get_block_num() -> int:
     """The number of cores in the launch."""
-    return len(enter().grid.trace.cores)
+    return len(enter().launch.cores)
 
 
-def get_sub_block_idx() -> int:
-    return 0
+def _constant(name: str, value: int, meaning: str, *forms: str, cpp: str | None = None) -> None:
+    def function() -> int:
+        return value
+
+    function.__doc__ = f"{meaning}: {value}."
+    catalog.scalars(*forms, name=name, cpp=cpp)(function)
 
 
-def get_sub_block_num() -> int:
-    return 1
+_constant("get_sub_block_idx", 0, "This core's place in its group, which is this core alone", "() -> int64_t")
+_constant("get_sub_block_num", 1, "The vector cores of its group", "() -> int64_t")
+_constant("get_task_ratio", 1, "Vector cores to a block", "() -> int64_t", cpp="GetTaskRatio GetTaskRation")
+_constant("get_data_block_size_in_bytes", BLOCK, "The bytes of a block")
+_constant("ascend_is_aiv", True, "Whether this is a vector core", cpp="ASCEND_IS_AIV")
+_constant("ascend_is_aic", False, "Whether this is a cube core", cpp="ASCEND_IS_AIC")
 
 
-def get_task_ratio() -> int:
-    return 1
-
-
-def get_data_block_size_in_bytes() -> int:
-    return BLOCK
-
-
-def ascend_is_aiv() -> bool:
-    return True
-
-
-def ascend_is_aic() -> bool:
-    return False
-
-
+@catalog.scalars(cpp="DivCeil")
 def ceildiv(x: int, y: int) -> int:
     """x / y, rounded up."""
     x, y = (int(each) if isinstance(each, np.integer) else each for each in (x, y))  # an unsigned one has no negative
     return -(-x // y)
 
 
+@catalog.scalars(cpp="")
 def number(value: float, dtype: DataType) -> Any:
     """`value` converted as C would convert it."""
-    dtype = as_dtype(dtype)
-    return dtype.numpy.type(value) if dtype.is_float() else numbers.wrap(value, dtype)
+    return numbers.converted(value, as_dtype(dtype))
 
 
 class ScalarArray(list[Any]):
@@ -79,8 +74,9 @@ class ScalarArray(list[Any]):
         super().__setitem__(index, number(value, self.dtype))
 
 
+@catalog.scalars(cpp="")
 def array(dtype: DataType, length_or_values: Any = None, fill_value: float | None = None, **named: Any) -> ScalarArray:
-    """`array(dtype, length, fill_value)` or `array(dtype, values)`."""
+    """A small array on the scalar pipe: `array(dtype, length, fill_value)` or `array(dtype, values)`."""
     given = named.get("length", named.get("values", length_or_values))
     values = [fill_value or 0] * int(given) if np.ndim(given) == 0 else given
     made = ScalarArray(number(value, dtype) for value in values)
@@ -88,14 +84,17 @@ def array(dtype: DataType, length_or_values: Any = None, fill_value: float | Non
     return made
 
 
+@catalog.scalars(cpp="")
 def static_range(*bounds: int) -> range:
-    """`range`. pyasc unrolls a loop over this one."""
+    """Python's `range`, also called `asc.range`. pyasc unrolls a loop over `static_range`."""
     return range(
         *(bound if type(bound) is int else numbers.whole(enter(), bound, "a loop's bound") for bound in bounds)
     )
 
 
+@catalog.scalars(cpp="")
 def static_assert(test: object, message: str = "static_assert failed") -> None:
+    """Raise `AssertionError` unless `test` holds."""
     if not test:
         raise AssertionError(message)
 
@@ -115,7 +114,9 @@ class ShapeInfo:
         return self._original_shape[dim]
 
 
+@catalog.scalars()
 def get_shape_size(shape_info: ShapeInfo) -> int:
+    """The elements of a `ShapeInfo`."""
     return int(np.prod(shape_info._shape))
 
 
@@ -136,18 +137,21 @@ def _python_conversion(match: re.Match[str]) -> str:
     return "%#x" if match[3] == "p" else f"%{match[2]}{match[3]}"
 
 
+@catalog.scalars(cpp="printf")
 def printf(desc: str, *params: Any) -> None:
     """Print with a C format."""
     core = enter()
-    core.issue(Row(PRINTF, S, core.site))
+    core.issue(Instruction(PRINTF, S, core.site))
     print(c_format(desc, params), end="")
 
 
+@catalog.scalars()
 def dump_tensor(tensor: Any, desc: int, dump_size: int, shape_info: ShapeInfo | None = None) -> None:
     """Print the first `dump_size` elements under the label `desc`. An undefined element shows as "?"."""
     scalar_access.dump(enter(), tensor, desc, dump_size)
 
 
+@catalog.scalars("()")
 def trap(message: str = "the kernel called trap()") -> None:
     """Stop this core."""
     enter().halt("trap", message, "the kernel's own check failed: look at the condition that leads here.")

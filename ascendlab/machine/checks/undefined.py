@@ -1,17 +1,14 @@
 """Undefined data may move and be computed on. It is a mistake only once it reaches GM or a scalar."""
 
 from collections import deque
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ascendlab.machine import intervals
-from ascendlab.machine.chips import BLOCK
 from ascendlab.machine.findings import ERROR, WARNING
-from ascendlab.machine.trace import DATA, UB, Row, Span
-
-if TYPE_CHECKING:
-    from ascendlab.machine.core import Core
+from ascendlab.machine.hardware import BLOCK, GM
+from ascendlab.machine.isa import DATA, Span
+from ascendlab.machine.state import CoreState
 
 _MOST_LEADS = 200
 _FILLER_HINTS = {
@@ -21,10 +18,11 @@ _FILLER_HINTS = {
 _HINT = "check that every element used was first copied in or computed: compare the counts along the way."
 
 
-def check_store(core: "Core", row: Row, index: int) -> None:
+def check_store(core: CoreState, index: int) -> None:
+    row = core.rows[index]
     src, dst = row.srcs[0], row.dst
     assert dst
-    array = core.grid.arrays[dst.array]
+    array = core.arrays[dst.array]
     targets = dst.addresses()
     marked = core.memory.read_marks(src) != 0
     bad = marked & (targets >= 0) & (targets < array.nbytes)
@@ -44,20 +42,21 @@ def check_store(core: "Core", row: Row, index: int) -> None:
     )
 
 
-def check_scalar(core: "Core", span: Span, index: int) -> None:
-    if not core.memory.all_defined(span) and core.memory.read_marks(span).any():
+def check_scalar(core: CoreState, index: int) -> None:
+    span = core.rows[index].srcs[0]
+    if span.space != GM and not core.memory.all_defined(span) and core.memory.read_marks(span).any():
         message = f"{core.trace.name_at(index)} reads undefined data from {_element(core, span, span.start)}"
         core.report("uninitialized", message, _HINT, _source(core, span, span.start, index), row=index)
 
 
-def _element(core: "Core", span: Span, address: int) -> str:
+def _element(core: CoreState, span: Span, address: int) -> str:
     buffer = core.trace.buffers[span.buffer]
     return f"element {(address - buffer.span.start) // span.dtype.size} of `{core.names.of(buffer.region)}`"
 
 
-def _source(core: "Core", span: Span, address: int, index: int) -> str:
+def _source(core: CoreState, span: Span, address: int, index: int) -> str:
     """Follow one undefined element back, lane by lane, to the buffer where nothing wrote it."""
-    if core.grid.has_seen("uninitialized", core.rows[index].site):
+    if core.log.has_seen("uninitialized", core.rows[index].site):
         return ""
     leads: deque[tuple[Span, int, int]] = deque([(span, address, index)])
     through = ""
@@ -67,23 +66,24 @@ def _source(core: "Core", span: Span, address: int, index: int) -> str:
         span, address, reader = leads.popleft()
         writer = _last_writer(core, span, address, reader)
         if writer is None:
-            used = f", and {core.trace.name_at(reader)} on line {core.line_of(reader)} reads it" * (reader != index)
+            reads = f", and {core.trace.name_at(reader)} on line {core.line_of(reader)} reads it"
+            used = "" if reader == index else reads
             return f"Nothing wrote {_element(core, span, address)}{used}. The device would use whatever was left in UB."
         row = core.rows[writer]
         assert row.dst
         through = through or f"It comes through {core.trace.name_at(writer)} on line {core.line_of(writer)}."
         lane = int(np.searchsorted(np.sort(row.dst.addresses()), address, side="right")) - 1
-        for source in (each for each in dict.fromkeys(row.srcs) if each.array == UB):
+        for source in (each for each in dict.fromkeys(row.srcs) if each.space != GM):
             addresses = source.addresses()
             leads.append((source, int(addresses[lane] if len(addresses) == row.dst.count else addresses[-1]), writer))
     return through
 
 
-def _last_writer(core: "Core", span: Span, address: int, before: int) -> int | None:
+def _last_writer(core: CoreState, span: Span, address: int, before: int) -> int | None:
     """The row that wrote a byte since its buffer was last allocated, looking a bounded way back."""
     for index in range(before - 1, max(before - 5000, -1), -1):
         row = core.rows[index]
-        if row.dst and row.dst.array == UB and row.dst.start <= address < row.dst.end:
+        if row.dst and row.dst.space == span.space and row.dst.start <= address < row.dst.end:
             if row.op.name == "alloc_tensor":
                 return None
             if row.op.kind in DATA and any(start <= address < end for start, end in row.dst.runs()):

@@ -1,22 +1,24 @@
 """Copies between GM and UB, and the modes that change them."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from ascendlab.language import numbers, operands
+from ascendlab.language import catalog, numbers, operands
+from ascendlab.language.decoding import decoded_once
 from ascendlab.language.enums import TPosition
 from ascendlab.language.params import DataCopyExtParams, DataCopyPadExtParams, DataCopyPadParams, DataCopyParams
 from ascendlab.language.tensors import GlobalTensor, LocalTensor
 from ascendlab.machine import dtypes, execute
-from ascendlab.machine.chips import BLOCK, round_up
 from ascendlab.machine.core import Core, enter
 from ascendlab.machine.dtypes import Array, DataType, as_dtype
 from ascendlab.machine.errors import NotModelledError
 from ascendlab.machine.findings import WARNING
-from ascendlab.machine.intervals import kind_of
+from ascendlab.machine.hardware import BLOCK, MTE2, V
+from ascendlab.machine.intervals import kind_of, round_up
+from ascendlab.machine.isa import LOAD, STORE, VECTOR, Instruction, Op
 from ascendlab.machine.patterns import Rows
-from ascendlab.machine.trace import LOAD, MTE2, MTE3, STORE, VECTOR, Op, Row, V
 
 _ATOMIC_TYPES = (dtypes.int8, dtypes.int16, dtypes.int32, dtypes.float16, dtypes.bfloat16, dtypes.float32)
 
@@ -28,16 +30,16 @@ def same_marks(values: list[Array], marks: list[Array], *_: Any) -> Array:
 _LOADS = {name: Op(name, LOAD, execute.load) for name in ("data_copy", "data_copy_pad")}
 _STORES = {name: Op(name, STORE, execute.store) for name in ("data_copy", "data_copy_pad")}
 _WITHIN_UB = Op("data_copy", VECTOR, execute.calculate, np.copy, same_marks)
+_OTHER_END: dict[type, type] = {LocalTensor: GlobalTensor, GlobalTensor: LocalTensor}
+_IN, _OUT, _WITHIN = "Local_<T> dst, Global_<T> src", "Global_<T> dst, Local_<T> src", "Local_<T> dst, Local_<T> src"
 
 
+@catalog.copies(*(f"<T>({ends}, {size})" for ends in (_IN, _OUT, _WITHIN) for size in ("count", "repeat_params")))
 def data_copy(
-    dst: LocalTensor | GlobalTensor,
-    src: LocalTensor | GlobalTensor,
-    count: int | DataCopyParams | None = None,
-    *others: Any,
-    repeat_params: DataCopyParams | None = None,
-) -> None:
-    """Copy `count` elements, rounded down to whole 32-byte blocks, or rows of blocks as `DataCopyParams` says."""
+    dst: LocalTensor | GlobalTensor, src: LocalTensor | GlobalTensor, count: int | DataCopyParams | None = None,
+    *others: Any, repeat_params: DataCopyParams | None = None,
+) -> None:  # fmt: skip
+    """Copy `count` elements, rounded **down** to whole 32-byte blocks, or rows of blocks as `DataCopyParams` says."""
     core = enter()
     if _OTHER_END.get(type(dst)) is not type(src) or dst.dtype is not src.dtype:
         dst, src = _check_ends(core, "data_copy", dst, src)
@@ -54,7 +56,8 @@ def data_copy(
     _issue(core, "data_copy", dst, src, nbytes, nbytes)
 
 
-_OTHER_END: dict[type, type] = {LocalTensor: GlobalTensor, GlobalTensor: LocalTensor}
+def _is_local(tensor: Any) -> bool:
+    return type(tensor) is LocalTensor
 
 
 def _check_ends(core: Core, name: str, dst: Any, src: Any) -> tuple[Any, Any]:
@@ -64,7 +67,7 @@ def _check_ends(core: Core, name: str, dst: Any, src: Any) -> tuple[Any, Any]:
             core.halt("bad-parameter", f"{name} copies between tensors, and is given {kind_of(end)}", hint)
         if type(end) is GlobalTensor and end.array < 0:
             operands.in_gm(core, name, end, 0, None, False)
-    if not dst.in_ub and not src.in_ub:
+    if type(dst) is GlobalTensor and type(src) is GlobalTensor:
         core.halt("bad-parameter", f"{name} cannot copy from GM to GM", "load into a LocalTensor, then store from it.")
     if dst.dtype is not src.dtype:
         core.report(
@@ -72,8 +75,8 @@ def _check_ends(core: Core, name: str, dst: Any, src: Any) -> tuple[Any, Any]:
             f"{name} is asked to copy {src.dtype} into {dst.dtype}",
             "a copy never converts: copy with one type, and use asc.cast in UB.",
         )
-        if src.in_ub:
-            operands.excuse(core, src)
+        if _is_local(src):
+            operands.suppress_undefined(core, src)
             return dst, src.reinterpret_cast(dst.dtype)
         return dst.reinterpret_cast(src.dtype), src
     return dst, src
@@ -83,46 +86,45 @@ def _round_down(core: Core, dst: Any, src: Any, count: int) -> int:
     size = dst.dtype.size
     nbytes = count * dst.dtype.bitwidth // 8
     kept = nbytes // BLOCK * BLOCK
-    far = src if dst.in_ub else dst
-    if far.in_ub:
+    far = src if _is_local(dst) else dst
+    if _is_local(far):
         lost = f"drop the last {count - kept // size}"
     else:
-        dropped = core.grid.arrays[far.array].slices([(far.addr + kept, far.addr + nbytes)])
-        lost = f"leave {dropped} {'unread' if dst.in_ub else 'unwritten'}"
+        dropped = core.arrays[far.array].slices([(far.addr + kept, far.addr + nbytes)])
+        lost = f"leave {dropped} {'unread' if _is_local(dst) else 'unwritten'}"
     core.report(
         "partial-block",
         "data_copy moves whole 32-byte blocks, "
         f"and {dst.dtype.amount(count)} {'is' if count == 1 else 'are'} {nbytes:,} bytes",
-        "round the count up to a whole block." if far.in_ub else "data_copy_pad copies an exact number of bytes.",
+        "round the count up to a whole block." if _is_local(far) else "data_copy_pad copies an exact number of bytes.",
         f"The device would copy {dst.dtype.amount(kept // size)} and {lost}, without a word.",
     )
-    if dst.in_ub:
-        operands.excuse(core, dst, V if src.in_ub else MTE2, dst.addr + kept, dst.addr + nbytes)
+    if _is_local(dst):
+        operands.suppress_undefined(core, dst, V if _is_local(src) else MTE2, dst.addr + kept, dst.addr + nbytes)
     return kept
 
 
 def _issue(
     core: Core, name: str, dst: Any, src: Any, dst_bytes: int, src_bytes: int,
-    dst_rows: Rows | None = None, src_rows: Rows | None = None, padding: tuple[Any, ...] = (),
+    dst_rows: Rows | None = None, src_rows: Rows | None = None, args: tuple[Any, ...] = (),
 ) -> None:  # fmt: skip
-    size = dst.dtype.size
     if type(dst) is GlobalTensor:
-        source = operands.local(core, name, src, src_bytes // size, src_rows)
+        source = operands.local(core, name, src, src_bytes // src.dtype.size, src_rows)
         target = operands.in_gm(core, name, dst, dst_bytes, dst_rows, True)
-        atomic = _atomic_mode(core, dst.dtype) if core.registers.atomic else ()
-        core.issue(Row(_STORES[name], MTE3, core.site, target, (source,), atomic))
+        op, args = _STORES[name], _atomic_mode(core, dst.dtype) if core.registers.atomic else ()
     elif type(src) is GlobalTensor:
-        target = operands.local(core, name, dst, dst_bytes // size, dst_rows)
+        target = operands.local(core, name, dst, dst_bytes // dst.dtype.size, dst_rows)
         source = operands.in_gm(core, name, src, src_bytes, src_rows, False)
-        core.issue(Row(_LOADS[name], MTE2, core.site, target, (source,), padding))
+        op = _LOADS[name]
     else:
-        target = operands.local(core, name, dst, dst_bytes // size, dst_rows)
-        source = operands.local(core, name, src, src_bytes // size, src_rows)
+        target = operands.local(core, name, dst, dst_bytes // dst.dtype.size, dst_rows)
+        source = operands.local(core, name, src, src_bytes // src.dtype.size, src_rows)
+        op = _WITHIN_UB
         if target.overlaps(source) and target.runs() != source.runs():
             detail = "What the device does then is not documented."
             message = "the source and destination of this data_copy overlap"
             core.report("overlap", message, "copy through another buffer.", detail, severity=WARNING)
-        core.issue(Row(_WITHIN_UB, V, core.site, target, (source,)))
+    core.issue(Instruction(op, core.routes[source.space, target.space], core.site, target, (source,), args))
 
 
 def _rows(number: int, length: int, pitch: int, dtype: DataType) -> Rows | None:
@@ -135,80 +137,83 @@ def _copy_blocks(core: Core, dst: Any, src: Any, params: DataCopyParams) -> None
         numbers.field(core, getattr(params, name), name, 65535) * BLOCK
         for name in ("block_len", "src_stride", "dst_stride")
     )
-    if dst.in_ub and (number, length) != (params.block_count, params.block_len * BLOCK):
-        operands.excuse(core, dst, V if src.in_ub else MTE2)
+    if _is_local(dst) and (number, length) != (params.block_count, params.block_len * BLOCK):
+        operands.suppress_undefined(core, dst, V if _is_local(src) else MTE2)
     if number and length:
         dst_rows, src_rows = (_rows(number, length, length + gap, dst.dtype) for gap in (dst_gap, src_gap))
         _issue(core, "data_copy", dst, src, length, length, dst_rows, src_rows)
 
 
+@catalog.copies(
+    f"<T>({_IN}, data_copy_params, const DataCopyPadExtParams<T>& pad_params)",
+    f"<T>({_IN}, const DataCopyParams& data_copy_params, const DataCopyPadParams& pad_params)",
+    f"<T>({_OUT}, data_copy_params)",
+    f"<T>({_OUT}, const DataCopyParams& data_copy_params)",
+)
 def data_copy_pad(
     dst: LocalTensor | GlobalTensor,
     src: LocalTensor | GlobalTensor,
     data_copy_params: DataCopyExtParams | DataCopyParams,
     pad_params: DataCopyPadExtParams | DataCopyPadParams | None = None,
 ) -> None:
-    """Copy rows of an exact number of bytes. In UB each row starts a new block; a load fills out its last one."""
+    """Copy rows of an exact number of bytes, with `DataCopyExtParams`. A load also takes `DataCopyPadExtParams`.
+
+    In UB each row starts a new block, and a load fills out its last one.
+    """
     core = enter()
     if _OTHER_END.get(type(dst)) is not type(src) or dst.dtype is not src.dtype:
         dst, src = _check_ends(core, "data_copy_pad", dst, src)
-        if dst.in_ub and src.in_ub:
+        if _is_local(dst) and _is_local(src):
             core.halt("bad-parameter", "data_copy_pad goes between GM and UB", "within UB, use data_copy or copy.")
-    params, dtype = data_copy_params, dst.dtype
-    if not isinstance(params, DataCopyExtParams | DataCopyParams):
+    if shape := _exact_shape(dst if type(dst) is LocalTensor else None, dst.dtype, data_copy_params, pad_params):
+        _issue(core, "data_copy_pad", dst, src, *shape)
+
+
+@decoded_once
+def _exact_shape(loaded: LocalTensor | None, dtype: DataType, params: Any, pad_params: Any) -> tuple[Any, ...]:
+    """The bytes and rows of both ends, and any padding. `loaded` is the destination, if that is in UB."""
+    core = enter()
+    if isinstance(params, DataCopyExtParams):
+        longest, widest_gap, hint = 2**21 - 1, 2**32 - 1, ""
+    elif isinstance(params, DataCopyParams):
+        longest, widest_gap, hint = 65535, 65535, "DataCopyExtParams has wider fields."
+    else:
         hint = "for n elements, pass asc.DataCopyExtParams(1, n * dtype.sizeof(), 0, 0, 0)."
         core.halt("bad-parameter", f"data_copy_pad takes DataCopyExtParams, not {kind_of(params)}", hint)
-    wide = isinstance(params, DataCopyExtParams)
-    hint = "" if wide else "DataCopyExtParams has wider fields."
     number = numbers.field(core, params.block_count, "block_count", 4095)
-    length = numbers.field(core, params.block_len, "block_len", 2**21 - 1 if wide else 65535, hint)
-    src_gap = numbers.field(core, params.src_stride, "src_stride", 2**32 - 1 if wide else 65535, hint)
-    dst_gap = numbers.field(core, params.dst_stride, "dst_stride", 2**32 - 1 if wide else 65535, hint)
+    length = numbers.field(core, params.block_len, "block_len", longest, hint)
+    src_gap = numbers.field(core, params.src_stride, "src_stride", widest_gap, hint)
+    dst_gap = numbers.field(core, params.dst_stride, "dst_stride", widest_gap, hint)
     if length % dtype.size:
         message = f"block_len is {length:,} bytes, which is not a whole number of {dtype} elements"
         core.report("bad-parameter", message, f"block_len counts bytes: multiply the elements by {dtype.size}.")
         length -= length % dtype.size
-    if type(dst) is LocalTensor and (number, length) != (params.block_count, params.block_len):
-        operands.excuse(core, dst, MTE2)
-    if dst.in_ub:
-        left, right, filler = _padding(core, pad_params, dtype)
-        width = round_up(length + (left + right) * dtype.size, BLOCK)
-        dst_rows, src_rows = (
-            _rows(number, width, width + dst_gap * BLOCK, dtype),
-            _rows(number, length, length + src_gap, dtype),
-        )
-        if number and length:
-            _issue(
-                core,
-                "data_copy_pad",
-                dst,
-                src,
-                width,
-                length,
-                dst_rows,
-                src_rows,
-                (left, filler) if width > length else (),
-            )
-        return
-    if pad_params is not None:
+    if loaded and (number, length) != (params.block_count, params.block_len):
+        operands.suppress_undefined(core, loaded, MTE2)
+    left, right, filler = _padding(core, pad_params, dtype) if loaded else (0, 0, None)
+    if not loaded and pad_params is not None:
         core.report("bad-parameter", "data_copy_pad takes no padding on the way to GM", "leave out the last argument.")
-    src_rows = _rows(number, length, round_up(length, BLOCK) + src_gap * BLOCK, dtype)
-    if number and length:
-        _issue(
-            core, "data_copy_pad", dst, src, length, length, _rows(number, length, length + dst_gap, dtype), src_rows
-        )
+    if not number or not length:
+        return ()
+    width = round_up(length + (left + right) * dtype.size, BLOCK)  # of a row in UB, where gaps count blocks
+    if loaded:
+        rows = _rows(number, width, width + dst_gap * BLOCK, dtype), _rows(number, length, length + src_gap, dtype)
+        return width, length, *rows, (left, filler) if width > length else ()
+    rows = _rows(number, length, length + dst_gap, dtype), _rows(number, length, width + src_gap * BLOCK, dtype)
+    return length, length, *rows
 
 
 def _padding(core: Core, params: Any, dtype: DataType) -> tuple[int, int, Any]:
     """Elements of padding on each side, and what fills them and the rest of the last block."""
-    if not isinstance(params, DataCopyPadExtParams | DataCopyPadParams):
+    if not isinstance(params, (DataCopyPadExtParams, DataCopyPadParams)):
         hint = "add asc.DataCopyPadExtParams(dtype) as the last argument, if you want no padding."
         core.report("bad-parameter", "data_copy_pad needs padding parameters on the way into UB", hint)
         return 0, 0, execute.FIRST_ELEMENT
     if isinstance(params, DataCopyPadExtParams) and as_dtype(params.dtype) is not dtype:
         core.report("bad-dtype", f"the padding is {params.dtype} and the tensor {dtype}", "give it the tensor's type.")
     most = BLOCK // dtype.size
-    left, right = (numbers.whole(core, side, "the padding") for side in (params.left_padding, params.right_padding))
+    left = numbers.whole(core, params.left_padding, "the padding")
+    right = numbers.whole(core, params.right_padding, "the padding")
     if not (0 <= left <= most and 0 <= right <= most):
         core.report(
             "bad-parameter",
@@ -221,6 +226,7 @@ def _padding(core: Core, params: Any, dtype: DataType) -> tuple[int, int, Any]:
         which = f"for {dtype}" if dtype.size == 8 else "in DataCopyPadParams"
         core.report("bad-parameter", f"padding_value must be 0 {which}", "use DataCopyPadExtParams on a narrower type.")
     value = core.registers.pad_value
+    core.one_offs += bool(params.is_pad or left or right)  # the padding register is not one of the vector modes
     if params.is_pad:
         if value is not None:  # it lands in the register that set_pad_value writes
             core.registers.pad_value = params.padding_value
@@ -230,6 +236,7 @@ def _padding(core: Core, params: Any, dtype: DataType) -> tuple[int, int, Any]:
     return left, right, None if value is None else numbers.scalar(core, value, dtype, "the padding")
 
 
+@catalog.copies("<T, pos>(T padding_value)")
 def set_pad_value(padding_value: float, pos: TPosition = TPosition.MAX) -> None:
     """The padding of later `data_copy_pad` loads whose `is_pad` is False."""
     enter().registers.pad_value = padding_value
@@ -254,25 +261,27 @@ def _set_atomic(core: Core, mode: str, dtype: DataType) -> None:
     registers.atomic, registers.atomic_dtype, registers.atomic_site = mode, dtype, core.site
 
 
-def set_atomic_add(dtype: DataType) -> None:
-    """Later copies to GM add to what is there, until `set_atomic_none`."""
-    _set_atomic(enter(), "add", dtype)
+def _atomic_switch(mode: str, effect: str) -> Callable[[DataType], None]:
+    def function(dtype: DataType) -> None:
+        _set_atomic(enter(), mode, dtype)
+
+    function.__doc__ = f"Later copies to GM {effect}, until `set_atomic_none`."
+    return catalog.copies("<dtype>()", name=f"set_atomic_{mode}")(function)
 
 
-def set_atomic_max(dtype: DataType) -> None:
-    """Later copies to GM keep the larger value, until `set_atomic_none`."""
-    _set_atomic(enter(), "max", dtype)
+_atomic_switch("add", "add to what is there")
+_atomic_switch("max", "keep the larger value")
+_atomic_switch("min", "keep the smaller value")
 
 
-def set_atomic_min(dtype: DataType) -> None:
-    """Later copies to GM keep the smaller value, until `set_atomic_none`."""
-    _set_atomic(enter(), "min", dtype)
-
-
+@catalog.copies("<dtype>()")
 def set_atomic_type(dtype: DataType) -> None:
+    """Change the element type of the atomic mode."""
     core = enter()
     _set_atomic(core, core.registers.atomic, dtype)
 
 
+@catalog.copies("()", cpp="SetAtomicNone DisableDmaAtomic")
 def set_atomic_none() -> None:
+    """End the atomic mode."""
     enter().registers.atomic = ""

@@ -2,17 +2,17 @@
 
 from typing import Any
 
-from ascendlab.language import numbers, operands
+from ascendlab.language import catalog, numbers, operands
 from ascendlab.language.enums import MaskMode, SaturationMode
 from ascendlab.language.params import BinaryRepeatParams, CopyRepeatParams, UnaryRepeatParams
 from ascendlab.language.tensors import LocalTensor
-from ascendlab.machine.chips import BLOCK, REPEAT
 from ascendlab.machine.core import Core, enter
 from ascendlab.machine.dtypes import DataType, as_dtype
 from ascendlab.machine.errors import NotModelledError
+from ascendlab.machine.hardware import BLOCK, REPEAT
+from ascendlab.machine.isa import Span
 from ascendlab.machine.patterns import Form, Lanes
-from ascendlab.machine.registers import FULL_MASK, Registers
-from ascendlab.machine.trace import Span
+from ascendlab.machine.registers import FULL_MASK, Registers, VectorModes
 
 Mask = int | list[int]
 Strides = tuple[int, int]
@@ -21,58 +21,59 @@ Strides = tuple[int, int]
 MASK_PLACEHOLDER = 0
 _MOST_COUNTED = 1 << 22
 
-_STRIDE_FIELDS = {
-    UnaryRepeatParams: [
-        ("dst_blk_stride", 65535, "dst_rep_stride", 255),
-        ("src_blk_stride", 65535, "src_rep_stride", 255),
-    ],
-    BinaryRepeatParams: [(f"{end}_blk_stride", 255, f"{end}_rep_stride", 255) for end in ("dst", "src0", "src1")],
-    CopyRepeatParams: [("dst_stride", 65535, "dst_repeat_size", 4095), ("src_stride", 65535, "src_repeat_size", 4095)],
+_STRIDES = {
+    UnaryRepeatParams: {"dst_blk_stride": 65535, "dst_rep_stride": 255, "src_blk_stride": 65535, "src_rep_stride": 255},
+    BinaryRepeatParams: {f"{end}_{each}_stride": 255 for end in ("dst", "src0", "src1") for each in ("blk", "rep")},
+    CopyRepeatParams: {"dst_stride": 65535, "dst_repeat_size": 4095, "src_stride": 65535, "src_repeat_size": 4095},
 }
+"""The largest value of each operand's block stride and repeat stride."""
 
 
+@catalog.vector("()")
 def set_mask_count() -> None:
     """Counter mode: the mask is a number of elements, and the repeat count is ignored."""
     core = enter()
-    core.registers.counter, core.registers.mask_site = True, core.site
+    core.registers.change(counter=True, mask_site=core.site)
 
 
+@catalog.vector("()")
 def set_mask_norm() -> None:
-    enter().registers.counter = False
+    """Leave counter mode."""
+    enter().registers.change(counter=False)
 
 
+@catalog.vector("()")
 def reset_mask() -> None:
     """Enable every lane."""
-    enter().registers.mask = FULL_MASK
+    enter().registers.change(mask=FULL_MASK)
 
 
+@catalog.vector("<dtype, mode>(length)", "<dtype, mode>(uint64_t mask_high, uint64_t mask_low)")
 def set_vector_mask(
-    mask_high: int | None = None,
-    mask_low: int | None = None,
-    *,
-    dtype: DataType,
-    mode: MaskMode = MaskMode.NORMAL,
+    mask_high: int | None = None, mask_low: int | None = None, *, dtype: DataType, mode: MaskMode = MaskMode.NORMAL,
     length: int | None = None,
-) -> None:
+) -> None:  # fmt: skip
     """`(length)` or `(mask_high, mask_low)`: the mask of later instructions with `is_set_mask=False`."""
     core = enter()
     counter = numbers.member(core, mode, MaskMode) == MaskMode.COUNTER
     mask: Any = (mask_high if length is None else length) if mask_low is None else [mask_low, mask_high]
     width = min(REPEAT // as_dtype(dtype).size, 128) if mask_low is None else 128
-    core.registers.mask, core.registers.mask_site = _register_value(core, mask, width, counter), core.site
+    core.registers.change(mask=_register_value(core, mask, width, counter), mask_site=core.site)
 
 
+@catalog.vector("()")
 def init_soc_state() -> None:
     """Put the mask and the atomic mode back to their defaults, as making a TPipe does."""
     enter().registers = Registers()
 
 
+@catalog.vector("<mode>(enable_sat)")
 def set_saturation_flag(mode: SaturationMode, enable_sat: bool) -> None:
-    """With `SaturationMode.FLOAT` on, a half result that would be infinite is +-65504, and NaN is 0."""
+    """With `SaturationMode.FLOAT` on, a half result that would be infinite is ±65,504, and NaN is 0."""
     core = enter()
     if numbers.member(core, mode, SaturationMode) != SaturationMode.FLOAT:
         raise NotModelledError(f"SaturationMode.{SaturationMode(mode).name} is not modelled; only FLOAT is.")
-    core.registers.saturate = bool(enable_sat)
+    core.registers.change(saturate=bool(enable_sat))
 
 
 def _register_value(core: Core, mask: Any, width: int, counter: bool) -> int:
@@ -99,19 +100,19 @@ def _register_value(core: Core, mask: Any, width: int, counter: bool) -> int:
 
 def repeat_form(core: Core, width: int, mask: Any, repeats: Any, is_set_mask: bool, most_repeats: int = 255) -> Form:
     """The lanes of an instruction in repeat form, under the present mask mode."""
-    registers = core.registers
+    bits, counter, site, *others = core.registers.vector
     if is_set_mask:
-        registers.mask = _register_value(core, mask, width, registers.counter)
-        registers.mask_site = registers.mask_site if registers.counter else -1
-    if registers.counter:
-        if registers.mask > _MOST_COUNTED:
+        bits = _register_value(core, mask, width, counter)
+        core.registers.vector = VectorModes(bits, counter, site if counter else -1, *others)  # type: ignore[arg-type]
+    if counter:
+        if bits > _MOST_COUNTED:
             hint = "after set_mask_count(), give the number of elements with set_vector_mask or as the mask."
             core.halt(
                 "bad-parameter", "in counter mode the mask is a number of elements, and this one is far too large", hint
             )
-        return Form.counting(registers.mask, width)
+        return Form.counting(bits, width)
     number = numbers.field(core, repeats, "the number of repeats", most_repeats, "loop, or use the count form.")
-    return Form(width, number, registers.mask & ((1 << width) - 1), number * width)
+    return Form(width, number, bits & ((1 << width) - 1), number * width)
 
 
 def count_form(core: Core, name: str, count: Any) -> int:
@@ -126,13 +127,8 @@ def strides_of(core: Core, name: str, params: Any, kind: type) -> list[Strides]:
         hint = f"after the mask and the number of repeats, pass asc.{kind.__name__}(...)."
         core.halt("bad-parameter", f"{name} takes {kind.__name__} here, not {type(params).__name__}", hint)
     hint = "strides count 32-byte blocks. For a longer step, loop over views."
-    return [
-        (
-            numbers.field(core, getattr(params, block), block, most_block, hint),
-            numbers.field(core, getattr(params, repeat), repeat, most_repeat, hint),
-        )
-        for block, most_block, repeat, most_repeat in _STRIDE_FIELDS[kind]
-    ]
+    values = [numbers.field(core, getattr(params, field), field, most, hint) for field, most in _STRIDES[kind].items()]
+    return list(zip(values[::2], values[1::2]))
 
 
 def strided(core: Core, name: str, tensor: LocalTensor, form: Form, strides: Strides) -> Span:
@@ -144,4 +140,4 @@ def check_dst_stride(core: Core, name: str, dst: LocalTensor, form: Form, stride
     if strides[0] == 0 and form.mask >> BLOCK // dst.dtype.size:
         hint = "contiguous data has a block stride of 1 and a repeat stride of 8."
         core.report("bad-parameter", f"the destination of {name} has a block stride of 0, which is undefined", hint)
-        operands.excuse(core, dst)
+        operands.suppress_undefined(core, dst)

@@ -6,17 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from ascendlab.language import masks, numbers, operands, overlap, scalar_access, sync, vector
+from ascendlab.language import catalog, numbers, operands, overlap, scalar_access
+from ascendlab.language.basic import masks, vector
+from ascendlab.language.basic.masks import Mask
+from ascendlab.language.basic.vector import FLOATS
 from ascendlab.language.enums import ReduceOrder
-from ascendlab.language.masks import Mask
+from ascendlab.language.events import barrier
 from ascendlab.language.tensors import LocalTensor
-from ascendlab.language.vector import FLOATS
 from ascendlab.machine import execute
-from ascendlab.machine.chips import BLOCK, REPEAT, round_up
 from ascendlab.machine.core import Core, enter
 from ascendlab.machine.dtypes import Array, DataType, uint8, uint32
+from ascendlab.machine.hardware import BLOCK, REPEAT, UB, S, V
+from ascendlab.machine.intervals import round_up
+from ascendlab.machine.isa import REDUCE, Op, Span
 from ascendlab.machine.patterns import Form, Grouping, Lanes
-from ascendlab.machine.trace import REDUCE, UB, Op, S, Span, V
 
 _VALUE, _INDEX = "v", "i"
 _LAYOUTS = dict(zip(ReduceOrder, ("vi", "iv", "v", "i")))
@@ -31,7 +34,7 @@ def _tree(groups: Array) -> Array:
     return groups[:, 0]
 
 
-def _sum(src: Array, grouping: Grouping, *_: Any) -> Array:
+def _sum(src: Array, grouping: Grouping) -> Array:
     form, lanes = grouping.form, grouping.lanes
     if lanes:
         return _tree(grouping.arrange(src, 0))
@@ -52,15 +55,15 @@ def _extreme(best_of: Callable[..., Array], worst: float, src: Array, grouping: 
     return np.stack([columns[slot] for slot in grouping.layout], axis=1).ravel()
 
 
-def _max(src: Array, grouping: Grouping, *_: Any) -> Array:
+def _max(src: Array, grouping: Grouping) -> Array:
     return _extreme(np.max, -np.inf, src, grouping)
 
 
-def _min(src: Array, grouping: Grouping, *_: Any) -> Array:
+def _min(src: Array, grouping: Grouping) -> Array:
     return _extreme(np.min, np.inf, src, grouping)
 
 
-def _marks(values: list[Array], marks: list[Array], grouping: Grouping, *_: Any) -> Array:
+def _marks(values: list[Array], marks: list[Array], grouping: Grouping) -> Array:
     return np.repeat(grouping.arrange(marks[0] != 0, False).any(axis=1), len(grouping.layout))
 
 
@@ -76,19 +79,13 @@ _WHOLE_SUM, _WHOLE_MAX, _WHOLE_MIN = _ops("whole_reduce", (7, 7))
 _BLOCK_SUM, _BLOCK_MAX, _BLOCK_MIN = _ops("block_reduce", (7, 1))
 _PAIR_SUM = _ops("pair_reduce", (1, 1))[0]
 _WITH_SCRATCH = {op: replace(op, run=execute.reduce_with_scratch) for op in (_SUM, _MAX, _MIN)}
+_WITH_WORK, _STRIDES = "dst, src, shared_tmp_buffer", "dst_rep_stride, src_blk_stride, src_rep_stride"
 
 
 def _to_one(
-    core: Core,
-    op: Op,
-    dst: LocalTensor,
-    src: LocalTensor,
-    tmp: LocalTensor,
-    lanes: Any,
-    repeats: Any,
-    stride: Any,
-    index: bool,
+    op: Op, dst: LocalTensor, src: LocalTensor, tmp: LocalTensor, lanes: Any, repeats: Any, stride: Any, index: bool
 ) -> None:
+    core = enter()
     if isinstance(repeats, bool) and stride is None:  # the count form, with cal_index given by position
         repeats, index = None, repeats
     if not operands.check_types(core, op.name, FLOATS, dst, src, tmp):
@@ -107,11 +104,11 @@ def _to_one(
     grouping = Grouping(form, 0, "vi" if index else _VALUE, in_turn=repeats is None)
     if op is _SUM and repeats is None:
         vector.issue(core, op, target, (source,), (grouping,))
-        sync.barrier(core, S, after=V)  # it is S that stores the sum
-        core.registers.last_sum = target
+        barrier(core, S, after=V)  # it is S that stores the sum
+        core.registers.change(last_sum=target)
     else:
         scratch = _scratch(core, op, tmp, form, bool(index))
-        vector.issue(core, _WITH_SCRATCH[op], target, (source,), (grouping, scratch))
+        vector.issue(core, _WITH_SCRATCH[op], target, (source,), (grouping,), scratch)
 
 
 def _scratch(core: Core, op: Op, tmp: LocalTensor, form: Form, index: bool) -> Span:
@@ -135,79 +132,47 @@ def _scratch(core: Core, op: Op, tmp: LocalTensor, form: Form, index: bool) -> S
     return operands.local(core, op.name, tmp, min(needed, room))
 
 
+@catalog.vector(*vector.forms("T, bool isSetMask = true", _WITH_WORK, "repeat_time, src_rep_stride"), once=True)
 def reduce_sum(
     dst: LocalTensor, src: LocalTensor, shared_tmp_buffer: LocalTensor, count: Mask | None = None,
     repeat_time: int | None = None, src_rep_stride: int | None = None, *, mask: Mask | None = None,
 ) -> None:  # fmt: skip
     """dst[0] = the sum. In count form the repeats are added one after another, and in repeat form as a tree."""
-    _to_one(
-        enter(), _SUM, dst, src, shared_tmp_buffer, count if mask is None else mask, repeat_time, src_rep_stride, False
-    )
+    _to_one(_SUM, dst, src, shared_tmp_buffer, count if mask is None else mask, repeat_time, src_rep_stride, False)
 
 
-def reduce_max(
-    dst: LocalTensor,
-    src: LocalTensor,
-    shared_tmp_buffer: LocalTensor,
-    count: Mask | None = None,
-    repeat_time: int | None = None,
-    src_rep_stride: int | None = None,
-    cal_index: bool = False,
-    *,
-    mask: Mask | None = None,
-) -> None:
-    """dst[0] = the largest value. With `cal_index`, dst[1] holds the bits of its index."""
-    _to_one(
-        enter(),
-        _MAX,
-        dst,
-        src,
-        shared_tmp_buffer,
-        count if mask is None else mask,
-        repeat_time,
-        src_rep_stride,
-        cal_index,
-    )
+def _extreme_of_all(op: Op, word: str) -> Callable[..., None]:
+    def function(
+        dst: LocalTensor, src: LocalTensor, shared_tmp_buffer: LocalTensor, count: Mask | None = None,
+        repeat_time: int | None = None, src_rep_stride: int | None = None, cal_index: bool = False,
+        *, mask: Mask | None = None,
+    ) -> None:  # fmt: skip
+        lanes = count if mask is None else mask
+        _to_one(op, dst, src, shared_tmp_buffer, lanes, repeat_time, src_rep_stride, cal_index)
+
+    function.__doc__ = f"dst[0] = the {word} value. With `cal_index`, dst[1] holds the bits of its index."
+    forms = f"<T>({_WITH_WORK}, count, cal_index)", f"<T>({_WITH_WORK}, mask, repeat_time, src_rep_stride, cal_index)"
+    return catalog.vector(*forms, name=op.name, once=True)(function)
 
 
-def reduce_min(
-    dst: LocalTensor,
-    src: LocalTensor,
-    shared_tmp_buffer: LocalTensor,
-    count: Mask | None = None,
-    repeat_time: int | None = None,
-    src_rep_stride: int | None = None,
-    cal_index: bool = False,
-    *,
-    mask: Mask | None = None,
-) -> None:
-    """dst[0] = the smallest value. With `cal_index`, dst[1] holds the bits of its index."""
-    _to_one(
-        enter(),
-        _MIN,
-        dst,
-        src,
-        shared_tmp_buffer,
-        count if mask is None else mask,
-        repeat_time,
-        src_rep_stride,
-        cal_index,
-    )
+reduce_max, reduce_min = _extreme_of_all(_MAX, "largest"), _extreme_of_all(_MIN, "smallest")
 
 
+@catalog.vector("<dtype>() -> dtype", cpp="GetReduceRepeatSumSpr GetAccVal")
 def get_reduce_repeat_sum_spr(dtype: DataType) -> Any:
     """The result of the last `reduce_sum` in count form, as a scalar."""
     core = enter()
-    if core.registers.last_sum is None:
+    if core.registers.vector.last_sum is None:
         core.halt("uninitialized", "no reduce_sum in count form has run yet", "call reduce_sum first.")
-    return scalar_access.read(core, core.registers.last_sum)
+    return scalar_access.read(core, core.registers.vector.last_sum)
 
 
 def _by_group(
-    core: Core, op: Op, dst: LocalTensor, src: LocalTensor, mask: Any, repeats: Any, strides: tuple[Any, Any, Any],
+    op: Op, dst: LocalTensor, src: LocalTensor, mask: Any, repeats: Any, strides: tuple[Any, Any, Any],
     is_set_mask: bool = True, layout: str = _VALUE,
 ) -> None:  # fmt: skip
     """One result for each repeat, block or pair. `strides` are dst_rep, src_blk and src_rep."""
+    core = enter()
     if not operands.check_types(core, op.name, FLOATS, dst, src):
         return
     width = REPEAT // src.dtype.size
@@ -215,16 +180,15 @@ def _by_group(
     form = masks.repeat_form(core, width, mask, repeats, is_set_mask)
     names = ("dst_rep_stride", "src_blk_stride", "src_rep_stride")
     dst_rep, src_blk, src_rep = (numbers.field(core, stride, name, 65535) for stride, name in zip(strides, names))
-    if form.repeats != repeats and not core.registers.counter:
-        operands.excuse(core, dst)
+    if form.repeats != repeats and not core.registers.vector.counter:
+        operands.suppress_undefined(core, dst)
     if not form.active:
         return
     if layout == _INDEX:
         dst = dst.reinterpret_cast(uint32)
     slots, groups = len(layout), width // lanes
-    active = sum(
-        ((1 << slots) - 1) << group * slots for group in range(groups) if form.mask >> group * lanes & (1 << lanes) - 1
-    )
+    in_use = [group for group in range(groups) if (form.mask >> group * lanes) % (1 << lanes)]
+    active = sum(((1 << slots) - 1) << group * slots for group in in_use)
     results = Form(groups * slots, form.repeats, active, -(-form.stop // lanes) * slots)
     step = results.width * dst.dtype.size
     pattern = Lanes(results, dst.dtype.size, BLOCK, dst_rep * step)
@@ -234,14 +198,13 @@ def _by_group(
     vector.issue(core, op, target, (source,), (Grouping(form, lanes, layout),))
 
 
+@catalog.vector(f"<T, is_set_mask>(dst, src, mask, repeat_time, {_STRIDES})", once=True)
 def whole_reduce_sum(
     dst: LocalTensor, src: LocalTensor, mask: Mask, repeat_time: int, dst_rep_stride: int, src_blk_stride: int,
     src_rep_stride: int, is_set_mask: bool = True,
 ) -> None:  # fmt: skip
     """One sum per repeat. `dst_rep_stride` counts elements; the source's strides count blocks."""
-    _by_group(
-        enter(), _WHOLE_SUM, dst, src, mask, repeat_time, (dst_rep_stride, src_blk_stride, src_rep_stride), is_set_mask
-    )
+    _by_group(_WHOLE_SUM, dst, src, mask, repeat_time, (dst_rep_stride, src_blk_stride, src_rep_stride), is_set_mask)
 
 
 def _whole_extreme(op: Op, word: str) -> Callable[..., None]:
@@ -249,15 +212,13 @@ def _whole_extreme(op: Op, word: str) -> Callable[..., None]:
         dst: LocalTensor, src: LocalTensor, mask: Mask, repeat_time: int, dst_rep_stride: int, src_blk_stride: int,
         src_rep_stride: int, order: ReduceOrder = ReduceOrder.ORDER_VALUE_INDEX, is_set_mask: bool = True,
     ) -> None:  # fmt: skip
-        core = enter()
-        layout = _LAYOUTS[numbers.member(core, order, ReduceOrder)]
-        _by_group(
-            core, op, dst, src, mask, repeat_time, (dst_rep_stride, src_blk_stride, src_rep_stride), is_set_mask, layout
-        )
+        layout = _LAYOUTS[numbers.member(enter(), order, ReduceOrder)]
+        strides = dst_rep_stride, src_blk_stride, src_rep_stride
+        _by_group(op, dst, src, mask, repeat_time, strides, is_set_mask, layout)
 
-    function.__name__ = function.__qualname__ = op.name
     function.__doc__ = f"The {word} value of each repeat and, by default, its lane. `dst_rep_stride` counts results."
-    return function
+    form = f"<T, is_set_mask>(dst, src, mask, repeat_time, {_STRIDES}, order)"
+    return catalog.vector(form, name=op.name, once=True)(function)
 
 
 def _block(op: Op, word: str) -> Callable[..., None]:
@@ -265,11 +226,11 @@ def _block(op: Op, word: str) -> Callable[..., None]:
         dst: LocalTensor, src: LocalTensor, repeat: int, mask: Mask, dst_rep_stride: int, src_blk_stride: int,
         src_rep_stride: int, is_set_mask: bool = True,
     ) -> None:  # fmt: skip
-        _by_group(enter(), op, dst, src, mask, repeat, (dst_rep_stride, src_blk_stride, src_rep_stride), is_set_mask)
+        _by_group(op, dst, src, mask, repeat, (dst_rep_stride, src_blk_stride, src_rep_stride), is_set_mask)
 
-    function.__name__ = function.__qualname__ = op.name
     function.__doc__ = f"The {word} of each block. `dst_rep_stride` counts groups of eight results."
-    return function
+    form = f"<T, is_set_mask>(dst, src, repeat, mask, {_STRIDES})"
+    return catalog.vector(form, name=op.name, once=True)(function)
 
 
 whole_reduce_max, whole_reduce_min = _whole_extreme(_WHOLE_MAX, "largest"), _whole_extreme(_WHOLE_MIN, "smallest")
@@ -277,21 +238,22 @@ block_reduce_sum = _block(_BLOCK_SUM, "sum")
 block_reduce_max, block_reduce_min = _block(_BLOCK_MAX, "largest value"), _block(_BLOCK_MIN, "smallest value")
 
 
+@catalog.vector(f"<T, is_set_mask>(dst, src, repeat_time, mask, {_STRIDES})", once=True)
 def pair_reduce_sum(
     dst: LocalTensor, src: LocalTensor, repeat_time: int, mask: Mask, dst_rep_stride: int, src_blk_stride: int,
     src_rep_stride: int, is_set_mask: bool = True,
 ) -> None:  # fmt: skip
     """The sum of each two neighbours. `dst_rep_stride` counts 128 bytes."""
-    _by_group(
-        enter(), _PAIR_SUM, dst, src, mask, repeat_time, (dst_rep_stride, src_blk_stride, src_rep_stride), is_set_mask
-    )
+    _by_group(_PAIR_SUM, dst, src, mask, repeat_time, (dst_rep_stride, src_blk_stride, src_rep_stride), is_set_mask)
 
 
+@catalog.vector(
+    "<T, is_set_mask>(dst, src, repeat_time, mask, dst_blk_stride, src_blk_stride, dst_rep_stride, src_rep_stride)",
+    once=True,
+)
 def repeat_reduce_sum(
     dst: LocalTensor, src: LocalTensor, repeat_time: int, mask: int, dst_blk_stride: int, src_blk_stride: int,
     dst_rep_stride: int, src_rep_stride: int, is_set_mask: bool = True,
 ) -> None:  # fmt: skip
     """`whole_reduce_sum` with its arguments in another order. `dst_blk_stride` has no effect."""
-    _by_group(
-        enter(), _WHOLE_SUM, dst, src, mask, repeat_time, (dst_rep_stride, src_blk_stride, src_rep_stride), is_set_mask
-    )
+    _by_group(_WHOLE_SUM, dst, src, mask, repeat_time, (dst_rep_stride, src_blk_stride, src_rep_stride), is_set_mask)

@@ -1,0 +1,80 @@
+"""The part of a core's timing that does not depend on the other cores. It is worked out once for cores of one shape."""
+
+from bisect import bisect_left
+from collections import defaultdict, deque
+from collections.abc import Hashable
+from typing import NamedTuple
+
+from ascendlab.analysis import banks, costs, l2
+from ascendlab.machine.hardware import S
+from ascendlab.machine.isa import BARRIER, BARRIER_ALL, LOAD, REDUCE, SET, STORE, SYNC_ALL, VECTOR, WAIT, Flag
+from ascendlab.machine.patterns import Rows
+from ascendlab.machine.trace import NEVER, CoreTrace, Trace
+
+
+class Shape:
+    """What each row waits for, and how long it works. Nothing here depends on a fitted constant."""
+
+    def __init__(self, core: CoreTrace, known_repeats: dict[Hashable, float]) -> None:
+        self.rows, self.pipes = core.rows, core.kind.pipes
+        self.lanes: dict[int, list[int]] = {pipe: [] for pipe in self.pipes}
+        """Each pipe's own rows."""
+        self.after: dict[int, tuple[int, ...]] = {}
+        """The rows that a row must wait for."""
+        self.work: list[float] = [0] * len(core.rows)
+        """The cycles of each vector instruction, and of each copy on the core's own path to GM."""
+        self.copy_bytes: dict[int, int] = {}
+        sets: defaultdict[Flag, deque[int]] = defaultdict(deque)
+        waits, first_vector = [], costs.VECTOR_FIRST_CYCLES
+        for index, row in enumerate(core.rows):
+            if core.late and core.late.get(index) == NEVER and row.pipe != S:
+                continue
+            kind, pipes = row.op.kind, core.edges.get(index)
+            if row.flag and kind == SET:
+                sets[row.flag].append(index)
+            elif row.flag and kind == WAIT:
+                waits.append((index, row.flag))
+            elif kind in (VECTOR, REDUCE):
+                key = row.op, row.dst, row.srcs
+                repeats = known_repeats.get(key) or known_repeats.setdefault(key, banks.repeat_cycles(row))
+                self.work[index], first_vector = costs.VECTOR_START_CYCLES + repeats + first_vector, 0
+            elif kind in (LOAD, STORE) and (span := row.gm):
+                nbytes = self.copy_bytes[index] = span.nbytes
+                bursts = span.pattern.number if isinstance(span.pattern, Rows) else 1
+                self.work[index] = max(bursts, nbytes / costs.COPY_BYTES_PER_CYCLE)
+            elif kind == BARRIER:
+                pipes = row.args
+            elif kind in (BARRIER_ALL, SYNC_ALL):
+                pipes = self.pipes[1:]
+            if pipes:
+                self.after[index] = self._last_rows(core, pipes, index)
+            self.lanes[row.pipe].append(index)
+        for index, flag in waits:
+            if sets[flag]:
+                self.after[index] = (sets[flag].popleft(),)
+        self.stops = [index for index in self.lanes[S] if self.after.get(index) or self.rows[index].op.kind == SYNC_ALL]
+        """The rows at which S may have to wait."""
+
+    def _last_rows(self, core: CoreTrace, pipes: tuple[int, ...], index: int) -> tuple[int, ...]:
+        """The last row so far of each pipe, leaving out those that were still held when row `index` ran."""
+        found: tuple[int, ...] = ()
+        for lane in map(self.lanes.__getitem__, pipes):
+            count = len(lane)
+            if core.late:  # a pipe runs its rows in order, so those that were still held are its last
+                ran = core.late.get(index, index)
+                count = bisect_left(lane, True, key=lambda other: core.late.get(other, 0) > ran)
+            if count:
+                found += (lane[count - 1],)
+        return found
+
+
+class Program(NamedTuple):
+    shape: Shape
+    gm_fractions: dict[int, float]
+    """For each copy of this core, the fraction of its bytes that L2 does not serve."""
+
+
+def programs_of(trace: Trace) -> list[Program]:
+    known_repeats: dict[Hashable, float] = {}
+    shapes = {twin: Shape(trace.cores[twin], known_repeats) for twin in set(trace.twins)}
+    return [Program(shapes[twin], fractions) for twin, fractions in zip(trace.twins, l2.gm_fractions(trace))]

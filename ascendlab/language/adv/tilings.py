@@ -1,0 +1,54 @@
+"""The tiling structs of the library calls. The host's result, pyasc's `Struct` and the C++ come from these."""
+
+from dataclasses import dataclass
+
+from ascendlab.language.structs import Tiling
+
+
+@dataclass
+class RmsNormTiling(Tiling):
+    b_length: int
+    s_length: int
+    h_length: int
+    original_h_length: int
+    reciprocal_of_h_length: float
+    main_bsh_length: int
+    main_bs_length: int
+    main_bs_length_align: int
+    loop_round: int
+    input_tail_pos: int
+    tail_bsh_length: int
+    tail_bs_length: int
+
+
+@dataclass
+class LayerNormTiling(Tiling):
+    b_length: int
+    s_length: int
+    h_length: int
+    original_h_length: int
+    input_x_size: int
+    mean_var_size: int
+    number_of_tmp_buf: int
+    mean_tmp_tensor_pos: int
+    mean_tmp_tensor_size: int
+    variance_tmp_tensor_pos: int
+    variance_tmp_tensor_size: int
+    tmp_buf_size: int
+    one_tmp_size: int
+    first_tmp_start_pos: int
+    second_tmp_start_pos: int
+    third_tmp_start_pos: int
+    loop_round: int
+    input_round_size: int
+    input_tail_size: int
+    input_tail_pos: int
+    mean_var_round_size: int
+    mean_var_tail_size: int
+    mean_var_tail_pos: int
+    bsh_cur_length: int
+    bs_cur_length: int
+    last_dim_value_back: float
+
+
+TILINGS = {each.__name__: each for each in (LayerNormTiling, RmsNormTiling)}

@@ -1,0 +1,62 @@
+"""The one declaration of a call. Its export, C++ overloads, scratch rule and row in the manual all follow from it.
+
+A C++ form is written `<template parameters>(parameters) -> result { statements to run first }`, where only the
+parameters are required. A bare name is a parameter of the Python function, whose annotation gives its C++ type and
+whose default gives its default; `T` and `U` are element types. Anything else is plain C++, and is passed on if its name
+is a Python parameter. So `"<T, is_set_mask>(dst, src, count)"` declares
+
+    template <typename T, bool is_set_mask = true> void Abs(Local_<T> dst, Local_<T> src, int64_t count)
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeVar
+
+from ascendlab.language.decoding import decoded_once
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+@dataclass(frozen=True)
+class Entry:
+    function: Callable[..., Any]
+    """The first paragraph of its docstring is its meaning in the manual."""
+    section: str
+    """Its table in docs/language.md."""
+    cpp: tuple[str, ...]
+    """Its names in Ascend C. There is none if C++ has the thing built in."""
+    forms: tuple[str, ...]
+    """Its C++ overloads. There is none if a header declares it by hand."""
+    types: str = ""
+    scratch: Callable[[int, bool], int] | None = None
+    """Bytes of scratch for each byte of input, given an element's size and whether the source may be reused."""
+
+
+CALLS: dict[str, Entry] = {}
+"""By the name that follows `asc.`, such as "add" or "adv.cos"."""
+
+
+def declare(
+    section: str, *forms: str, cpp: str | None = None, name: str = "", once: bool = False, **more: Any
+) -> Callable[[F], F]:
+    """`cpp` lists the C++ names, if they are not the function's own in camel case. `once` is as in `decoding`."""
+
+    def enter(function: F) -> F:
+        own = function.__name__ = function.__qualname__ = name or function.__name__
+        names = (own.title().replace("_", "") if cpp is None else cpp).split()
+        function = decoded_once(function) if once else function
+        CALLS[f"adv.{own}" if section == "library" else own] = Entry(function, section, tuple(names), forms, **more)
+        return function
+
+    return enter
+
+
+copies, ordering, elementwise, vector, library, scalars = (
+    partial(declare, section) for section in ("copies", "ordering", "elementwise", "vector", "library", "scalars")
+)
+
+
+def exports(prefix: str = "") -> dict[str, Callable[..., Any]]:
+    """The functions of `asc`, or with the prefix "adv" those of `asc.adv`."""
+    return {each.function.__name__: each.function for name, each in CALLS.items() if name.rpartition(".")[0] == prefix}

@@ -1,0 +1,131 @@
+"""The scalar pipe reaches GM through a cache of 64-byte lines, one cache per core, which nothing keeps coherent."""
+
+from dataclasses import dataclass
+
+from ascendlab.machine.checks.gm_races import GmRaces
+from ascendlab.machine.findings import WARNING
+from ascendlab.machine.hardware import CACHE_LINE, S
+from ascendlab.machine.isa import Span, Who
+from ascendlab.machine.ordering import News
+from ascendlab.machine.state import CoreState, FindingLog
+
+_FLUSH = "data_cache_clean_and_invalid"
+
+
+@dataclass
+class Copy:
+    """One core's copy of a line. The masks have a bit per byte."""
+
+    dirty: int = 0
+    stored_by: int = -1
+    """The core's last row to store into it."""
+    outdated: int = 0
+    outdated_by: Who = Who(0, 0)
+
+
+def _bytes_in(line: int, span: Span) -> int:
+    base = line * CACHE_LINE
+    ranges = [(max(start - base, 0), min(end - base, CACHE_LINE)) for start, end in span.own_runs()]
+    return sum((1 << end) - (1 << start) for start, end in ranges if start < end)
+
+
+class DataCache:
+    """The model's scalar accesses go straight to GM. This reports each place where the device's might not."""
+
+    def __init__(self, log: FindingLog, gm_races: GmRaces) -> None:
+        self._log, self._gm_races = log, gm_races
+        self.lines: dict[int, dict[int, dict[int, Copy]]] = {}
+        """The cached copies: by array, then by line, then by core."""
+        self._stores: dict[tuple[int, int], tuple[Who, News]] = {}
+        """By array and line: the first scalar store since the last `sync_all`, and what its core had heard by then."""
+
+    def _under(self, span: Span) -> list[tuple[int, dict[int, Copy]]]:
+        cached = self.lines.setdefault(span.array, {})
+        lines = range(span.start // CACHE_LINE, -(-span.end // CACHE_LINE))
+        few, many = (lines, cached) if len(lines) < len(cached) else (cached, lines)
+        return [(line, cached[line]) for line in few if line in many]
+
+    def read(self, core: CoreState, span: Span, row: int) -> None:
+        name, scalar = core.arrays[span.array].slices(span.own_runs()), core.rows[row].pipe == S
+        for line, copies in self._under(span):
+            wanted, stored = _bytes_in(line, span), (span.array, line) in self._stores
+            for owner, copy in copies.items():
+                mine = scalar and owner == core.index
+                if mine and copy.outdated & wanted:
+                    message = f"get_value may read an old copy of {name} from this core's data cache"
+                    _warn(core, row, message, f"call {_FLUSH} before this read.", copy.outdated_by)
+                elif not mine and copy.dirty & wanted and (owner == core.index or not stored):
+                    message = f"{name} may be read while set_value's result is still in core {owner}'s data cache"
+                    _warn(core, row, message, f"call {_FLUSH} after the store.", Who(owner, copy.stored_by))
+        if scalar:
+            self.lines[span.array].setdefault(span.start // CACHE_LINE, {}).setdefault(core.index, Copy())
+
+    def write(self, core: CoreState, span: Span, row: int, reported: bool) -> None:
+        """`reported` says that another core wrote these very bytes, which has a finding of its own."""
+        scalar, this = core.rows[row].pipe == S, Who(core.index, row)
+        for line, copies in self._under(span):
+            for owner, copy in copies.items():
+                if not scalar and owner == core.index and copy.dirty:
+                    where = self._name(line, span)
+                    message = f"this copy may be undone when the data cache writes back set_value's line, {where}"
+                    _warn(core, row, message, f"call {_FLUSH} after the store.", Who(owner, copy.stored_by))
+                if not scalar or owner != core.index:
+                    copy.outdated |= _bytes_in(line, span)
+                    copy.outdated_by = this
+        if not scalar:
+            return
+        line = span.start // CACHE_LINE
+        copies = self.lines[span.array].setdefault(line, {})
+        other, _ = self._stores.setdefault((span.array, line), (this, core.ordering.heard))
+        if other.core == core.index:
+            dirty = (Who(owner, copy.stored_by) for owner, copy in copies.items() if copy.dirty and owner != core.index)
+            other = next(dirty, other)
+        if other.core != core.index and not reported:
+            where = self._name(line, span)
+            core.report(
+                "cache-line-race",
+                f"cores {other.core} and {core.index} store scalars into the same 64-byte line, {where}",
+                "space the cores' results 64 bytes apart, or copy them out from UB with data_copy_pad.",
+                "Each core writes the whole line back from its own cache, so some of the stores can be lost.",
+                row=row,
+                other=other,
+            )
+        copy = copies.setdefault(core.index, Copy())
+        copy.dirty |= _bytes_in(line, span)
+        copy.outdated &= ~copy.dirty
+        copy.stored_by = row
+
+    def flush(self, core: int, place: tuple[int, int] | None) -> None:
+        """Write back and drop a core's copy of the line at (array, address), or of every line."""
+        if place:
+            self.lines.get(place[0], {}).get(place[1] // CACHE_LINE, {}).pop(core, None)
+        else:
+            for copies in (copies for lines in self.lines.values() for copies in lines.values()):
+                copies.pop(core, None)
+
+    def settle(self) -> None:
+        """When cores meet or end, look for copies of one core into a line that another stored a scalar into."""
+        cores, arrays = self._log.trace.cores, list(self.lines)
+        for (array, line), (store, heard) in sorted(self._stores.items(), key=lambda each: arrays.index(each[0][0])):
+            for other in self._gm_races.writers(array, line * CACHE_LINE, (line + 1) * CACHE_LINE):
+                pipe, instruction = cores[other.core].rows[other.row].pipe, cores[store.core].rows[store.row]
+                finished = other.core in heard and other.row <= heard[other.core][pipe]
+                if other.core != store.core and pipe != S and not finished and instruction.dst:
+                    self._log.report(
+                        "cache-line-race",
+                        f"core {store.core} stores a scalar into the 64-byte line {self._name(line, instruction.dst)}, "
+                        f"which core {other.core} copies into",
+                        "copy the value out from UB with data_copy_pad, which writes only its own bytes.",
+                        "The whole line is written back from the cache, and can undo the copy.",
+                        store, instruction.site, other=other, severity=WARNING,
+                    )  # fmt: skip
+        self._stores.clear()
+
+    def _name(self, line: int, span: Span) -> str:
+        per_line = CACHE_LINE // span.dtype.size
+        return f"{self._log.trace.arrays[span.array].name}[{line * per_line}:{(line + 1) * per_line}]"
+
+
+def _warn(core: CoreState, row: int, message: str, hint: str, other: Who) -> None:
+    detail = "Scalar accesses to GM go through a cache that copies and other cores do not see."
+    core.report("cache-line-race", message, hint, detail, row=row, other=other, severity=WARNING)

@@ -1,0 +1,128 @@
+"""What a chip is made of, as tables. Figures are from Huawei's CANN platform files and Ascend C guide."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar, NamedTuple
+
+BLOCK = 32
+"""Bytes in a block, the unit of every UB address and of `data_copy`."""
+REPEAT = 256
+"""Bytes that a vector instruction handles in one repeat."""
+CACHE_LINE = 64
+"""Bytes in a line of the scalar pipe's data cache."""
+EVENT_IDS = 8
+MAX_BUFFERS = 64
+MAX_CORES = 65_535
+
+PIPES = ("S", "V", "MTE2", "MTE3", "MTE1", "M", "FIX")
+"""A pipe is its place in this table. S issues every instruction, and the other pipes work beside it."""
+S, V, MTE2, MTE3, MTE1, M, FIX = range(len(PIPES))
+
+
+class Space(NamedTuple):
+    """A memory. All cores share GM, and each core has its own copy of the others."""
+
+    name: str
+    nbytes: int
+
+
+GM, UB, L1, L0A, L0B, L0C, BIAS = range(7)
+"""A space is its place in `Chip.spaces`."""
+
+
+class Route(NamedTuple):
+    """A path from one space to another, and the pipe that moves data along it."""
+
+    source: int
+    target: int
+    pipe: int
+
+
+class CoreKind(NamedTuple):
+    name: str
+    cores: int
+    """How many of them the chip has."""
+    pipes: tuple[int, ...]
+    spaces: tuple[int, ...]
+    """Its own memories."""
+    auto_synced: frozenset[tuple[int, int]]
+    """The pairs of pipes whose conflicting accesses the compiler's auto-sync puts in order."""
+
+
+@dataclass(frozen=True)
+class Chip:
+    """An Atlas A2 chip."""
+
+    name: str = "910B3"
+    vector_cores: int = 40
+    clock_mhz: float = 1800
+    ub_bytes: int = 196_608
+    l2_bytes: int = 192 * 2**20
+
+    pipes: ClassVar[tuple[str, ...]] = PIPES
+    routes: ClassVar[tuple[Route, ...]] = (
+        Route(GM, UB, MTE2), Route(UB, UB, V), Route(UB, GM, MTE3),
+        Route(GM, L1, MTE2), Route(GM, L0A, MTE2), Route(GM, L0B, MTE2), Route(L1, GM, MTE3),
+        Route(L1, L0A, MTE1), Route(L1, L0B, MTE1), Route(L1, BIAS, MTE1),
+        Route(L0A, L0C, M), Route(L0B, L0C, M), Route(BIAS, L0C, M),
+        Route(L0C, L1, FIX), Route(L0C, GM, FIX),
+    )  # fmt: skip
+
+    def __post_init__(self) -> None:
+        if self.vector_cores < 1 or self.clock_mhz <= 0 or self.ub_bytes < BLOCK or self.l2_bytes < 0:
+            raise ValueError(f"A chip needs at least one core, a positive clock and some UB, unlike {self}.")
+
+    @cached_property
+    def spaces(self) -> tuple[Space, ...]:
+        return (
+            Space("GM", 0),  # as large as the launch's arrays
+            Space("UB", self.ub_bytes),
+            Space("L1", 524_288),
+            Space("L0A", 65_536),
+            Space("L0B", 65_536),
+            Space("L0C", 131_072),
+            Space("the bias table", 1024),
+        )
+
+    @cached_property
+    def kinds(self) -> dict[str, CoreKind]:
+        with_scalar = {pair for pipe in (V, MTE2, MTE3) for pair in ((S, pipe), (pipe, S))}
+        vector = CoreKind("vector", self.vector_cores, (S, V, MTE2, MTE3), (UB,), frozenset({(V, V), *with_scalar}))
+        cube_pipes, cube_spaces = (S, MTE2, MTE3, MTE1, M, FIX), (L1, L0A, L0B, L0C, BIAS)
+        cube = CoreKind("cube", self.vector_cores // 2, cube_pipes, cube_spaces, frozenset())
+        return {kind.name: kind for kind in (vector, cube)}
+
+    @cached_property
+    def pipes_by_route(self) -> dict[str, dict[tuple[int, int], int]]:
+        """For each kind of core, the pipe of each (source, target) that it can reach."""
+        reach = {kind.name: {GM, *kind.spaces} for kind in self.kinds.values()}
+        return {name: {each[:2]: each.pipe for each in self.routes if {*each[:2]} <= reach[name]} for name in reach}
+
+    @property
+    def host_ub_bytes(self) -> int:
+        """The UB size that host tiling code is told."""
+        return self.ub_bytes - 256
+
+    @property
+    def stack_end(self) -> int:
+        """Where the free UB that library calls borrow ends."""
+        return self.ub_bytes - 128
+
+    @property
+    def reserved_start(self) -> int:
+        """Where the 8 KiB that `select` and a few other calls overwrite begins."""
+        return self.ub_bytes - 8192
+
+    @staticmethod
+    def named(name: str) -> "Chip":
+        """The chip called `name`, such as "910B3" or "Ascend910B3"."""
+        short = str(name).upper().removeprefix("ASCEND").replace("_", "-")
+        if short not in _CORES_AND_CLOCK:
+            raise ValueError(f"The chip {name!r} is not modelled; choose one of {', '.join(_CORES_AND_CLOCK)}.")
+        return Chip(short, *_CORES_AND_CLOCK[short])
+
+
+_CORES_AND_CLOCK = {
+    "910B1": (48, 1850), "910B2": (48, 1800), "910B2C": (48, 1800),
+    "910B3": (40, 1800), "910B4": (40, 1500), "910B4-1": (40, 1500),
+}  # fmt: skip

@@ -4,12 +4,12 @@ import argparse
 import os
 import platform
 
-from benchmarks import marking, model, sliders
+from benchmarks import marking, model, operators, sliders
 
 BENCHMARKS = {
     each.__name__: each
     for each in (
-        *(model.triton, model.large, model.scaling, model.imports),
+        *(model.triton, operators.against_release, model.twins, model.large, model.scaling, model.imports),
         *(sliders.explorers, sliders.moves, sliders.chromium, marking.marking),
     )
 }

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 import ascendlab as asc
-from ascendlab import plots
+from ascendlab import kernels, plots
 from benchmarks.measure import Line, add, best_of, peak_bytes, seconds
 
 CORES, TILES_PER_CORE = 40, 64
@@ -42,9 +42,21 @@ def triton() -> Iterator[Line]:
                 own = f"{best_of(7, ours)[0] / tiles * 1e6:.0f} µs a tile"
                 yield Line(name, f"{own}; to compare, set TRITON_PYTHON to a Python that has triton and torch")
                 continue
-            own_us, their_us = (time / tiles * 1e6 for time in best_of(7, ours, partial(theirs, tile)))
+            own_us, their_us = (time / tiles * 1e6 for time in best_of(15, ours, partial(theirs, tile)))
             result = f"{their_us / own_us:.1f} times as fast: {own_us:.0f} µs a tile against {their_us:.0f}"
-            yield Line(f"{name}, against Triton {version}", result, "at least 12", their_us >= 12 * own_us)
+            yield Line(f"{name}, against Triton {version}", result, "at least 18", their_us >= 18 * own_us)
+
+
+def twins() -> Iterator[Line]:
+    """Each core has the same 32 tiles. What is left for each is its own turns at GM."""
+
+    def timer(cores: int) -> float:
+        run = kernels.cos.run(np.ones(cores * 32 * 128, np.float32), cores=cores, tile=128)
+        return seconds(lambda: run.timing.verdict)
+
+    one, all_of_them = best_of(7, partial(timer, 1), partial(timer, CORES))
+    result = f"{all_of_them / one:.1f} times: {all_of_them * 1000:.0f} ms against {one * 1000:.1f}"
+    yield Line(f"Timing {CORES} cores of one shape against one core, Cos", result)
 
 
 def large() -> Iterator[Line]:

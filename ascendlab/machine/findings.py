@@ -15,7 +15,7 @@ CODES = (
     "ub-overflow", "no-scratch", "buffer-overrun", "gm-out-of-bounds", "misaligned", "partial-block", "bad-parameter",
     "bad-dtype", "overlap", "queue-misuse", "use-after-free", "event-limit", "flag-misuse", "deadlock", "pipe-race",
     "core-race", "cache-line-race", "uninitialized", "duplicate-write", "leak", "non-finite", "instruction-limit",
-    "trap",
+    "trap", "bad-tiling", "not-portable",
 )  # fmt: skip
 
 

@@ -155,6 +155,7 @@ def test_correct_lines_are_not_accused(line):
 
 def test_every_code_is_tested_somewhere():
     elsewhere = {"queue-misuse", "use-after-free", "core-race", "duplicate-write", "instruction-limit"}
+    elsewhere |= {"bad-tiling", "not-portable"}
     assert {code for code, _ in LINES + WARNED} | elsewhere == set(CODES)
 
 

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from ascendlab.analysis import mismatch
+from ascendlab.analysis.story import number
+from ascendlab.analysis.suspects import Wrong
 from ascendlab.machine import intervals
 from ascendlab.machine.dtypes import Array, as_array
 from ascendlab.machine.findings import GREEN, RED, html_box
@@ -39,7 +41,8 @@ def compare(
 ) -> Comparison:
     """Compare two arrays, or two dictionaries of arrays. With the `run`, a mismatch is traced to its lines.
 
-    The absolute tolerance shrinks, by up to 100 times, for results that are all smaller than 1.
+    The absolute tolerance shrinks, by up to 100 times, for results that are all smaller than 1. It shrinks
+    further, to a tenth of their mean size, where it would otherwise accept zeros for them.
     """
     if run is not None and not hasattr(run, "trace"):
         raise TypeError(f"The third argument of compare is the Run that made the result, not {kind_of(run)}.")
@@ -87,7 +90,7 @@ def _compare(
     ranges = intervals.of_indexes(np.flatnonzero(wrong))
     notes = list(_describe(name, got, wanted, wrong, ranges, actual.shape))
     if array is not None:
-        notes += mismatch.explain(run.trace, run.findings, array, wrong)
+        notes += mismatch.explain(run.trace, run.findings, array, Wrong(name, got, wanted, wrong, ranges[0][0]))
     count = f"{int(wrong.sum()):,} of {intervals.plural(len(got), 'element')}"
     return Comparison(False, f"{name} is wrong in {count}: {intervals.slices(name, ranges)}", notes)
 
@@ -100,9 +103,26 @@ def _wrong(got: Array, wanted: Array, rtol: float | None, atol: float | None) ->
         same = got == (wanted.astype(got.dtype) if relative else wanted)  # an overflow may be right
         got, wanted = got.astype(np.float64), wanted.astype(np.float64)
         if atol is None:
-            largest = np.abs(wanted[np.isfinite(wanted)]).max(initial=0)
-            atol = absolute * (float(np.clip(largest, 0.01, 1)) if largest else 1)
+            atol = _absolute_tolerance(absolute, got, wanted[np.isfinite(wanted)])
         return ~(same | np.isclose(got, wanted, relative if rtol is None else rtol, atol, equal_nan=True))
+
+
+def _absolute_tolerance(usual: float, got: Array, wanted: Array) -> float:
+    """Tiny values of both signs may be what cancellation leaves of 0. Those of one sign, as in a softmax, are not."""
+    if not wanted.any():
+        return usual
+    sizes, one_sign = np.abs(wanted), len(wanted) >= 8 and (wanted.min() >= 0 or wanted.max() <= 0)
+    tolerance = usual * float(np.clip(sizes.max(), 0.01, 1))
+    if (one_sign and sizes.mean() > 1e-12) or (not got.any() and sizes.mean() > 1e-7):
+        return min(tolerance, sizes.mean() / 10)
+    return tolerance
+
+
+def _told_apart(got: Any, wanted: Any) -> str:
+    """Both numbers, with enough digits to differ."""
+    usual = 4 if abs(float(got) - float(wanted)) > 0.01 * abs(float(wanted)) else 6
+    digits = next((digits for digits in range(usual, 18) if number(got, digits) != number(wanted, digits)), usual)
+    return f"{number(got, digits)}, and {number(wanted, digits)}"
 
 
 def _describe(
@@ -110,10 +130,15 @@ def _describe(
 ) -> Iterator[str]:
     start, end = ranges[0]
     place = f" (at {tuple(map(int, np.unravel_index(start, shape)))})" if len(shape) > 1 else ""
-    digits = 4 if abs(float(got[start]) - float(wanted[start])) > 0.01 * abs(float(wanted[start])) else 6
-    yield (
-        f"{name}[{start}]{place} is {float(got[start]):.{digits}g}, and {float(wanted[start]):.{digits}g} was expected."
-    )
+    yield f"{name}[{start}]{place} is {_told_apart(got[start], wanted[start])} was expected."
+    with np.errstate(all="ignore"):
+        exact = got.dtype.kind in "iu" and wanted.dtype.kind in "iu" and max(got.itemsize, wanted.itemsize) == 8
+        errors = np.abs(
+            got[wrong].astype(object if exact else float) - wanted[wrong].astype(object if exact else float)
+        )
+    if not np.isnan(errors := errors.astype(float)).all():
+        worst = int(np.flatnonzero(wrong)[np.nanargmax(errors)])
+        yield f"The largest error is {np.nanmax(errors):.3g}, at {name}[{worst}]."
     if nans := int((wrong & (got != got)).sum()):
         yield f"{nans:,} of the wrong elements {'is' if nans == 1 else 'are'} NaN."
     piece = got[start : min(end, start + 8)]

@@ -5,25 +5,28 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ascendlab.analysis import provenance
+from ascendlab.analysis import replay, suspects
+from ascendlab.analysis.story import Story
+from ascendlab.analysis.suspects import Wrong
 from ascendlab.machine import intervals
 from ascendlab.machine.dtypes import Array, uint8
 from ascendlab.machine.findings import ERROR, Finding
 from ascendlab.machine.intervals import Interval, listing, plural
+from ascendlab.machine.isa import Who
 from ascendlab.machine.trace import Trace
 
 
-def explain(trace: Trace, findings: list[Finding], array: int, wrong: Array) -> Iterator[str]:
-    """`wrong` has a truth value for each element of the array."""
-    info = trace.arrays[array]
+def explain(trace: Trace, findings: list[Finding], array: int, output: Wrong) -> Iterator[str]:
+    info, wrong = trace.arrays[array], output.wrong
     size = info.nbytes // len(wrong)
     unwritten = np.zeros(len(wrong), bool)
     for start, end in intervals.in_elements(trace.untouched(array, written=True), size):
         unwritten[start:end] = True
     if (missed := wrong & unwritten).any():
         yield f"Never written: {intervals.slices(info.name, intervals.of_indexes(np.flatnonzero(missed)))}."
+        yield _nearest_store(trace, array, int(missed.argmax()) * size)
     if (written := wrong & ~unwritten).any():
-        yield from _writers(trace, array, written, size)
+        yield from _writers(trace, array, written, size, output._replace(element=int(written.argmax())))
     yield from _inputs(trace)
     for finding in findings:
         if finding.code == "non-finite":
@@ -32,19 +35,38 @@ def explain(trace: Trace, findings: list[Finding], array: int, wrong: Array) -> 
         yield f"The run broke a rule first: {errors[0].code} at {errors[0].site}."
 
 
-def _writers(trace: Trace, array: int, wrong: Array, size: int) -> Iterator[str]:
-    name, first = trace.arrays[array].name, int(wrong.argmax())
+def _nearest_store(trace: Trace, array: int, address: int) -> str:
+    """An empty store at that very place comes first, then one that ends there, and then one that starts after it."""
+    info, found = trace.arrays[array], []
+    for number, core in enumerate(trace.cores):
+        for call in core.empty:
+            if call.dst.array == array:
+                what = f"was given no elements, at {info.name}[{call.dst.start // info.dtype.size}]"
+                found.append((abs(address - call.dst.start), 0, number, call.site, call.name, what))
+    for number, index, span in trace.transfers(array, written=True):
+        if distances := [max(start - address, address - end) for start, end in span.runs()]:
+            site, name = trace.cores[number].rows[index].site, trace.cores[number].name_at(index)
+            found.append((min(distances), 1, number, site, name, span))  # type: ignore[arg-type]
+    if not found:
+        return f"No instruction stores to {info.name}."
+    _, _, number, site, name, did = min(found, key=lambda each: each[:2])
+    what = did if isinstance(did, str) else f"wrote {info.slices(did.runs())}"
+    return f"The nearest store is {name} on core {number}, at {trace.sites[site]}, which {what}."
+
+
+def _writers(trace: Trace, array: int, wrong: Array, size: int, output: Wrong) -> Iterator[str]:
+    name, first = trace.arrays[array].name, output.element
     wrong_before = np.r_[0, np.cumsum(wrong)]
     guilty: dict[int, list[tuple[int, int]]] = defaultdict(list)
-    last = None
+    writers = {}
     for core, index, span in trace.transfers(array, written=True):
         ranges = intervals.in_elements(span.own_runs(), size)
         if any(wrong_before[end] > wrong_before[start] for start, end in ranges):
             guilty[trace.cores[core].rows[index].site].append((core, index))
         if any(start <= first < end for start, end in ranges):
-            last = core, index, span
-    assert last
-    core, index, span = last
+            writers[Who(core, index)] = span
+    last = next(iter(writers)) if len(writers) == 1 else [who for who in replay.order(trace) if who in writers][-1]
+    (core, index), span = last, writers[last]
     rows = trace.cores[core]
     yield (
         f"{name}[{first}] was written by core {core}, tile {rows.tiles[index]}, "
@@ -55,7 +77,12 @@ def _writers(trace: Trace, array: int, wrong: Array, size: int) -> Iterator[str]
             cores = _numbers("core", {core for core, _ in stores})
             tiles = _numbers("tile", {trace.cores[core].tiles[index] for core, index in stores})
             yield f"Line {trace.sites[site].line} wrote wrong values on {cores}, in {tiles}."
-    yield from _derivation(trace, core, index, np.flatnonzero(span.addresses() // size == first), f"{name}[{first}]")
+    starts = span.addresses()
+    story = Story(
+        trace, last, np.flatnonzero((starts < (first + 1) * size) & (first * size < starts + span.dtype.size))
+    )
+    yield from _derivation(story, f"{name}[{first}]")
+    yield from suspects.of(story, output)
 
 
 def _numbers(noun: str, numbers: set[int]) -> str:
@@ -64,30 +91,21 @@ def _numbers(noun: str, numbers: set[int]) -> str:
     return f"{noun}{'s' if len(numbers) > 1 else ''} {listing([*words, 'others'] if ranges[4:] else words)}"
 
 
-def _derivation(trace: Trace, number: int, index: int, lanes: Array, element: str) -> Iterator[str]:
-    core = trace.cores[number]
-    found = provenance.follow(core, index, lanes)
-
-    def line(row: int) -> int:
-        return trace.sites[core.rows[row].site].line
-
-    if sources := [_source(trace, array, indexes) for array, indexes in found.inputs.items() if indexes]:
-        through = ""
-        if found.reductions:
-            row, repeat = found.reductions[-1]
-            through = (
-                f", through {'' if repeat is None else f'repeat {repeat} of '}{core.name_at(row)} on line {line(row)}"
-            )
-        scalars = f", and a scalar read on line {line(max(found.scalars))}" if found.scalars else ""
-        yield f"{element} was computed from {listing(sources)}{through}{scalars}."
-    padding = dict(found.padding)
-    for read in sorted(found.scalars):
-        padding |= provenance.follow(core, read, np.array([0])).padding
-    for (name, at), count in {
-        (core.name_at(row), line(row)): n for row, n in padding.items() if row >= 0 and n
-    }.items():
+def _derivation(story: Story, element: str) -> Iterator[str]:
+    found = story.found
+    sources = [_source(story.trace, array, indexes) for array, indexes in sorted(found.inputs.items())]
+    through = ""
+    if found.reductions:
+        who, repeat = found.reductions[-1]
+        through = f", through {'' if repeat is None else f'repeat {repeat} of '}{story.call(who)}"
+    scalars = f", and a scalar read on {story.line(max(found.scalars))}" if found.scalars else ""
+    sources += ["more, too far back to follow"] if found.cut_short else []
+    yield f"{element} was computed from {listing(sources) or 'no input element'}{through}{scalars}."
+    yield from story.lines()
+    padded = ((who, count) for trail in (found, *story.behind_scalars) for who, count in trail.padding.items())
+    for call, count in {story.call(who): n for who, n in padded if who and n}.items():
         yield (
-            f"{name} on line {at} includes {plural(count, 'padding lane')}. If they change its result, reduce over "
+            f"{call} includes {plural(count, 'padding lane')}. If they change its result, reduce over "
             "the true length, or pad with a value that cannot matter, such as -inf before a maximum or an exp."
         )
 

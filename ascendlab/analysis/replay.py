@@ -1,18 +1,61 @@
 """Run a trace's instructions again on its kept inputs, to see the values at any step."""
 
 from collections import defaultdict
+from collections.abc import Collection, Iterator
 
 import numpy as np
 
+from ascendlab.machine.isa import Who
 from ascendlab.machine.memory import Memory
-from ascendlab.machine.trace import CoreTrace, Trace
+from ascendlab.machine.trace import Trace
 
 
-def _run_row(core: CoreTrace, memory: Memory, index: int, released: dict[int, list[int]]) -> None:
-    for each in ([] if index in core.late else [index]) + released.get(index, []):
-        row = core.rows[each]
+def _issued(trace: Trace, only: int | None) -> Iterator[tuple[int, int, list[int]]]:
+    """(core, row, the rows that ran when it was issued), in the turns that the cores had."""
+    done = [0] * len(trace.cores)
+    released: defaultdict[tuple[int, int], list[int]] = defaultdict(list)
+    for number, core in enumerate(trace.cores):
+        for held, by in core.late.items():
+            released[number, by].append(held)
+    for number, stop in trace.turns:
+        for row in range(done[number], stop) if only in (None, number) else ():
+            yield number, row, ([] if row in trace.cores[number].late else [row]) + released.get((number, row), [])
+        done[number] = stop
+
+
+def order(trace: Trace, only: int | None = None) -> Iterator[Who]:
+    """The rows of every core, or of `only` one, in the order in which the model ran them."""
+    return (Who(core, row) for core, _, rows in _issued(trace, only) for row in rows)
+
+
+class _Memories(dict[int, Memory]):
+    """Each core's memory, from its first row to its last."""
+
+    def __init__(self, trace: Trace) -> None:
+        self._trace, self._gm = trace, [np.frombuffer(data, np.uint8).copy() for data in trace.inputs or ()]
+
+    def __missing__(self, core: int) -> Memory:
+        return self.setdefault(core, Memory(self._trace.chip, self._trace.cores[core].kind, self._gm))
+
+    def run(self, who: Who, kept: Collection[int]) -> None:
+        row = self._trace.at(who)
         if row.op.run:
-            row.op.run(memory, row)
+            with np.errstate(all="ignore"):
+                row.op.run(self[who.core], row)
+        elif row.op.name == "end" and who.core not in kept:
+            self.pop(who.core, None)
+
+
+def before(trace: Trace, rows: Collection[Who]) -> Iterator[tuple[Who, Memory]]:
+    """Each of `rows` with its core's memory just before it runs. Nothing, if the inputs were too large to keep."""
+    left, memories = set(rows), _Memories(trace)
+    for who in order(trace) if left and trace.inputs is not None else ():
+        if who in left:
+            yield who, memories[who.core]
+            left.remove(who)
+            if not left:
+                return
+        memories.run(who, ())
 
 
 class Replay:
@@ -22,37 +65,21 @@ class Replay:
         trace.core(core)
         if trace.inputs is None:
             raise ValueError("This launch was too large for its inputs to be kept, so it cannot be replayed.")
-        self._trace, self._core, self._inputs = trace, core, trace.inputs
-        self._released: list[dict[int, list[int]]] = [defaultdict(list) for _ in trace.cores]
-        for released, each in zip(self._released, trace.cores):
-            for held, by in each.late.items():
-                released[by].append(held)
+        self._trace, self._core = trace, core
         self._rewind()
 
     def _rewind(self) -> None:
-        self._gm = [np.frombuffer(data, np.uint8).copy() for data in self._inputs]
-        self._memories: dict[int, Memory] = {}
-        self._done = [0] * len(self._trace.cores)
-        self._turn = 0
-
-    def _memory(self, core: int) -> Memory:
-        if core not in self._memories:
-            self._memories[core] = Memory(self._trace.chip, self._trace.cores[core].kind, self._gm)
-        return self._memories[core]
+        self._memories, self._rest, self._done = _Memories(self._trace), _issued(self._trace, None), 0
 
     def after(self, rows: int) -> Memory:
         """The memory when the core has issued `rows` rows. It is good until the next call."""
-        if rows < self._done[self._core]:
+        if rows < self._done:
             self._rewind()
-        with np.errstate(all="ignore"):
-            for core, stop in self._trace.turns[self._turn :]:
-                trace, end = self._trace.cores[core], min(stop, rows) if core == self._core else stop
-                for index in range(self._done[core], end):
-                    _run_row(trace, self._memory(core), index, self._released[core])
-                self._done[core] = end
-                if core == self._core and end == rows:
+        for core, issued, ran in self._rest if rows > self._done else ():
+            for row in ran:
+                self._memories.run(Who(core, row), [self._core])
+            if core == self._core:
+                self._done = issued + 1
+                if self._done == rows:
                     break
-                if end == len(trace.rows) and core != self._core:
-                    self._memories.pop(core, None)
-                self._turn += 1
-        return self._memory(self._core)
+        return self._memories[self._core]

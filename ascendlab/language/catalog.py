@@ -45,7 +45,7 @@ def declare(
     def enter(function: F) -> F:
         own = function.__name__ = function.__qualname__ = name or function.__name__
         names = (own.title().replace("_", "") if cpp is None else cpp).split()
-        function = decoded_once(function) if once else function
+        function = decoded_once(function, own) if once else function
         CALLS[f"adv.{own}" if section == "library" else own] = Entry(function, section, tuple(names), forms, **more)
         return function
 

@@ -11,6 +11,7 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
+from ascendlab.language import operands
 from ascendlab.language.params import Params
 from ascendlab.language.tensors import LocalTensor
 from ascendlab.machine.core import enter
@@ -20,10 +21,11 @@ F = TypeVar("F", bound=Callable[..., Any])
 _MOST_KEPT = 100_000
 
 
-def decoded_once(function: F) -> F:
+def decoded_once(function: F, name: str = "") -> F:
     """For a function whose instructions and result follow from its line, its arguments and the vector modes.
 
     A call that makes a finding or depends on anything else adds to `core.one_offs`, and is then decoded every time.
+    With a `name`, it is a call of the kernel's own, and is noted if it turns out to be empty.
     """
 
     @functools.wraps(function)
@@ -43,6 +45,8 @@ def decoded_once(function: F) -> F:
             return result
         first, one_offs = len(core.rows), core.one_offs
         result = function(*args, **kwargs)
+        if name and len(core.rows) == first:
+            operands.note_empty(core, name, args[0] if args else kwargs.get("dst"))
         if core.one_offs == one_offs and len(core.decoded) < _MOST_KEPT:
             core.decoded[key] = core.rows[first:], core.registers.vector, result
         return result

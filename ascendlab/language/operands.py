@@ -15,7 +15,7 @@ from ascendlab.machine.findings import WARNING
 from ascendlab.machine.hardware import BLOCK, GM, V
 from ascendlab.machine.intervals import kind_of, listing, plural, round_up
 from ascendlab.machine.isa import NOTE, Instruction, Op, Span
-from ascendlab.machine.trace import QUEUED, Buffer
+from ascendlab.machine.trace import QUEUED, Buffer, EmptyCall
 
 SUPPRESS = Op("undefined result", NOTE, execute.suppress_undefined)
 _HOPELESS_UBS = 8
@@ -238,3 +238,15 @@ def suppress_undefined(
         start, end = tensor.addr if start is None else start, tensor.limit if end is None else min(end, tensor.limit)
         span = replace(tensor.buffer.span, start=start, end=max(start, end))
         core.issue(Instruction(SUPPRESS, pipe, core.site, span))
+
+
+def note_empty(core: Core, name: str, dst: Any) -> None:
+    """Keep a call of no elements in the trace, for `compare` to point at."""
+    if isinstance(dst, GlobalView):
+        span = Span(GM, dst.addr, dst.addr, dst.dtype, array=dst.array)
+    elif isinstance(dst, LocalView) and dst.buffer:
+        span = replace(dst.buffer.span, start=dst.addr, end=dst.addr)
+    else:
+        return
+    core.one_offs += 1
+    core.trace.empty.append(EmptyCall(name, len(core.rows), core.site, span))

@@ -114,7 +114,7 @@ def _pad(values: Array, undefined: Array | None, dst: Span, left: int, filler: o
 
 
 def store(memory: Memory, instruction: Instruction) -> None:
-    """To GM. An atomic store's argument is how it combines with what is there."""
+    """To GM. An atomic store's arguments are how it combines with what is there, and the line that said so."""
     dst, src = instruction.dst, instruction.srcs[0]
     assert dst
     if instruction.args:

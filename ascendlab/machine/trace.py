@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from functools import cache, cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from ascendlab.machine import intervals
 from ascendlab.machine.dtypes import DataType
 from ascendlab.machine.hardware import GM, UB, Chip, CoreKind
 from ascendlab.machine.intervals import Interval
-from ascendlab.machine.isa import DATA, LOAD, STORE, Flag, Instruction, Span
+from ascendlab.machine.isa import DATA, LOAD, STORE, Flag, Instruction, Span, Who
 from ascendlab.machine.sites import Site
 
 NEVER = -1
@@ -88,6 +88,16 @@ class Call:
     facts: dict[str, Any] = field(default_factory=dict)
 
 
+class EmptyCall(NamedTuple):
+    """A call of no elements. That is legal, and issues nothing, but it may be why a result is wrong."""
+
+    name: str
+    row: int
+    """The row that came next."""
+    site: int
+    dst: Span
+
+
 @dataclass
 class CoreTrace:
     kind: CoreKind
@@ -100,6 +110,7 @@ class CoreTrace:
     """For a row, the pipes that auto-sync or a library call made it wait for."""
     late: dict[int, int] = field(default_factory=dict)
     """For a row that was held behind a wait, the row that let it run, or NEVER. They are in the order of running."""
+    empty: list[EmptyCall] = field(default_factory=list)
     halted: bool = False
 
     def call_at(self, index: int) -> Call | None:
@@ -170,6 +181,7 @@ class Trace:
     """The order in which the model ran the cores: (core, the row that its turn stopped before)."""
     inputs: list[bytes] | None = None
     """The arrays as they were before the launch, if they were small enough to keep."""
+    in_cpp: bool = False
 
     def __len__(self) -> int:
         return sum(len(core.rows) for core in self.cores)
@@ -181,6 +193,9 @@ class Trace:
         if not isinstance(index, int | np.integer) or not 0 <= index < len(self.cores):
             raise ValueError(f"This run has cores 0 to {len(self.cores) - 1}, so there is no core {index!r}.")
         return self.cores[index]
+
+    def at(self, who: Who) -> Instruction:
+        return self.cores[who.core].rows[who.row]
 
     @property
     def cores_at_once(self) -> int:

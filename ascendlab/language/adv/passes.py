@@ -79,7 +79,7 @@ def _apply(
         core.halt("bad-parameter", f"{name} takes the count before the scratch tensor", hint)
     count = masks.count_form(core, name, src.get_size() if count is None else count)
     if not count:
-        return
+        return operands.note_empty(core, name, dst)
     arrays, size = recipe.work(src.dtype.size, reuse)
     scratch = find_scratch(core, name, temp) if arrays else None
     chunk = scratch.nbytes // size // arrays // _CHUNK_UNIT * _CHUNK_UNIT if scratch else count

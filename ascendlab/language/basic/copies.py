@@ -53,6 +53,8 @@ def data_copy(
     nbytes = count * dst.dtype.bitwidth // 8
     if nbytes % BLOCK:
         nbytes = _round_down(core, dst, src, count)
+    if not nbytes:
+        operands.note_empty(core, "data_copy", dst)
     _issue(core, "data_copy", dst, src, nbytes, nbytes)
 
 
@@ -142,6 +144,8 @@ def _copy_blocks(core: Core, dst: Any, src: Any, params: DataCopyParams) -> None
     if number and length:
         dst_rows, src_rows = (_rows(number, length, length + gap, dst.dtype) for gap in (dst_gap, src_gap))
         _issue(core, "data_copy", dst, src, length, length, dst_rows, src_rows)
+    else:
+        operands.note_empty(core, "data_copy", dst)
 
 
 @catalog.copies(
@@ -167,6 +171,8 @@ def data_copy_pad(
             core.halt("bad-parameter", "data_copy_pad goes between GM and UB", "within UB, use data_copy or copy.")
     if shape := _exact_shape(dst if type(dst) is LocalTensor else None, dst.dtype, data_copy_params, pad_params):
         _issue(core, "data_copy_pad", dst, src, *shape)
+    else:
+        operands.note_empty(core, "data_copy_pad", dst)
 
 
 @decoded_once
@@ -242,7 +248,7 @@ def set_pad_value(padding_value: float, pos: TPosition = TPosition.MAX) -> None:
     enter().registers.pad_value = padding_value
 
 
-def _atomic_mode(core: Core, dtype: DataType) -> tuple[str]:
+def _atomic_mode(core: Core, dtype: DataType) -> tuple[str, int]:
     registers = core.registers
     if dtype is not registers.atomic_dtype:
         core.report(
@@ -250,7 +256,7 @@ def _atomic_mode(core: Core, dtype: DataType) -> tuple[str]:
             f"this copy stores {dtype} while atomic {registers.atomic} is on for {registers.atomic_dtype}",
             "call set_atomic_none() after the atomic copies, or switch it on with this type.",
         )
-    return (registers.atomic,)
+    return registers.atomic, registers.atomic_site
 
 
 def _set_atomic(core: Core, mode: str, dtype: DataType) -> None:

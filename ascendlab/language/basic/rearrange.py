@@ -154,7 +154,7 @@ def gather(
         core.report("bad-dtype", message, "use reinterpret_cast(asc.uint32).")
     form, target = _target(core, "gather", dst, count if mask is None else mask, repeat_times, 1, dst_rep_stride, True)
     if not target:
-        return
+        return operands.note_empty(core, "gather", dst)
     strides = [(1, form.width * 4 // BLOCK)] if target.pattern else None
     (offsets,) = vector.spans_of(core, "gather", form, strides, src_offset.reinterpret_cast(uint32))
     base, size = numbers.field(core, src_base, "src_base", 2**32 - 1), src.dtype.size

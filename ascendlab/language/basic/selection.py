@@ -151,7 +151,7 @@ def _issue_select(
     core, tensors = enter(), (src0, src1) if isinstance(src1, LocalTensor) else (src0,)
     form, strides = Extent(*extent).resolve(core, "select", REPEAT // dst.dtype.size, BinaryRepeatParams)
     if not form.active:
-        return
+        return operands.note_empty(core, "select", dst)
     if strides:
         masks.check_dst_stride(core, "select", dst, form, strides[0])
     target, *sources = vector.spans_of(core, "select", form, strides, dst, *tensors)

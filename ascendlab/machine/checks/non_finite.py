@@ -28,6 +28,8 @@ class Origin:
     how: str
     from_infinity: bool = False
     """It needed an infinite operand, so it counts only if the inputs were finite."""
+    infinite: bool = False
+    """What it made was an infinity, which a later instruction may turn into NaN."""
 
 
 class NonFinite(Watcher):
@@ -81,7 +83,7 @@ class NonFinite(Watcher):
             if self._scalar is not None and not np.isfinite(result[0]):
                 self.stored.append((dst, dst.addresses(), np.array([self._scalar_origin(self._scalar)])))
         elif (fresh := np.isinf(result) & np.isfinite(sources[0]) & np.isfinite(sources[1])).any():
-            origin = self._add("its atomic sum overflows")
+            origin = self._add("its atomic sum overflows", infinite=True)
             self.stored.append((dst, dst.addresses()[fresh], np.full(fresh.sum(), origin)))
 
     def moved(self, instruction: Instruction) -> None:
@@ -109,18 +111,19 @@ class NonFinite(Watcher):
                 nan |= _per_result(instruction, source != source, len(result), np.logical_or)
             for lanes, infinite in ((fresh & finite, False), (fresh & ~finite & ~nan & (result != result), True)):
                 if lanes.any():
-                    origins[lanes] = self._add(_describe(instruction, sources, int(lanes.argmax())), infinite)
+                    lane = int(lanes.argmax())
+                    origins[lanes] = self._add(_describe(instruction, sources, lane), infinite, np.isinf(result[lane]))
 
     def _scalar_origin(self, scalar: int | str) -> int:
         return scalar if isinstance(scalar, int) else self._add(scalar, "invalid value" in scalar)
 
-    def _add(self, how: str, from_infinity: bool = False) -> int:
+    def _add(self, how: str, from_infinity: bool = False, infinite: bool = False) -> int:
         """The running row as an origin. One per line is enough, as there is one finding per line."""
         row = self._core.running
         key = self._core.rows[row].site, from_infinity
         if key not in self._known:
             self._known[key] = len(self._found)
-            self._found.append(Origin(row, how, from_infinity))
+            self._found.append(Origin(row, how, from_infinity, infinite))
         return self._known[key]
 
     def _read(self, span: Span) -> Array:
@@ -149,12 +152,13 @@ class NonFinite(Watcher):
                 if origin.from_infinity and not finite_inputs:
                     continue
                 what = "NaN" if np.isnan(values[where[0]]) else "infinity"
+                made = core.rows[origin.row]
                 hint = "guard the case with compare_scalar and select, or reorder the arithmetic."
-                if span.dtype.name == "float16" and what != "NaN":
+                if made.dst and made.dst.dtype.name == "float16" and (what != "NaN" or origin.infinite):
                     hint += " A half ends at 65,504: cast to float32 first."
                 place = intervals.slices(core.arrays[span.array].name, intervals.of_indexes(where))
-                name = core.rows[origin.row].op.name
-                message = f"{what} reaches {place}, and first appears in {name}, where {origin.how}"
+                began = "comes of an infinity that " if what == "NaN" and origin.infinite else ""
+                message = f"{what} reaches {place}, and {began}first appears in {made.op.name}, where {origin.how}"
                 detail = "The device does not trap: the value just flows on."
                 core.report("non-finite", message, hint, detail, row=origin.row, severity=WARNING)
 

@@ -1,0 +1,185 @@
+"""What looks wrong in the story of a wrong element. Each rule wants evidence, since a false lead is worse than none."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ascendlab.analysis.provenance import BITWISE, Need, Provenance
+from ascendlab.analysis.story import Story, is_atomic, number
+from ascendlab.machine.dtypes import Array, uint8
+from ascendlab.machine.hardware import GM
+from ascendlab.machine.intervals import plural
+from ascendlab.machine.isa import LOAD, REDUCE, STORE, VECTOR, Instruction, Who
+
+_MOST = 3
+
+
+class Wrong(NamedTuple):
+    """An output, flattened, and the element whose story is told."""
+
+    name: str
+    got: Array
+    wanted: Array
+    wrong: Array
+    element: int
+
+
+def of(story: Story, output: Wrong) -> list[str]:
+    found = dict.fromkeys(text for rule in _RULES for text in rule(story, output))
+    return [f"Suspect: {text}" for text in list(found)[:_MOST]]
+
+
+def _reads(story: Story) -> Iterator[tuple[Who, Need]]:
+    """Each read on the way, behind scalars too, with the row that wrote what it found."""
+    for trail in (story.found, *story.behind_scalars):
+        yield from ((step.who, step.need) for step in trail.steps if step.need)
+
+
+def _source_of(trail: Provenance, need: Need) -> Who | None:
+    """The latest row that gave a need's reader any of these bytes."""
+    steps = (
+        step for step in trail.steps if step.need and (step.need.reader, step.need.span) == (need.reader, need.span)
+    )
+    return next((step.who for step in steps if step.need and np.isin(step.need.addresses, need.addresses).any()), None)
+
+
+def _empty(story: Story, output: Wrong) -> Iterator[str]:
+    """A call of no elements on a buffer, after the element was last written there and before it was read."""
+    for writer, (reader, span, *_) in _reads(story):
+        for call in story.trace.cores[reader.core].empty:
+            same_place = call.dst.space != GM and (call.dst.buffer, call.dst.start) == (span.buffer, span.start)
+            if same_place and writer.row < call.row <= reader.row:
+                yield f"{call.name} on {story.line_at(call.site)} was given no elements to work on, and did nothing."
+
+
+def _stopped_short(story: Story, output: Wrong) -> Iterator[str]:
+    store = story.trace.at(story.store).dst
+    assert store
+    stored = store.addresses() * len(output.wrong) // story.trace.arrays[store.array].nbytes
+    some_are_right = not output.wrong.take(stored, mode="clip").all()
+    for trail in (story.found, *story.behind_scalars):
+        for who, need in trail.passed_over:
+            row, source = story.trace.at(who), _source_of(trail, need)
+            assert row.dst
+            since = (step.who for step in trail.steps if step.who != who and (not source or step.who > source))
+            if row.op.kind not in (LOAD, VECTOR) or any(story.trace.at(each).site == row.site for each in since):
+                continue  # another turn of the same loop did reach it
+            if source and not story.trace.at(source).srcs and need.reduction:
+                continue  # padding, which has a note of its own
+            what = story.call(who)
+            read = f"of the {need.span.count:,} that {story.call(need.reader)} reads"
+            if row.dst.start <= need.span.start and row.dst.end <= need.addresses[0] and row.srcs:
+                yield f"{what} stops short of this element: it writes {plural(row.dst.count, 'element')}, {read}."
+            elif some_are_right and row.srcs:
+                yield f"{what} leaves this element out: it writes {plural(row.dst.count, 'element')}, {read}."
+
+
+def _short_reduction(story: Story, output: Wrong) -> Iterator[str]:
+    """A reduction that ends inside what its source's writer left, with no later call on its line for the rest."""
+    for writer, (reader, span, *_) in _reads(story):
+        row, reduction, core = story.trace.at(writer), story.trace.at(reader), story.trace.cores[reader.core]
+        if reduction.op.kind != REDUCE or core.call_at(reader.row) or not row.dst or not row.srcs or row.dst.pattern:
+            continue
+        left = row.srcs[0].count if row.op.kind == LOAD else row.dst.count - 7  # a vector count may be rounded up
+        later = (each for each in core.rows[writer.row : reader.row + 200] if each.op.kind == REDUCE)
+        rest_reduced = any(span.end <= each.srcs[0].end - 1 < row.dst.end for each in later)
+        if row.dst.start == span.start and not span.pattern and span.count < left and not rest_reduced:
+            yield (
+                f"{story.call(reader)} stops short: it takes {plural(span.count, 'element')}, "
+                f"and {story.call(writer)} left more."
+            )
+
+
+def _retyped(story: Story, output: Wrong) -> Iterator[str]:
+    """Floats that are read as another type, or the other way round, where no instruction works on their bits."""
+    for step in story.found.steps:
+        row, need = story.trace.at(step.who), step.need
+        if row.op.kind == LOAD:
+            given, read_as = story.trace.arrays[row.srcs[0].array], row.srcs[0].dtype
+            if given.dtype not in (uint8, read_as) and (given.dtype.is_float() or read_as.is_float()):
+                yield f"{story.call(step.who)} reads the {given.dtype} of {given.name} as {read_as}."
+        if not need or not row.dst or row.dst.dtype is need.span.dtype or row.op.kind == REDUCE:
+            continue
+        on_bits = {row.op.name, story.trace.at(need.reader).op.name} & set(BITWISE)
+        raw_bytes = row.op.kind in (LOAD, STORE) and row.dst.dtype is uint8
+        if (row.dst.dtype.is_float() or need.span.dtype.is_float()) and not on_bits and not raw_bytes:
+            yield (
+                f"{story.call(need.reader)} reads as {need.span.dtype} the bytes that "
+                f"{story.call(step.who)} wrote as {row.dst.dtype}. Only a cast converts."
+            )
+
+
+def _atomic(story: Story, output: Wrong) -> Iterator[str]:
+    """The first store to the element was atomic, so what the array held before the launch is part of the result."""
+    store = story.trace.at(story.store).dst
+    assert store
+    first = next(each for each in story.moments.values() if each.row.dst and each.row.dst.array == store.array)
+    if not is_atomic(first.row):
+        return
+    mode, old = first.row.args[0], first.sources[1][first.lanes[0]] if first.sources else None
+    if old is None or (old != 0 if mode == "add" else old == output.got[output.element]):
+        held = "whatever it held" if old is None else f"the {number(old)} that it held"
+        since = f", switched on at {story.line_at(first.row.args[1])}," if first.row.args[1:] else ""
+        yield (
+            f"{story.call(first.who)} is an atomic {mode}{since} so {output.name}"
+            f"[{output.element}] includes {held} before the launch. End the mode sooner, or clear the array first."
+        )
+
+
+def _rounding(story: Story, output: Wrong) -> Iterator[str]:
+    got, wanted = (values[output.wrong].astype(np.float64) for values in (output.got, output.wanted))
+    directions = {
+        "too low": got < wanted, "too high": got > wanted,
+        "too near 0": abs(got) < abs(wanted), "too far from 0": abs(got) > abs(wanted),
+    }  # fmt: skip
+    bias = next((words for words, holds in directions.items() if holds.all()), "")
+    for moment in story.moments.values():
+        row, who = moment.row, moment.who
+        if row.op.name != "cast" or story.name(who) != "cast" or moment.results is None or not moment.operands():
+            continue
+        before, after, final = float(moment.operands()[0]), float(moment.results[0]), float(output.got[output.element])
+        whole = moment.results.dtype.kind in "iu" or row.dst.dtype is row.srcs[0].dtype  # type: ignore[union-attr]
+        step = max(abs(final / after) if after else 1, 1) if whole else abs(final) / 128
+        if whole and abs(before - after) >= 1:
+            yield f"cast on {story.line(who)} saturates: {number(before)} does not fit, and becomes {number(after)}."
+        elif bias and before != after and abs(final - float(output.wanted[output.element])) <= 1.01 * step:
+            mode = getattr(row.args[-1], "name", "its scale")
+            rounds = f"rounds {number(before)} to {number(after)} with {mode}"
+            yield f"{story.call(who)} {rounds}, and every wrong element is {bias}."
+
+
+def _lost_nan(story: Story, output: Wrong) -> Iterator[str]:
+    for step in story.found.steps:
+        moment = story.moments[step.who]
+        if moment.row.op.name.startswith("compare") and moment.sources and step.need:
+            bits = np.unpackbits(step.need.bits[:1], bitorder="little")
+            lanes = 8 * step.lanes[0] + np.flatnonzero(bits)
+            if any(np.isnan(values[lanes].astype(float)).any() for values in moment.sources):
+                select = next((each for each in story.moments if story.trace.at(each).op.name == "select"), None)
+                then = f", so select on {story.line(select)} goes by a bit of 0" if select else ""
+                yield f"{story.call(step.who)} meets a NaN, for which every test is false{then}."
+
+
+def _overflow(story: Story, output: Wrong) -> Iterator[str]:
+    """One that reaches the output has a finding. This is for one that a later step hides, as 1 / inf does."""
+    for who, moment in story.moments.items() if np.isfinite(float(output.got[output.element])) else ():
+        operands = moment.operands() if moment.row.op.compute else []
+        if moment.results is None or not operands or not np.isfinite(np.array(operands, float)).all():
+            continue
+        if np.isinf(float(moment.results[0])):
+            yield f"{story.call(who)} overflows to infinity, from {number(operands[0])}."
+
+
+def _other_element(story: Story, output: Wrong) -> Iterator[str]:
+    """If the element was only copied, and its expected value stands once in the same input."""
+    rows: list[Instruction] = [moment.row for moment in story.moments.values()]
+    if story.trace.inputs and [row.op.kind for row in rows] == [LOAD, STORE]:
+        array = story.trace.arrays[rows[0].srcs[0].array]
+        values = np.frombuffer(story.trace.inputs[rows[0].srcs[0].array], array.dtype.numpy)
+        if len(places := np.flatnonzero(values == output.wanted[output.element])) == 1:
+            load = story.call(next(iter(story.moments)))
+            yield f"the expected value is {array.name}[{places[0]}], and {load} brought another element."
+
+
+_RULES = _empty, _stopped_short, _short_reduction, _retyped, _atomic, _rounding, _lost_nan, _overflow, _other_element

@@ -119,11 +119,17 @@ def _lets_s_go_on(step):
 
 
 def _auto_sync_edges(program, conflicts):
-    """Of one core's conflicts, the compiler orders V against V, and S against the other pipes."""
+    """Of one core's conflicts, the compiler orders V against V, and S against the others, unless S writes GM."""
     for (core, first), (other_core, second) in conflicts:
         steps = program[core]
-        if core == other_core and (S in (pipes := {steps[first].pipe, steps[second].pipe}) or pipes == {V}):
+        if core != other_core or _scalar_store_to_gm(steps[first]) or _scalar_store_to_gm(steps[second]):
+            continue
+        if S in (pipes := {steps[first].pipe, steps[second].pipe}) or pipes == {V}:
             yield ("end", core, first), ("start", core, second)
+
+
+def _scalar_store_to_gm(step):
+    return step.pipe == S and any(access.how == WRITE and access.array is not None for access in step.accesses)
 
 
 def _sync_all_edges(program):

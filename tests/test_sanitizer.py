@@ -86,7 +86,7 @@ WARNED = [
     ("leak", lambda a, b, x, y: asc.set_atomic_add(F32)),
     ("leak", lambda a, b, x, y: asc.set_mask_count()),
     ("non-finite", lambda a, b, x, y: (asc.muls(a, a, 1 / (b.get_value(0) - 1), 8), drain(), asc.data_copy(y, a, 8))),
-    ("cache-line-race", lambda a, b, x, y: (y.set_value(0, 1), asc.data_copy(a, y, 8))),
+    ("cache-line-race", lambda a, b, x, y: (y.set_value(0, 1), pair(E.S_MTE2), asc.data_copy(a, y, 8))),
     ("cache-line-race", lambda a, b, x, y: (y.get_value(0), asc.data_copy(y, a, 8), drain(), y.get_value(0))),
 ]
 CORRECT = [
@@ -109,7 +109,7 @@ CORRECT = [
     lambda a, b, x, y: (asc.abs(t := ub(4096), t, 64), asc.abs(t, a, 8), drain(), asc.data_copy(y, t, 8)),
     lambda a, b, x, y: (asc.muls(a, a, 1e3, 8), asc.exp(a, a, 8), asc.div(a, b, a, 8), drain(), asc.data_copy(y, a, 8)),
     lambda a, b, x, y: (asc.duplicate(a, -np.inf, 8), drain(), asc.data_copy(y, a, 8)),
-    lambda a, b, x, y: (y.set_value(0, 1), asc.data_cache_clean_and_invalid(0, y), asc.data_copy(a, y, 8)),
+    lambda a, b, x, y: (y.set_value(0, 1), asc.data_cache_clean_and_invalid(0, y), drain(), asc.data_copy(a, y, 8)),
     lambda a, b, x, y: (asc.set_flag(E.V_V), asc.set_flag(E.V_V), asc.wait_flag(E.V_V, 3)),
 ]
 

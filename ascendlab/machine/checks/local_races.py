@@ -66,10 +66,15 @@ class LocalRaces:
 
 
 def conflict(core: CoreState, row: int, other_row: int, span: Span) -> None:
-    """A row meets an unfinished access of the same core. Either the compiler orders the two, or it is a race."""
+    """A row meets an unfinished access of the same core. Either the compiler orders the two, or it is a race.
+
+    Of the scalar accesses, auto-sync leaves out one: `GlobalTensor.set_value`.
+    """
     trace, ordering = core.trace, core.ordering
     pipe, other = trace.rows[row].pipe, trace.rows[other_row].pipe
-    if (pipe, other) in trace.kind.auto_synced and (core.auto_sync or _library_orders(core, row, other_row)):
+    scalar_store = span.space == GM and trace.rows[row if pipe == S else other_row].dst is not None
+    covered = (pipe, other) in trace.kind.auto_synced and not scalar_store
+    if covered and (core.auto_sync or _library_orders(core, row, other_row)):
         trace.edges[row] = trace.edges.get(row, ()) + (other,)
     else:
         report_race(core, row, other_row, span)

@@ -60,7 +60,7 @@ RULES = {
     "fused_mul_add_relu": lambda d, a, b: max(a * d + b, 0),
     "mul_add_dst": lambda d, a, b: a * b + d,
     "leaky_relu": lambda d, a, s: a if a >= 0 else a * s,
-    "shift_left": lambda d, a, s: a << s,
+    "shift_left": lambda d, a, s: (a << s) & np.iinfo(a.dtype).max | a & np.iinfo(a.dtype).min,
     "shift_right": lambda d, a, s: a >> s,
     "axpy": lambda d, a, s: a * s + d,
 }

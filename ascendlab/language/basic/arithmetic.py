@@ -74,7 +74,9 @@ def add_deq_relu(src0: Array, src1: Array, scale: Any) -> Array:
 
 
 def shift_left(src: Array, distance: int) -> Array:
-    return (src.astype(np.int64) << distance).astype(src.dtype)
+    """A signed value keeps its sign bit, and loses the bits below it."""
+    limits, wide = np.iinfo(src.dtype), src.astype(np.int64)
+    return (((wide << distance) & limits.max) | (wide & limits.min)).astype(src.dtype)
 
 
 def shift_right(src: Array, distance: int) -> Array:
@@ -82,7 +84,10 @@ def shift_right(src: Array, distance: int) -> Array:
 
 
 def saturated(compute: Callable[..., Array], *operands: Any) -> Array:
-    return np.nan_to_num(compute(*operands))
+    """In half and bfloat16, the bits of the largest value are one less than those of infinity."""
+    result = compute(*operands)
+    bits = result.view(np.uint16) - np.isinf(result)
+    return np.where(np.isnan(result), 0, bits).view(result.dtype)
 
 
 def any_bit(values: list[Array], marks: list[Array]) -> Array:

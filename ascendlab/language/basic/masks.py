@@ -69,7 +69,7 @@ def init_soc_state() -> None:
 
 @catalog.vector("<mode>(enable_sat)")
 def set_saturation_flag(mode: SaturationMode, enable_sat: bool) -> None:
-    """With `SaturationMode.FLOAT` on, a half result that would be infinite is ±65,504, and NaN is 0."""
+    """With `SaturationMode.FLOAT` on, a half or bfloat16 result or partial sum stays finite, and NaN becomes 0."""
     core = enter()
     if numbers.member(core, mode, SaturationMode) != SaturationMode.FLOAT:
         raise NotModelledError(f"SaturationMode.{SaturationMode(mode).name} is not modelled; only FLOAT is.")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -25,21 +26,23 @@ _VALUE, _INDEX = "v", "i"
 _LAYOUTS = dict(zip(ReduceOrder, ("vi", "iv", "v", "i")))
 
 
-def _tree(groups: Array) -> Array:
+def _tree(groups: Array, add: Callable[..., Array]) -> Array:
     """Sum each row: neighbours first, then neighbouring sums, and so on, rounding to the operand's type each time."""
     while groups.shape[1] > 1:
         if groups.shape[1] % 2:
             groups = np.pad(groups, ((0, 0), (0, 1)))
-        groups = groups[:, ::2] + groups[:, 1::2]
+        groups = add(groups[:, ::2], groups[:, 1::2])
     return groups[:, 0]
 
 
-def _sum(src: Array, grouping: Grouping) -> Array:
+def _sum(src: Array, grouping: Grouping, add: Callable[..., Array] = np.add) -> Array:
     form, lanes = grouping.form, grouping.lanes
     if lanes:
-        return _tree(grouping.arrange(src, 0))
-    by_repeat = _tree(Grouping(form, form.width).arrange(src, 0))
-    return np.add.accumulate(by_repeat)[-1:] if grouping.in_turn else _tree(by_repeat[None])
+        return _tree(grouping.arrange(src, 0), add)
+    by_repeat = _tree(Grouping(form, form.width).arrange(src, 0), add)
+    if not grouping.in_turn:
+        return _tree(by_repeat[None], add)
+    return np.add.accumulate(by_repeat)[-1:] if add is np.add else reduce(add, by_repeat[:, None])
 
 
 def _extreme(best_of: Callable[..., Array], worst: float, src: Array, grouping: Grouping) -> Array:
@@ -137,7 +140,7 @@ def reduce_sum(
     dst: LocalTensor, src: LocalTensor, shared_tmp_buffer: LocalTensor, count: Mask | None = None,
     repeat_time: int | None = None, src_rep_stride: int | None = None, *, mask: Mask | None = None,
 ) -> None:  # fmt: skip
-    """dst[0] = the sum. In count form the repeats are added one after another, and in repeat form as a tree."""
+    """dst[0] = the sum. The count form adds the repeats in turn. Only the repeat form, a tree, uses the work tensor."""
     _to_one(_SUM, dst, src, shared_tmp_buffer, count if mask is None else mask, repeat_time, src_rep_stride, False)
 
 

@@ -14,7 +14,7 @@ from ascendlab.language.params import BinaryRepeatParams, UnaryRepeatParams
 from ascendlab.language.tensors import LocalTensor
 from ascendlab.machine import execute
 from ascendlab.machine.core import Core, enter
-from ascendlab.machine.dtypes import DataType, float16, float32, int16, int32, uint16, uint32
+from ascendlab.machine.dtypes import DataType, bfloat16, float16, float32, int16, int32, uint16, uint32
 from ascendlab.machine.hardware import REPEAT, V
 from ascendlab.machine.isa import VECTOR, Instruction, Op, Span
 from ascendlab.machine.patterns import Form
@@ -78,7 +78,7 @@ def spans_of(core: Core, name: str, form: Form, strides: list[Strides] | None, *
 def issue(
     core: Core, op: Op, dst: Span, srcs: tuple[Span, ...], args: tuple[Any, ...] = (), scratch: Span | None = None
 ) -> None:
-    if core.registers.vector.saturate and dst.dtype is float16:
+    if core.registers.vector.saturate and dst.dtype in (float16, bfloat16):
         op = _saturating(op)
     core.issue(Instruction(op, V, core.site, dst, srcs, args, None, scratch))
 
@@ -108,8 +108,10 @@ def _in_turn(op: Op) -> Op:
 
 @cache
 def _saturating(op: Op) -> Op:
+    """A sum saturates after each of its additions, and not only at the end."""
     assert op.compute
-    return replace(op, compute=partial(arithmetic.saturated, op.compute))
+    compute = partial(op.compute, add=partial(arithmetic.saturated, np.add)) if op.name.endswith("_sum") else op.compute
+    return replace(op, compute=partial(arithmetic.saturated, compute))
 
 
 def _elementwise(
@@ -250,7 +252,8 @@ muls = _row("muls", "scalar", _NUMBERS, "src * scalar", np.multiply, symbol="*")
 maxs = _row("maxs", "scalar", _NUMBERS, "max(src, scalar)", np.maximum)
 mins = _row("mins", "scalar", _NUMBERS, "min(src, scalar)", np.minimum)
 leaky_relu = _row("leaky_relu", "scalar", FLOATS, "src if src >= 0 else src * scalar", _a.leaky_relu)
-shift_left = _row("shift_left", "scalar", _INTS, "src << scalar", _a.shift_left, arguments=_shift_distance)
+shift_left = _row("shift_left", "scalar", _INTS, "src << scalar, but a signed value keeps its sign bit", _a.shift_left,
+                  arguments=_shift_distance)
 shift_right = _row("shift_right", "scalar", _INTS, "src >> scalar", _a.shift_right, arguments=_shift_distance,
                    also=(_ROUNDING,))
 axpy = _row("axpy", "scalar", FLOATS, "src * scalar + dst", _a.axpy, reads_dst=True, mixed=_WIDENS)

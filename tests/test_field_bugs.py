@@ -42,8 +42,8 @@ def test_buffers_exceed_ub():
             each.free_tensor(each.alloc_tensor(F32))
 
     finding = only(launch(kernel, 8448), "ub-overflow")
-    assert finding.message == "`out_z` does not fit: 202,752 bytes asked, 196,608 available"
-    assert "8,192 floats" in finding.hint and "in_y" in finding.detail
+    assert finding.message == "`out_z` does not fit: 202,752 bytes asked, 188,160 available"
+    assert "7,840 floats" in finding.hint and "in_y" in finding.detail
     silent(launch(kernel, 8192))
 
 
@@ -56,12 +56,12 @@ def test_no_room_for_hidden_scratch():
         drain()
         asc.data_copy(gm(y), result, 64)
 
-    assert "384 bytes of scratch, and 128 bytes" in only(launch(kernel, blank(64), 12272), "no-scratch").message
+    assert "384 bytes of scratch, and 0 bytes" in only(launch(kernel, blank(64), 12272), "no-scratch").message
     silent(launch(kernel, blank(64), 12256))
 
 
 def test_fixed_buffers_exceed_ub():
-    with pytest.raises(TilingError, match="exceed UB by 3,392 bytes"):
+    with pytest.raises(TilingError, match="exceed UB by 11,840 bytes"):
         kernels.layernorm.run(floats((1, 25000)), floats(25000), floats(25000))
 
 

@@ -64,8 +64,7 @@ def cores_or_all(cores: int | None) -> int:
 
 
 def usable_ub() -> int:
-    """The UB that a kernel may use: what the host is told, less the 8 KiB that some calls overwrite."""
-    return Device.current().chip.host_ub_bytes - 8192
+    return Device.current().chip.usable_ub_bytes
 
 
 def buffer_count(buffers: int, most: int) -> int:

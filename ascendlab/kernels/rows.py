@@ -4,7 +4,6 @@ from bisect import bisect_right
 from collections.abc import Callable
 
 from ascendlab.kernels import host
-from ascendlab.launch import Device
 from ascendlab.machine.dtypes import Array
 from ascendlab.tiling import TilingError, rows_that_fit
 from ascendlab.tiling.base import whole
@@ -36,7 +35,7 @@ def plan(
         longest = bisect_right(range(1, room), room, key=lambda length: needs(unit, length))
         reason = "A row is never split between tiles." if unit == 1 else f"A tile holds at least {unit} whole rows."
         try:
-            rows_that_fit(1, weight_bytes, Device.current().chip.ub_bytes)
+            rows_that_fit(1, weight_bytes, room)
         except TilingError as error:
             reason = str(error)
         raise TilingError(f"A row of {h:,} elements is too long for UB: the limit is {longest:,}. {reason}")

@@ -1,4 +1,7 @@
-"""Reports about UB running out."""
+"""Reports about UB running out.
+
+Their advice keeps to `Chip.usable_ub_bytes`. A buffer in the reserved part is reported only when a call overwrites it.
+"""
 
 from ascendlab.machine.core import Core
 from ascendlab.machine.findings import Finding
@@ -18,11 +21,13 @@ def report_overflow(core: Core, region: Region) -> None:
 def _describe(core: Core, region: Region, finding: Finding) -> None:
     """Written when the core ends, since by then every buffer and its type is known."""
     regions = [each for each in core.trace.regions if each.kind != "scratch"]
-    asked, room = max(each.end for each in regions), core.chip.ub_bytes
+    asked, room = max(each.end for each in regions), core.chip.usable_ub_bytes
     finding.message = f"`{region.name}` does not fit: {asked:,} bytes asked, {room:,} available"
     width = max(len(each.name) for each in regions)
     table = [f"  {each.name:<{width}}  {each.buffers} x {each.buffer_bytes:,} bytes" for each in regions[:12]]
-    finding.detail = "\n".join([*table, "The device does not check: it faults at the first access past the end."])
+    whole = f"UB has {core.chip.ub_bytes:,} bytes, of which Ascend C reserves the top {core.chip.ub_bytes - room:,}."
+    rule = "The device does not check: it faults at the first access past the end."
+    finding.detail = "\n".join([*table, whole, rule])
     largest = max(regions, key=lambda each: each.buffer_bytes)
     growing = [each for each in regions if each.buffer_bytes * 8 >= largest.buffer_bytes]
     fixed = sum(each.end - each.start for each in regions if each not in growing)
@@ -43,9 +48,9 @@ def need_reserved(core: Core, name: str) -> None:
         if start < region.end <= core.chip.ub_bytes and region.kind != "scratch" and not region.retired:
             core.report(
                 "no-scratch",
-                f"{name} overwrites the top 8 KiB of UB, from byte {start:,}, "
-                f"and `{core.names.of(region)}` reaches byte {region.end:,}",
-                f"keep all buffers below byte {start:,}.",
+                f"{name} overwrites the reserved top 8 KiB of UB, and `{core.names.of(region)}` reaches into it, "
+                f"to byte {region.end:,}",
+                f"keep all buffers within the {core.chip.usable_ub_bytes:,} bytes that a kernel may use.",
                 "The call does not ask TPipe for that space, so the device would corrupt the buffer without a word.",
             )
             return

@@ -21,8 +21,10 @@ def _facts(trace: Trace) -> list[tuple[str, str]]:
     use = usage.of(trace)
     scratch = f", and {use.scratch_bytes:,} borrowed as scratch" if use.scratch_bytes else ""
     idle = f"; {plural(use.idle_cores, 'core')} idle" if use.idle_cores else ""
+    usable = trace.chip.usable_ub_bytes
+    over = f" ({use.ub_bytes - usable:,} too many)" if use.ub_bytes > usable else ""
     return [
-        ("UB", f"{use.ub_bytes:,} of {trace.chip.ub_bytes:,} bytes{scratch}"),
+        ("UB", f"{use.ub_bytes:,} of {usable:,} usable bytes{over}{scratch}"),
         ("GM", f"{use.read_bytes:,} bytes read, {use.written_bytes:,} written"),
         ("work", f"{plural(use.tiles, 'tile')} on the busiest core{idle}"),
     ]

@@ -99,13 +99,18 @@ class Chip:
         return {name: {each[:2]: each.pipe for each in self.routes if {*each[:2]} <= reach[name]} for name in reach}
 
     @property
+    def usable_ub_bytes(self) -> int:
+        """The UB that a kernel may use. Ascend C reserves the rest: 8 KiB for calls such as `select`, and 256 bytes."""
+        return max(self.ub_bytes - 8192 - 256, 0)
+
+    @property
     def host_ub_bytes(self) -> int:
-        """The UB size that host tiling code is told."""
+        """The UB size that host tiling code is told. It includes the reserved 8 KiB."""
         return self.ub_bytes - 256
 
     @property
     def stack_end(self) -> int:
-        """Where the free UB that library calls borrow ends."""
+        """How far a library call that is given no scratch tensor can reach, into the reserved part."""
         return self.ub_bytes - 128
 
     @property
@@ -117,12 +122,14 @@ class Chip:
     def named(name: str) -> "Chip":
         """The chip called `name`, such as "910B3" or "Ascend910B3"."""
         short = str(name).upper().removeprefix("ASCEND").replace("_", "-")
-        if short not in _CORES_AND_CLOCK:
-            raise ValueError(f"The chip {name!r} is not modelled; choose one of {', '.join(_CORES_AND_CLOCK)}.")
-        return Chip(short, *_CORES_AND_CLOCK[short])
+        if short not in _MODELS:
+            raise ValueError(f"The chip {name!r} is not modelled; choose one of {', '.join(_MODELS)}.")
+        cores, clock_mhz, l2_mib = _MODELS[short]
+        return Chip(short, cores, clock_mhz, l2_bytes=l2_mib * 2**20)
 
 
-_CORES_AND_CLOCK = {
-    "910B1": (48, 1850), "910B2": (48, 1800), "910B2C": (48, 1800),
-    "910B3": (40, 1800), "910B4": (40, 1500), "910B4-1": (40, 1500),
+_MODELS = {
+    "910B1": (48, 1850, 192), "910B2": (48, 1800, 192), "910B2C": (48, 1800, 192),
+    "910B3": (40, 1800, 192), "910B4": (40, 1500, 96), "910B4-1": (40, 1500, 168),
 }  # fmt: skip
+"""Vector cores, the clock in MHz, and L2 in MiB."""

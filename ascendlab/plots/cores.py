@@ -225,7 +225,8 @@ def chip(run: Run) -> list[Panel]:
     part(0.2, 99.8, 1, 15, palette.PALE, f"GM, global memory: gigabytes, shared by all cores. It holds {names}")
     part(0.2, 66, 36, 99, palette.WHITE)
     panel.labels.append(Label(64.5, 40, "one core", "right", palette.GREY, 12))
-    part(4, 46, 45, 65, palette.PALE, "UB, the core's own memory", f"{use.ub_bytes:,} of {model.ub_bytes:,} bytes used")
+    taken = f"{use.ub_bytes:,} of {model.usable_ub_bytes:,} usable bytes"
+    part(4, 46, 45, 65, palette.PALE, "UB, the core's own memory", taken)
     issued = f"{plural(use.vector_instructions, 'instruction')} in all"
     part(4, 46, 78, 95, palette.GREEN, "V: arithmetic, 256 bytes at a time", issued)
     part(49, 64, 60, 95, palette.GREY, "S: runs your", "code, and gives", "the others", "their orders")

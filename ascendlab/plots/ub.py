@@ -15,14 +15,16 @@ _MOST_STEPS = 130
 
 
 def address_map(run: Run, core: int) -> list[Panel]:
-    """All of UB against its capacity, then the part in use, enlarged."""
-    trace, capacity = run.trace.core(core), run.trace.chip.ub_bytes
+    """All of UB, with the reserved part at its top, then the part in use, enlarged."""
+    trace, capacity, usable = run.trace.core(core), run.trace.chip.ub_bytes, run.trace.chip.usable_ub_bytes
     owned = [region for region in trace.regions if region.kind != "scratch"]
     scratch = usage.scratch_used(trace)
     taken = intervals.merge((region.start, region.end) for region in owned)
     reach = max([end for _, end in taken + scratch], default=0)
-    free = intervals.total(intervals.gaps(taken, capacity))
-    title = f"UB of core {core}: buffers take {intervals.total(taken):,} of {capacity:,} bytes, and {free:,} are free"
+    free = intervals.total(intervals.gaps(taken, usable))
+    title = (
+        f"UB of core {core}: buffers take {intervals.total(taken):,} of {usable:,} usable bytes, and {free:,} are free"
+    )
     whole = Panel(title, 26, (0, max(capacity, reach) * 1.002))
     whole.x_ticks = [(at * 1024, f"{text} KiB") for at, text in scene.ticks(0, whole.x_range[1] / 1024)]
     whole.boxes.append(Box(0, capacity, 0, 1, palette.PALE))
@@ -30,13 +32,15 @@ def address_map(run: Run, core: int) -> list[Panel]:
     whole.keys = [Key(_size_of(region), colours[region]) for region in owned[:_MOST_KEYS]]
     if scratch:
         whole.keys.append(Key(f"scratch, borrowed from the free part: {intervals.total(scratch):,}", palette.SCRATCH))
-    whole.keys.append(Key("free", palette.PALE))
+    whole.keys += [Key("free", palette.PALE), Key(f"reserved: {capacity - usable:,}", palette.PALE, palette.GREY)]
     _draw_regions(whole, owned, scratch, colours)
-    whole.label_box(Box(reach, capacity, 0, whole.y_range[1], palette.PALE), "free")
+    whole.label_box(Box(reach, usable, 0, whole.y_range[1], palette.PALE), "free")
+    whole.boxes.append(Box(usable, capacity, 0, whole.y_range[1], None, hatch=palette.GREY))
+    if (over := max([end for _, end in taken], default=0) - usable) > 0:
+        whole.alert = f"{over:,} bytes do not fit" if reach > capacity else f"{over:,} bytes lie in the reserved part"
     if reach > capacity:
-        whole.alert = f"{reach - capacity:,} bytes do not fit"
         whole.boxes.append(Box(*whole.visible(capacity, reach), 0, whole.y_range[1], None, hatch=palette.FAULT))
-    whole.lines.append(Line(((capacity, 0), (capacity, whole.y_range[1])), width=2))
+    whole.lines.append(Line(((usable, 0), (usable, whole.y_range[1])), width=2))
     if not 0 < reach <= capacity / 2:
         return [whole]
     part = Panel("The part in use", 26, (0, reach), x_label="address in UB (bytes)", x_ticks=scene.ticks(0, reach))

@@ -1,5 +1,6 @@
 """Inside vector work: the lanes of one instruction, and the passes of a library call."""
 
+from bisect import bisect_left
 from collections.abc import Callable
 
 import numpy as np
@@ -81,6 +82,14 @@ def passes(run: Run) -> list[Panel]:
         sizes, rule = _rule(call)
     except tiling.TilingError as error:
         return [scene.notice(f"The host has no tiling for this shape: {error}")]
+
+    def rows_at(scratch: int) -> int:
+        try:
+            return rule(scratch)
+        except tiling.TilingError:
+            return 0
+
+    least = bisect_left(range(sizes.min_value), 1, key=rows_at)  # LayerNorm's own minimum is more than floats need
     right = max(sizes.max_value, call.scratch_bytes) * 1.12
     main, tail = divmod(rows, max(per_pass, 1))
     title = (
@@ -92,16 +101,13 @@ def passes(run: Run) -> list[Panel]:
     panel.keys = [Key("rows per pass that the host's rule gives", palette.GREEN), Key("this run", palette.SCRATCH)]
     points: list[tuple[float, float]] = []
     for scratch in np.linspace(0, right, 380).astype(int).tolist():
-        try:
-            level = rule(scratch)
-        except tiling.TilingError:
-            level = 0
+        level = rows_at(scratch)
         if not points or level != points[-1][1]:
             points += [(scratch, points[-1][1] if points else 0), (scratch, level)]
     panel.lines.append(Line((*points, (right, points[-1][1])), palette.GREEN, 2))
-    for word, at, align, nudge in (("least", sizes.min_value, "left", 4), ("most", sizes.max_value, "right", -4)):
+    for word, at, align, nudge in (("least", least, "left", 4), ("most", sizes.max_value, "right", -4)):
         panel.lines.append(Line(((at, 0), (at, rows * 1.15)), palette.GREY, dashed=True))
-        if word == "least" or sizes.max_value - sizes.min_value > 200 * panel.pixel:
+        if word == "least" or sizes.max_value - least > 200 * panel.pixel:
             panel.labels.append(Label(at + nudge * panel.pixel, rows * 1.08, f"{word}: {at:,}", align, palette.GREY))
     panel.marks.append(Mark(call.scratch_bytes, per_pass, palette.SCRATCH, size=13))
     return [panel]

@@ -1,11 +1,29 @@
-"""What the judges of host functions share."""
+"""What the lessons' exercises share."""
 
 import operator
+from dataclasses import dataclass
 from typing import Any
 
 from ascendlab.analysis.comparison import compare
+from ascendlab.exercises import sources
 from ascendlab.exercises.cases import Wrong
+from ascendlab.exercises.exercise import Edits, Exercise
 from ascendlab.launch import Run
+from ascendlab.machine.hardware import Chip
+
+UB_LIMITS = (Chip().usable_ub_bytes, Chip().ub_bytes)
+"""The limit that the course teaches, and all of UB. Workbooks of 0.1.0 ask for the second, so it earns marks too."""
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Revised(Exercise):
+    """An exercise with another starter in workbooks of 0.1.0. That one, untouched, is not an attempt either."""
+
+    old_starter: Edits
+
+    def is_starter(self, answer: Any) -> bool:
+        old = self.answer_from(sources.edited(self.starter, self.old_starter), "the starter")
+        return super().is_starter(answer) or sources.fingerprint(answer) == sources.fingerprint(old)
 
 
 def whole_number(value: Any, what: str, least: int = 1, most: int = 10**7) -> int:

@@ -7,7 +7,7 @@ from numpy.random import Generator
 from ascendlab.analysis import usage
 from ascendlab.exercises import rules
 from ascendlab.exercises.cases import Case, Output, distinct
-from ascendlab.exercises.course.common import whole_number
+from ascendlab.exercises.course.common import UB_LIMITS, whole_number
 from ascendlab.exercises.exercise import Exercise
 from ascendlab.language import api as asc
 from ascendlab.launch import Run, jit
@@ -35,7 +35,7 @@ def _try_tile(buffers: int, size: int, tile: Any) -> Run:
 
 
 def _layouts(rng: Generator) -> Iterator[Case]:
-    for buffers, size in ((2, 4), (3, 2), (6, 4), (5, 4), (7, 2), (int(rng.integers(9, 16)), 4)):
+    for buffers, size in ((2, 4), (3, 2), (6, 4), (5, 4), (7, 2), (11, 4), (int(rng.integers(9, 16)), 4)):
         yield Case(
             f"{plural(buffers, 'buffer')} of {size}-byte elements",
             buffers,
@@ -46,8 +46,12 @@ def _layouts(rng: Generator) -> Iterator[Case]:
 
 
 def _fills_ub(run: Run, case: Case) -> str | None:
-    free = run.trace.chip.ub_bytes - usage.of(run.trace).ub_bytes
-    return None if free < 32 * case.args[0] else f"{free:,} bytes of UB are left, so a longer tile would fit."
+    used, usable = usage.of(run.trace).ub_bytes, UB_LIMITS[0]
+    if any(0 <= limit - used < 32 * case.args[0] for limit in UB_LIMITS):
+        return None
+    if used > usable:
+        return f"The buffers take {used:,} bytes, and a kernel may use {usable:,}."
+    return f"{usable - used:,} bytes of UB are left, so a longer tile would fit."
 
 
 EXERCISES = [
@@ -115,13 +119,13 @@ EXERCISES = [
         "The largest tile that fits",
         """
         A kernel has `buffers` buffers in all, each holding one tile of elements of `size` bytes. Return the most
-        elements that a tile can have. UB has 196,608 bytes, and a tile must be a whole number of 32-byte blocks. This
-        is host code: an ordinary Python function.
+        elements that a tile can have. A kernel may use 188,160 bytes of UB, and a tile must be a whole number of
+        32-byte blocks. This is host code: an ordinary Python function.
         """,
         """
         def largest_tile(buffers, size):
             ### BEGIN SOLUTION
-            blocks = 196_608 // buffers // 32
+            blocks = 188_160 // buffers // 32
             return blocks * 32 // size
             #> return 256
             ### END SOLUTION
@@ -131,21 +135,21 @@ EXERCISES = [
             "How many bytes can each buffer have? How many whole blocks is that?",
             "`init_buffer` rounds each size up to 32 bytes, "
             "so round down to whole blocks before you turn bytes into elements.",
-            "`blocks = 196_608 // buffers // 32`, and then blocks to bytes to elements.",
+            "`blocks = 188_160 // buffers // 32`, and then blocks to bytes to elements.",
         ],
-        "Five buffers could have 39,321 bytes each, which is 9,830 floats. But that is not whole blocks, "
-        "and five times "
-        "the rounded size does not fit. The answer is 9,824.",
+        "Eleven buffers could have 17,105 bytes each, which is 4,276 floats. But that is not whole blocks, "
+        "and eleven times the rounded size is more than 188,160. The answer is 4,272.",
         kind="tune",
         budget=[_fills_ub],
         plot="buffers",
         wrong={
-            "not whole blocks": {"blocks * 32 // size": "196_608 // buffers // size"},
+            "not whole blocks": {"blocks * 32 // size": "188_160 // buffers // size"},
             "bytes for elements": {"blocks * 32 // size": "blocks * 32"},
+            "part of the reserved UB": {"188_160": "192_000"},
             "always floats": {"// size": "// 4"},
         },
         alternative={
-            "blocks * 32 // size": "max(t for t in range(0, 10**5, 32 // size) if buffers * t * size <= 196_608)"
+            "blocks * 32 // size": "max(t for t in range(0, 10**5, 32 // size) if buffers * t * size <= 188_160)"
         },
     ),
 ]

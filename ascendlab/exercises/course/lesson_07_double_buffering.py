@@ -7,7 +7,7 @@ from numpy.random import Generator
 
 from ascendlab.exercises import rules
 from ascendlab.exercises.cases import Case, Output, distinct
-from ascendlab.exercises.course.common import right, whole_numbers
+from ascendlab.exercises.course.common import UB_LIMITS, Revised, right, whole_numbers
 from ascendlab.exercises.exercise import Exercise
 from ascendlab.kernels.stages import copy_in, copy_out, view
 from ascendlab.language import api as asc
@@ -47,7 +47,7 @@ def _tunings(rng: Generator) -> Iterator[Case]:
 
 def _beats_one_buffer(run: Run, case: Case) -> str | None:
     x = np.zeros(case.args[0], np.float32)
-    single = _run_tanh(x, 16_384, 1).timing.core_us
+    single = max(_run_tanh(x, limit // 12, 1).timing.core_us for limit in UB_LIMITS)
     ratio = run.timing.core_us / single
     return (
         None
@@ -64,22 +64,22 @@ def _sinhs(rng: Generator) -> Iterator[Case]:
 
 
 EXERCISES = [
-    Exercise(
+    Revised(
         "choose_tiling",
         "Reach an overlap within UB",
         """
         A tanh kernel handles `n` floats on one core. It has an input queue and an output queue of `buffers` buffers
-        each, and one more tile of scratch. Return `(tile, buffers)` so that it fits in UB and copying and computing
-        overlap by at least 60%. Tiny tiles do not count: it may take at most 1.25 times as long as with one buffer of
-        the largest tile. `n` is 8,192 or more, and no one tile suits every `n`: a pipeline needs about four tiles
-        to fill.
+        each, and one more tile of scratch. Return `(tile, buffers)` so that it fits in the 188,160 usable bytes of UB,
+        and copying and computing overlap by at least 60%. Tiny tiles do not count: it may take at most 1.25 times as
+        long as with one buffer of the largest tile. `n` is 8,192 or more, and no one tile suits every `n`: a pipeline
+        needs about four tiles to fill.
         """,
         """
         def choose_tiling(n):
             ### BEGIN SOLUTION
-            largest = 196_608 // (5 * 4) // 32 * 32
+            largest = 188_160 // (5 * 4) // 32 * 32
             return min(n // 4, largest), 2
-            #> return 16_384, 1
+            #> return 15_680, 1
             ### END SOLUTION
         """,
         _tunings,
@@ -88,7 +88,7 @@ EXERCISES = [
             "how many tiles must fit in UB? And how much can overlap if the array is only two tiles long?",
             "The first load and the last store have nothing to hide behind. A core needs several tiles, "
             "each as large as it can be.",
-            "Two buffers, and `min(n // 4, largest)`, where five tiles of `largest` floats fit in 196,608 bytes.",
+            "Two buffers, and `min(n // 4, largest)`, where five tiles of `largest` floats fit in 188,160 bytes.",
         ],
         "The tile is squeezed from both sides. UB limits it on a long array. "
         "On a short one the pipeline must have enough "
@@ -97,13 +97,14 @@ EXERCISES = [
         budget=[rules.overlaps(0.6), _beats_one_buffer],
         plot="timeline",
         wrong={
-            "two buffers of the old tile": {"min(n // 4, largest)": "16_384"},
+            "two buffers of the old tile": {"min(n // 4, largest)": "15_680"},
             "always the largest tile": {"min(n // 4, largest)": "largest"},
             "one tile for all lengths": {"min(n // 4, largest)": "4096"},
             "tiny tiles": {"min(n // 4, largest)": "512"},
             "one buffer": {"largest), 2": "largest), 1"},
         },
         alternative={"min(n // 4, largest), 2": "min(n // 4, 6144), 2 if n < 20_000 else 3"},
+        old_starter={"15_680": "16_384"},
     ),
     Exercise(
         "fused_sinh",

@@ -5,6 +5,7 @@ from numpy.random import Generator
 
 from ascendlab.exercises import rules
 from ascendlab.exercises.cases import Case, Output, distinct
+from ascendlab.exercises.course.common import Revised
 from ascendlab.exercises.exercise import Exercise
 from ascendlab.machine.intervals import plural
 
@@ -34,8 +35,13 @@ def _columns(rng: Generator) -> Iterator[Case]:
         )
 
 
-def _pair(event: str, indent: int = 8) -> str:
-    return "".join(f"{' ' * indent}asc.{call}_flag(asc.HardEvent.{event}, 0)\n" for call in ("set", "wait"))
+def _fetch(event: str, name: str) -> str:
+    return f"        {name} = pipe.fetch_event_id(asc.HardEvent.{event})\n"
+
+
+def _pair(event: str, name: str) -> str:
+    calls = (f"        asc.{call}_flag(asc.HardEvent.{event}, {name})\n" for call in ("set", "wait"))
+    return _fetch(event, name) + "".join(calls)
 
 
 _LAST_PAIR = "    order(asc.HardEvent.V_MTE3)\n    asc.data_copy(view(means"
@@ -46,7 +52,7 @@ EXERCISES = [
         "Scale in place, with flags",
         """
         Compute `x[:] *= alpha` for any `n`, in a single TBuf that all three pipes use in turn. Order them with flags:
-        no queue, and no `PIPE_ALL`.
+        no queue, and no `PIPE_ALL`. Fetch each flag's id from `pipe`.
         """,
         """
         from ascendlab.kernels.stages import my_elements, view
@@ -65,21 +71,25 @@ EXERCISES = [
                 exact = asc.DataCopyExtParams(1, count * 4, 0, 0, 0)
                 asc.data_copy_pad(values, view(x, at, count), exact, asc.DataCopyPadExtParams(asc.float32))
                 ### BEGIN SOLUTION
-                asc.set_flag(asc.HardEvent.MTE2_V, 0)
-                asc.wait_flag(asc.HardEvent.MTE2_V, 0)
+                loaded = pipe.fetch_event_id(asc.HardEvent.MTE2_V)
+                asc.set_flag(asc.HardEvent.MTE2_V, loaded)
+                asc.wait_flag(asc.HardEvent.MTE2_V, loaded)
                 asc.muls(values, values, alpha, count)
-                asc.set_flag(asc.HardEvent.V_MTE3, 0)
-                asc.wait_flag(asc.HardEvent.V_MTE3, 0)
+                computed = pipe.fetch_event_id(asc.HardEvent.V_MTE3)
+                asc.set_flag(asc.HardEvent.V_MTE3, computed)
+                asc.wait_flag(asc.HardEvent.V_MTE3, computed)
                 asc.data_copy_pad(view(x, at, count), values, exact)
-                asc.set_flag(asc.HardEvent.MTE3_MTE2, 0)
-                asc.wait_flag(asc.HardEvent.MTE3_MTE2, 0)
+                stored = pipe.fetch_event_id(asc.HardEvent.MTE3_MTE2)
+                asc.set_flag(asc.HardEvent.MTE3_MTE2, stored)
+                asc.wait_flag(asc.HardEvent.MTE3_MTE2, stored)
                 #> ...  # scale the tile, store it, and make the buffer safe for the next one
                 ### END SOLUTION
         """,
         _scalings,
         [
             "The buffer goes round a ring of three pipes. Which pipe has it last, and which needs it next?",
-            "Each hand-over from pipe A to pipe B needs `set_flag` and `wait_flag` of `HardEvent.A_B`.",
+            "Each hand-over from pipe A to pipe B needs `set_flag` and `wait_flag` of `HardEvent.A_B`, "
+            "with the id that `pipe.fetch_event_id` gives for that event.",
             "A pair of MTE2_V, `muls`, a pair of V_MTE3, the store, and a pair of MTE3_MTE2.",
         ],
         "Here MTE3_MTE2 is really needed, "
@@ -88,17 +98,14 @@ EXERCISES = [
         budget=[rules.on_the_vector_pipe, rules.no_full_barrier, rules.at_most(0, "enque calls", "enque")],
         plot="timeline",
         wrong={
-            "no flag going back": {
-                "MTE3_MTE2, 0)\n        "
-                "asc.wait_flag(asc.HardEvent.MTE3_MTE2": "V_S, 0)\n        asc.wait_flag(asc.HardEvent.V_S"
-            },
+            "no flag going back": {"MTE3_MTE2": "V_S"},
             "the wrong pipe is awaited": {"MTE3_MTE2": "V_MTE2"},
             "an event the wrong way round": {"HardEvent.MTE2_V": "HardEvent.V_MTE2"},
-            "a full barrier": {_pair("V_MTE3"): "        asc.pipe_barrier(asc.PipeID.PIPE_ALL)\n"},
+            "a full barrier": {_pair("V_MTE3", "computed"): "        asc.pipe_barrier(asc.PipeID.PIPE_ALL)\n"},
         },
         alternative={"MTE3_MTE2": "MTE3_S"},
     ),
-    Exercise(
+    Revised(
         "rectify",
         "Flags going back",
         "This should compute `y[:] = np.maximum(x, 0)` in tiles of 64. It is right for one tile. Mend it with flags.",
@@ -115,17 +122,21 @@ EXERCISES = [
             values, result = x_space.get(asc.float32), y_space.get(asc.float32)
             for at in range(0, n, 64):
                 asc.data_copy(values, view(x, at, 64), 64)
-                asc.set_flag(asc.HardEvent.MTE2_V, 0)
-                asc.wait_flag(asc.HardEvent.MTE2_V, 0)
+                loaded = pipe.fetch_event_id(asc.HardEvent.MTE2_V)
+                asc.set_flag(asc.HardEvent.MTE2_V, loaded)
+                asc.wait_flag(asc.HardEvent.MTE2_V, loaded)
                 asc.relu(result, values, 64)
-                asc.set_flag(asc.HardEvent.V_MTE3, 0)
-                asc.wait_flag(asc.HardEvent.V_MTE3, 0)
+                computed = pipe.fetch_event_id(asc.HardEvent.V_MTE3)
+                asc.set_flag(asc.HardEvent.V_MTE3, computed)
+                asc.wait_flag(asc.HardEvent.V_MTE3, computed)
                 asc.data_copy(view(y, at, 64), result, 64)
                 ### BEGIN SOLUTION
-                asc.set_flag(asc.HardEvent.V_MTE2, 0)
-                asc.wait_flag(asc.HardEvent.V_MTE2, 0)
-                asc.set_flag(asc.HardEvent.MTE3_V, 0)
-                asc.wait_flag(asc.HardEvent.MTE3_V, 0)
+                consumed = pipe.fetch_event_id(asc.HardEvent.V_MTE2)
+                asc.set_flag(asc.HardEvent.V_MTE2, consumed)
+                asc.wait_flag(asc.HardEvent.V_MTE2, consumed)
+                stored = pipe.fetch_event_id(asc.HardEvent.MTE3_V)
+                asc.set_flag(asc.HardEvent.MTE3_V, stored)
+                asc.wait_flag(asc.HardEvent.MTE3_V, stored)
                 #>
                 ### END SOLUTION
         """,
@@ -143,10 +154,11 @@ EXERCISES = [
         plot="timeline",
         wrong={
             "only the input is protected": {"MTE3_V": "V_S"},
-            "only the output is protected": {_pair("V_MTE2"): ""},
-            "sets without waits": {"        asc.wait_flag(asc.HardEvent.V_MTE2, 0)\n": ""},
+            "only the output is protected": {_pair("V_MTE2", "consumed"): ""},
+            "sets without waits": {"        asc.wait_flag(asc.HardEvent.V_MTE2, consumed)\n": ""},
         },
-        alternative={_pair("V_MTE2"): "", "MTE3_V": "MTE3_MTE2"},
+        alternative={_pair("V_MTE2", "consumed"): "", "MTE3_V": "MTE3_MTE2"},
+        old_starter={_fetch("MTE2_V", "loaded"): "", _fetch("V_MTE3", "computed"): "", "loaded": "0", "computed": "0"},
     ),
     Exercise(
         "scale_and_average",

@@ -8,7 +8,7 @@ from numpy.random import Generator
 from ascendlab import kernels, tiling
 from ascendlab.exercises import rules
 from ascendlab.exercises.cases import Case, Output, distinct
-from ascendlab.exercises.course.common import right, whole_number
+from ascendlab.exercises.course.common import Revised, right, whole_number
 from ascendlab.exercises.exercise import Exercise
 from ascendlab.kernels.stages import copy_in, copy_out, view
 from ascendlab.language import api as asc
@@ -78,7 +78,7 @@ def _heights(rng: Generator) -> Iterator[Case]:
 
 def _as_many_as_fit(run: Run, case: Case) -> str | None:
     h, core, chip = case.args[0], run.trace.cores[0], run.trace.chip
-    free = min(chip.reserved_start, chip.stack_end - 12 * h) - core.regions[3].end
+    free = chip.usable_ub_bytes - 12 * h - core.regions[3].end
     return None if free < 8 * h else f"There is room for {free // (8 * h)} more of these rows in each tile."
 
 
@@ -220,42 +220,41 @@ EXERCISES = [
             "result, betas, h)": "asc.fused_mul_add(result, gammas, betas, h)"
         },
     ),
-    Exercise(
+    Revised(
         "rows_per_tile",
         "More rows than fit",
         """
         A kernel calls `adv.layernorm` on tiles of whole rows of `h` floats. It has one input buffer and one output
         buffer of a tile each, `gamma` and `beta`, and 1,024 bytes for the means and variances. It passes no scratch
-        tensor. Return the most rows that a tile can have, given the two limits in the section on scratch above.
+        tensor. Return the most rows that a tile can have, if all that the kernel needs must fit in the 188,160 usable
+        bytes of UB.
         """,
         """
         def rows_per_tile(h):
             fixed = 2 * h * 4 + 1024
             ### BEGIN SOLUTION
-            room = min(188_416, 196_480 - 3 * h * 4)
-            #> room = 196_608
+            room = 188_160 - 3 * h * 4
+            #> room = 188_160
             ### END SOLUTION
             return (room - fixed) // (2 * h * 4)
         """,
         _heights,
         [
             "The buffers fit. What else needs UB, though no line of the kernel asks for it?",
-            "The call borrows at least three rows of floats, between the last buffer and byte 196,480. "
-            "It also overwrites "
-            "the top 8 KiB, so the buffers must end by byte 188,416.",
-            "`room` is the smaller of 188,416 and 196,480 less three rows.",
+            "The call borrows at least three rows of floats, from the UB after the last buffer.",
+            "`room` is 188,160 less three rows, of `h * 4` bytes each.",
         ],
-        "For short rows the top 8 KiB is the limit, and for long rows the scratch is. "
-        "A kernel that fills UB with its own "
-        "buffers passes every `init_buffer`, and fails later, inside the library.",
+        "Scratch counts against the same limit as the buffers, and grows with the row. "
+        "A kernel that fills UB with its own buffers passes every `init_buffer`, and fails later, inside the library.",
         kind="tune",
         budget=[_as_many_as_fit],
         plot="buffers",
         wrong={
-            "no room for scratch": {"min(188_416, 196_480 - 3 * h * 4)": "188_416"},
-            "no room for the top 8 KiB": {"min(188_416, 196_480 - 3 * h * 4)": "196_480 - 3 * h * 4"},
+            "no room for scratch": {" - 3 * h * 4": ""},
+            "the reserved part is counted as room": {"188_160": "196_608"},
             "one row at a time": {"(room - fixed) // (2 * h * 4)": "1"},
         },
-        alternative={"min(188_416, 196_480 - 3 * h * 4)": "196_608 - max(8192, 128 + 12 * h)"},
+        alternative={"188_160 - 3 * h * 4": "asc.Chip().usable_ub_bytes - 12 * h"},
+        old_starter={"188_160": "196_608"},
     ),
 ]

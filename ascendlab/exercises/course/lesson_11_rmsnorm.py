@@ -1,5 +1,6 @@
 from collections.abc import Iterator
 from functools import partial
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from numpy.random import Generator
 from ascendlab import kernels, tiling
 from ascendlab.exercises import rules
 from ascendlab.exercises.cases import Case, Output, Wrong, distinct
-from ascendlab.exercises.course.common import whole_number, whole_numbers
+from ascendlab.exercises.course.common import UB_LIMITS, whole_number, whole_numbers
 from ascendlab.exercises.exercise import Exercise
 from ascendlab.language import api as asc
 from ascendlab.launch import Run, jit
@@ -31,9 +32,13 @@ def _run(rows: int, h: int, size: int, scratch: int) -> Run:
     return norm_in_ub[1](rows, h, size, tiling.rmsnorm((1, rows, h), (1, rows, h), scratch, size), scratch)
 
 
-def _judge_scratch(rows: int, h: int, size: int, fixed: int, given: Any) -> None:
+def _judge_scratch(limits: list[int], rows: int, h: int, size: int, fixed: int, given: Any) -> None:
+    """`limits` are those that the answer has kept to in every case so far."""
     least, most = tiling.rmsnorm_tmp_size((1, rows, h), size)
-    room = 196_608 - fixed
+    answers = {limit: min(most, limit - fixed) if fixed + least <= limit else None for limit in limits}
+    if isinstance(given, Integral | None):
+        limits[:] = [limit for limit in limits if answers[limit] == given] or limits
+    room = limits[0] - fixed
     if room < least and given is not None:
         raise Wrong(
             f"It returns {given!r:.40}, but the buffers leave {room:,} bytes, "
@@ -54,13 +59,14 @@ def _judge_scratch(rows: int, h: int, size: int, fixed: int, given: Any) -> None
 
 
 def _budgets(rng: Generator) -> Iterator[Case]:
-    some = int(rng.integers(17, 24))
+    some, limits = int(rng.integers(17, 24)), list(UB_LIMITS)
     for rows, h, size, fixed in (
-        (8, 16, 4, 4096), (3, 16, 4, 4096), (some, 64, 2, 8192), (64, 64, 4, 190_000), (4, 1024, 4, 192_480),
-        (4, 1024, 2, 192_480), (4, 1024, 4, 192_512), (1, 25_000, 4, 200_000),
+        (8, 16, 4, 4096), (3, 16, 4, 4096), (some, 64, 2, 8192), (64, 64, 4, 180_000), (4, 1024, 4, 184_032),
+        (4, 1024, 2, 184_032), (4, 1024, 4, 184_064), (4, 1024, 4, 192_480), (4, 1024, 4, 192_512),
+        (1, 25_000, 4, 200_000),
     ):  # fmt: skip
         label = f"rows = {rows}, h = {h:,}, size = {size}, fixed_bytes = {fixed:,}"
-        yield Case(label, rows, h, size, fixed, then=partial(_judge_scratch, rows, h, size, fixed))
+        yield Case(label, rows, h, size, fixed, then=partial(_judge_scratch, limits, rows, h, size, fixed))
 
 
 def _judge_passes(rows: int, h: int, size: int, scratch: int, given: Any) -> None:
@@ -102,9 +108,10 @@ EXERCISES = [
         "scratch_to_give",
         "The least and the most scratch",
         """
-        A kernel's own buffers take `fixed_bytes` of UB's 196,608. It calls `adv.rmsnorm` on `rows` rows of `h` elements
-        of `size` bytes. Return the bytes of scratch to give it: the most that it can use, or all that is left if that
-        is less. Return `None` if even the least does not fit. Use the formulas above, not `ascendlab.tiling`.
+        A kernel's own buffers take `fixed_bytes` of the 188,160 usable bytes of UB. It calls `adv.rmsnorm` on `rows`
+        rows of `h` elements of `size` bytes. Return the bytes of scratch to give it: the most that it can use, or all
+        that is left if that is less. Return `None` if even the least does not fit. Use the formulas above, not
+        `ascendlab.tiling`.
         """,
         """
         def scratch_to_give(rows, h, size, fixed_bytes):
@@ -113,32 +120,32 @@ EXERCISES = [
             per_block = 32 // size
             least = 4 * (copies * h + 8)
             most = 4 * (copies * rows * h + asc.ceildiv(rows, per_block) * per_block)
-            if fixed_bytes + least > 196_608:
+            if fixed_bytes + least > 188_160:
                 return None
-            return min(most, 196_608 - fixed_bytes)
+            return min(most, 188_160 - fixed_bytes)
             ### END SOLUTION
         """,
         _budgets,
         [
-            "What should happen when `fixed_bytes` is itself more than UB?",
+            "What should happen when `fixed_bytes` is itself more than the limit?",
             "Scratch always holds floats, of 4 bytes. Half needs two float copies of each row. "
             "Test for room before you subtract.",
-            "Compute `least` and `most`. If `fixed_bytes + least` exceeds UB, return `None`; "
+            "Compute `least` and `most`. If `fixed_bytes + least` exceeds 188,160, return `None`; "
             "else the smaller of `most` and what is left.",
         ],
-        "In Python, 196,608 - 200,000 is -3,392, which is plainly wrong. Host tiling in C++ uses unsigned numbers, "
+        "In Python, 188,160 - 200,000 is -11,840, which is plainly wrong. Host tiling in C++ uses unsigned numbers, "
         "where the same "
-        "subtraction gives 4,294,963,904 bytes of room. Comparing sums, as here, is safe in both.",
+        "subtraction gives 4,294,955,456 bytes of room. Comparing sums, as here, is safe in both.",
         kind="tune",
         plot="passes",
         banned=_BANNED,
         wrong={
             "half is taken to need less": {"2 if size == 2 else 1": "1"},
-            "no check for room": {"fixed_bytes + least > 196_608": "False"},
+            "no check for room": {"fixed_bytes + least > 188_160": "False"},
             "the row sums are forgotten": {" + asc.ceildiv(rows, per_block) * per_block": ""},
-            "an exact fit is refused": {"least > 196_608": "least >= 196_608"},
+            "an exact fit is refused": {"least > 188_160": "least >= 188_160"},
         },
-        alternative={"fixed_bytes + least > 196_608": "196_608 - fixed_bytes < least"},
+        alternative={"fixed_bytes + least > 188_160": "188_160 - fixed_bytes < least"},
     ),
     Exercise(
         "plan_passes",

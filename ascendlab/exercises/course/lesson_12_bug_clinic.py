@@ -59,7 +59,7 @@ def _softmaxes(rng: Generator) -> Iterator[Case]:
         )
 
 
-_V_S = "        asc.set_flag(asc.HardEvent.V_S, 0)\n        asc.wait_flag(asc.HardEvent.V_S, 0)\n"
+_V_S = "".join(f"        asc.{call}_flag(asc.HardEvent.V_S, reduced)\n" for call in ("set", "wait"))
 _BARRIER = "asc.pipe_barrier(asc.PipeID.PIPE_V)"
 _PREFETCH = "        if row + 1 < end:\n            load(row + 1)\n"
 
@@ -130,8 +130,9 @@ EXERCISES = [
                 values, result = inbox.deque(asc.float32), outbox.alloc_tensor(asc.float32)
                 asc.reduce_max(best, values, work, 64)
                 ### BEGIN SOLUTION
-                asc.set_flag(asc.HardEvent.V_S, 0)
-                asc.wait_flag(asc.HardEvent.V_S, 0)
+                reduced = pipe.fetch_event_id(asc.HardEvent.V_S)
+                asc.set_flag(asc.HardEvent.V_S, reduced)
+                asc.wait_flag(asc.HardEvent.V_S, reduced)
                 #> asc.pipe_barrier(asc.PipeID.PIPE_V)
                 ### END SOLUTION
                 asc.adds(result, values, -best.get_value(0), 64)
@@ -143,7 +144,7 @@ EXERCISES = [
         [
             "Which pipe runs `get_value`? Which pipe does the barrier hold back?",
             "A barrier on V only makes V wait for V. To make another pipe wait, use a flag.",
-            "Replace the barrier with a pair of `HardEvent.V_S`.",
+            "Replace the barrier with a pair of `HardEvent.V_S`, whose id comes from `pipe.fetch_event_id`.",
         ],
         "S issues `reduce_max` and goes straight on, so it could read the previous row's maximum. "
         "The numbers here were "
@@ -158,7 +159,10 @@ EXERCISES = [
             "two barriers": {_V_S: f"        {_BARRIER}\n" * 2},
             "auto-sync is switched back on": {_V_S: "", "(auto_sync=False)": ""},
         },
-        alternative={"V_S, 0)": "V_S, pipe.fetch_event_id(asc.HardEvent.V_S))"},
+        alternative={
+            "fetch_event_id": "alloc_event_id",
+            "        asc.adds(": "        pipe.release_event_id(reduced, asc.HardEvent.V_S)\n        asc.adds(",
+        },
     ),
     Exercise(
         "third_patient",

@@ -29,7 +29,9 @@ class Scratch:
         if self.borrowed and self.tensor.addr > core.chip.ub_bytes:
             return  # the buffers' own overflow has been reported
         if self.borrowed:
-            has, hint = f"{self.nbytes:,} bytes of UB are free", "shrink the tiles, or pass a scratch tensor."
+            usable = core.chip.usable_ub_bytes
+            has = f"{max(usable - self.tensor.addr, 0):,} bytes of UB are free"
+            hint = f"shrink the tiles, so that the buffers and the scratch together fit in {usable:,} bytes."
             detail = "With no scratch tensor, a library call uses the UB that init_buffer has not given out."
         else:
             has, hint, detail = f"its scratch tensor has {self.nbytes:,}", "make the scratch tensor larger.", ""

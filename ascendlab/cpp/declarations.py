@@ -4,19 +4,21 @@ import dataclasses
 import re
 from collections.abc import Iterable
 from enum import IntEnum
+from typing import Any
 
-from ascendlab.cpp.overloads import ENUM_NAMES, overloads
+from ascendlab import tiling  # noqa: F401 (its rules enter the catalog)
+from ascendlab.cpp.overloads import ENUM_NAMES, host_overloads, literal, overloads
 from ascendlab.cpp.structs import c_type, camel_case
 from ascendlab.cpp.toolchain import INCLUDE
 from ascendlab.language import enums, params
 from ascendlab.language.adv.tilings import TILINGS
-from ascendlab.language.catalog import CALLS
+from ascendlab.language.catalog import CALLS, CONSTANTS, HOST
 
 _NEWER_FIELDS = {"srcStride": "srcGap", "dstStride": "dstGap"}
 
 
 def headers() -> dict[str, str]:
-    parts = {"types": _types(), "functions": _functions(), "tiling": _tmp_sizes()}
+    parts = {"types": _types(), "functions": _functions(), "tiling": _host_functions()}
     return {f"ascendlab/generated_{name}.h": text for name, text in parts.items()}
 
 
@@ -54,6 +56,7 @@ def _types() -> str:
     scoped = [each for each in enums.ENUMS if each is not enums.PipeID]
     lines += [_enum(f"enum class {ENUM_NAMES.get(each, each.__name__)}", each) for each in scoped]
     lines += [_params(each) for each in params.Params.__subclasses__() if each is not params.DataCopyPadExtParams]
+    lines += [f"inline constexpr {type(each).__name__} {name}{literal(each)};" for name, each in CONSTANTS.items()]
     return "\n".join([*lines, "}", ""])
 
 
@@ -66,18 +69,24 @@ def _enum(head: str, members: type[IntEnum]) -> str:
     return f"{head} {{ {', '.join(f'{member.name} = {member.value}' for member in members)}{extra} }};"
 
 
-def _params(struct: type) -> str:
-    name, fields = struct.__name__, [(camel_case(field.name), field.default) for field in dataclasses.fields(struct)]
-    names, members = [field for field, _ in fields], []
-    for field, default in fields:
-        member = f"{'bool' if isinstance(default, bool) else 'int64_t'} {field} = {int(default)};"  # type: ignore[arg-type]
+def _params(struct: type[params.Params]) -> str:
+    name, names, members, parameters, described = struct.__name__, [], [], [], []
+    for each in dataclasses.fields(struct):  # type: ignore[arg-type]
+        field = camel_case(each.name)
+        default = None if each.default is dataclasses.MISSING else each.default
+        kind: Any = each.type if default is None else type(default)
+        spelt = {int: "int64_t", tuple: "int64_t"}.get(kind) or ENUM_NAMES.get(kind, kind.__name__)
+        items = [f"{field}[{place}]" for place in range(len(default))] if isinstance(default, tuple) else []
+        member = (
+            f"{spelt} {field}{f'[{len(items)}]' if items else ''} = {'{}' if default is None else literal(default)};"
+        )
         members.append(f"union {{ {member} int64_t {_NEWER_FIELDS[field]}; }};" if field in _NEWER_FIELDS else member)
-    parameters = ", ".join(f"int64_t {field}" for field in names)
-    initial = ", ".join(f"{field}({field})" for field in names)
-    return (
-        f"struct {name} {{ {' '.join(members)} constexpr {name}() {{}} "
-        f"constexpr {name}({parameters}) : {initial} {{}} {_describe(name, *names)} }};"
-    )
+        parameters.append(f"ascendlab::List<{len(items)}> {field}" if items else f"{spelt} {field}")
+        names.append(f"{field}{{{', '.join(items) or field}}}")
+        described.append(f"ascendlab::List<{len(items)}>{{{field}}}" if items else field)
+    if not struct._aggregate:
+        members.append(f"constexpr {name}() {{}} constexpr {name}({', '.join(parameters)}) : {', '.join(names)} {{}}")
+    return f"struct {name} {{ {' '.join(members)} {_describe(name, *described)} }};"
 
 
 def _functions() -> str:
@@ -86,14 +95,6 @@ def _functions() -> str:
     return "\n".join([*lines, "}", ""])
 
 
-def _tmp_sizes() -> str:
-    """The host function that gives the scratch of each elementwise library call."""
-    lines = ["#pragma once", "namespace AscendC {"]
-    for entry in (entry for entry in CALLS.values() if entry.scratch):
-        parameter, reuse = ("bool reuse, ", "reuse") if "is_reuse_source" in entry.forms[0] else ("", "false")
-        lines.append(
-            f"inline void Get{entry.cpp[0]}MaxMinTmpSize(const ge::Shape& shape, uint32_t typeSize, {parameter}"
-            'uint32_t& most, uint32_t& least) { ascendlab::tmp_size(most, least, "function_tmp_size", '
-            f'"{entry.function.__name__}", shape.GetShapeSize(), typeSize, {reuse}); }}'
-        )
-    return "\n".join([*lines, "}", ""])
+def _host_functions() -> str:
+    lines = [line for entry in HOST for line in host_overloads(entry)]
+    return "\n".join(["#pragma once", "namespace AscendC {", *lines, "}", ""])

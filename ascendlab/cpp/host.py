@@ -18,7 +18,7 @@ from ascendlab.cpp.values import Pointer
 from ascendlab.language import api
 from ascendlab.language.adv.library import find_scratch
 from ascendlab.language.adv.tilings import TILINGS
-from ascendlab.language.structs import c_layout
+from ascendlab.language.structs import Tiling, c_layout
 from ascendlab.launch import Device, Run
 from ascendlab.launch.arguments import Allocations
 from ascendlab.launch.kernel import core_count, run_on_grid
@@ -190,21 +190,16 @@ class Host:
     def chip(self, what: str) -> int:
         return getattr(self.device.chip, what)
 
-    def _rule(self, rule: str, *args: Any) -> Any:
-        """Where the vendor's code fails in silence, say why."""
+    def rule(self, name: str, *args: Any, **named: Any) -> Any:
+        """A host function of the catalog. Where the vendor's code fails in silence, say why."""
         try:
-            return getattr(tiling, rule)(*args)
+            return getattr(tiling, name)(*args, **named)
         except tiling.TilingError as error:
-            print(f"ascendlab: {rule} gives no result. {error}", file=sys.stderr)
+            print(f"ascendlab: {name} gives no result. {error}", file=sys.stderr)
             return None
 
-    tmp_size = _rule
-
-    def fill_tiling(self, target: Pointer, rule: str, *args: Any) -> bool:
-        result = self._rule(rule, *args)
-        if result:
-            ctypes.memmove(target.address, packed := result.pack(), len(packed))
-        return bool(result)
+    def fill_tiling(self, target: Pointer, result: Tiling) -> None:
+        ctypes.memmove(target.address, packed := result.pack(), len(packed))
 
     def malloc(self, nbytes: int) -> int:
         if nbytes > 2**36:

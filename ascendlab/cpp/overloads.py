@@ -1,20 +1,24 @@
 """From the C++ forms of the catalog to functions that pass their arguments on to the model, by name."""
 
+import dataclasses
 import inspect
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from enum import IntEnum
-from typing import get_args
+from typing import Any, get_args
 
 from ascendlab.language import enums
-from ascendlab.language.catalog import Entry
+from ascendlab.language.catalog import CONSTANTS, Entry
 from ascendlab.language.params import Params
 from ascendlab.language.tensors import GlobalTensor, LocalTensor
+from ascendlab.machine.dtypes import DataType
 
 ENUM_NAMES: dict[type, str] = {enums.SelMode: "SELMODE", enums.PipeID: "pipe_t"}
 _TYPES: dict[type, str] = {
     LocalTensor: "Local_<T>", GlobalTensor: "Global_<T>", int: "int64_t", bool: "bool", float: "const S&",
 }  # fmt: skip
+_HOST_TYPES: dict[Any, str] = {Sequence[int]: "const ge::Shape&", DataType: "ge::DataType", float: "double"}
+_SIZES = {"min_value": "answer.first", "max_value": "answer.second"}
 _FORM = re.compile(r"(?:<(.*?)>)?\((.*?)\)(?: -> (\w+))?(?: \{(.*)\})?", re.S)
 
 
@@ -30,13 +34,56 @@ def overloads(name: str, entry: Entry) -> Iterator[str]:
         call = f'call(here, "{name}({" ".join(passed)})"{values})'
         body = f"return ascendlab::as<{parts[3]}>({call})" if parts[3] else call
         parameters = ", ".join([*(_declared(each, python.get(each)) for each in own), "ASCENDLAB_HERE"])
-        generic = [_declared(each, python.get(each)) for each in template + (["S"] if "S&" in parameters else [])]
+        template += ["S"] if " S&" in parameters else []
+        generic = [_declared(each, python.get(each), generic=True) for each in template]
         head = f"template <{', '.join(generic)}>" if generic else "inline"
         for spelling in entry.cpp:
             yield f"{head} {parts[3] or 'void'} {spelling}({parameters}) {{{parts[4] or ''} {body}; }}"
 
 
-def _declared(word: str, python: inspect.Parameter | None) -> str:
+def host_overloads(entry: Entry) -> Iterator[str]:
+    python = inspect.signature(entry.function).parameters
+    for form in entry.forms:
+        parts = _FORM.fullmatch(form)
+        assert parts, f"{entry.cpp[0]} has the C++ form {form!r}"
+        own, result = parts[2].split(", "), parts[3] or "void"
+        named = [each.partition(" = ")[0].split()[-1] for each in own]
+        passed = [each for each in named if each in python]
+        values = (f"ascendlab::type_of({each})" if python[each].annotation is DataType else each for each in passed)
+        call = f'call(here, "host.rule(name {" ".join(passed)})", "{entry.function.__name__}", {", ".join(values)})'
+        outputs = "".join(f"{each} = {_SIZES[each]}; " for each in named if each in _SIZES)
+        if "tiling" in named and "tiling" not in python:
+            outputs += 'call(here, "host.fill_tiling", &tiling, answer); '
+        returned = {"void": "", "bool": "answered" if outputs else "answer.first", **_SIZES}.get(result, "answer.first")
+        body = (
+            f"{parts[4] or ''} ascendlab::Value answer = {call}; bool answered = answer.kind != ascendlab::Kind::None; "
+            f"if (answered) {{ {outputs}}} return {returned};"
+        )
+        declared = [_host_declared(each, python.get(each)) for each in own]
+        required = max((place for place, each in enumerate(declared) if " = " not in each), default=0)
+        declared[:required] = (each.partition(" = ")[0] for each in declared[:required])
+        for spelling in entry.cpp:
+            head = f"inline {'uint32_t' if result in _SIZES else result} {spelling}"
+            yield f"{head}({', '.join(declared)}, ASCENDLAB_HERE) {{{body}}}"
+
+
+def _host_declared(word: str, python: inspect.Parameter | None) -> str:
+    if python and python.annotation in _HOST_TYPES:
+        return f"{_HOST_TYPES[python.annotation]} {word}"
+    return f"uint32_t& {word}" if word in _SIZES else _declared(word, python)
+
+
+def literal(value: Any) -> str:
+    """A default, or a config struct, as C++ writes it."""
+    if isinstance(value, IntEnum):
+        return f"{ENUM_NAMES.get(type(value), type(value).__name__)}::{value.name}"
+    if isinstance(value, Params | tuple):
+        members = value if isinstance(value, tuple) else dataclasses.astuple(value)  # type: ignore[call-overload]
+        return f"{{{', '.join(map(literal, members))}}}"
+    return str(value).lower()
+
+
+def _declared(word: str, python: inspect.Parameter | None, generic: bool = False) -> str:
     """One parameter of a form, as C++ declares it."""
     if " " in word:
         return word
@@ -46,8 +93,8 @@ def _declared(word: str, python: inspect.Parameter | None) -> str:
     if word == "mask":
         return "Mask_ mask" if get_args(python.annotation) else "int64_t mask"
     if issubclass(kind, Params):
-        return f"const {kind.__name__}& {word}"
+        names = [name for name, value in CONSTANTS.items() if value is default]
+        usual = names[0] if names else f"ascendlab::defaults<{kind.__name__}>"
+        return f"const {kind.__name__}& {word}" + (f" = {usual}" if generic and default is not python.empty else "")
     spelt = _TYPES.get(kind) or ENUM_NAMES.get(kind, kind.__name__)
-    if isinstance(default, IntEnum):
-        return f"{spelt} {word} = {spelt}::{default.name}"
-    return f"{spelt} {word} = {str(default).lower()}" if isinstance(default, bool) else f"{spelt} {word}"
+    return f"{spelt} {word} = {literal(default)}" if isinstance(default, bool | IntEnum) else f"{spelt} {word}"

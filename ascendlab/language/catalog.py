@@ -6,6 +6,20 @@ whose default gives its default; `T` and `U` are element types. Anything else is
 is a Python parameter. So `"<T, is_set_mask>(dst, src, count)"` declares
 
     template <typename T, bool is_set_mask = true> void Abs(Local_<T> dst, Local_<T> src, int64_t count)
+
+A `Params` among the template parameters is a config struct: `"<T, config>(...)"` gives `const XConfig& config`. Its
+default is the Python default, which is a `constant`, or None for a struct of default members. A `Params` with
+`_aggregate = True` is filled from braces, as those are that have no constructor in Ascend C.
+
+A `host` function is exported by `ascendlab.tiling`, and raises `TilingError` where there is no answer. In its forms a
+`Sequence[int]` is a `ge::Shape` and a `DataType` is a `ge::DataType`. What it returns reaches C++ in one of these ways:
+
+    "(shape, type_size, max_value, min_value)"        a `TmpSize`, through two `uint32_t&`
+    "(shape, type_size) -> min_value"                 one half of a `TmpSize`; or `-> max_value`
+    "(shape, stack_bytes, XTiling& tiling)"           a `LibraryTiling`, through the parameter of that name
+    "(shape, type_size) -> uint32_t"                  a number
+
+With out-parameters, `-> bool` says whether there was an answer. Stack the decorator for C++ names with other forms.
 """
 
 from collections.abc import Callable
@@ -16,6 +30,7 @@ from typing import Any, TypeVar
 from ascendlab.language.decoding import decoded_once
 
 F = TypeVar("F", bound=Callable[..., Any])
+P = TypeVar("P")
 
 
 @dataclass(frozen=True)
@@ -35,6 +50,10 @@ class Entry:
 
 CALLS: dict[str, Entry] = {}
 """By the name that follows `asc.`, such as "add" or "adv.cos"."""
+HOST: list[Entry] = []
+"""The host functions. One that has several declarations is here once for each."""
+CONSTANTS: dict[str, Any] = {}
+"""Config structs that have a name in C++."""
 
 
 def declare(
@@ -55,6 +74,20 @@ def declare(
 copies, ordering, elementwise, vector, library, scalars = (
     partial(declare, section) for section in ("copies", "ordering", "elementwise", "vector", "library", "scalars")
 )
+
+
+def host(*forms: str, cpp: str, name: str = "") -> Callable[[F], F]:
+    def enter(function: F) -> F:
+        function.__name__ = function.__qualname__ = name or function.__name__
+        HOST.append(Entry(function, "host", tuple(cpp.split()), forms))
+        return function
+
+    return enter
+
+
+def constant(cpp: str, value: P) -> P:
+    CONSTANTS[cpp] = value
+    return value
 
 
 def exports(prefix: str = "") -> dict[str, Callable[..., Any]]:

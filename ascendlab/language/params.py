@@ -1,12 +1,19 @@
 """The parameter objects of copies and repeat-form instructions."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 from ascendlab.machine.dtypes import DataType
 
 
 class Params:
-    """A subclass is also a struct in C++, with its fields in camel case."""
+    """A subclass is also a struct in C++, with its fields in camel case.
+
+    A field is a bool, an int, a float, a member of an enum of `enums.py`, or a tuple of ints, which is an array.
+    """
+
+    _aggregate: ClassVar[bool] = False
+    """Whether C++ fills it from braces, in part or by name. If not, a constructor takes all the fields or none."""
 
 
 @dataclass

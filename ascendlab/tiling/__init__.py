@@ -4,7 +4,10 @@ The rules for RmsNorm, LayerNorm, hypot_grad and sscal give the same numbers as 
 returns false, writes nothing or misbehaves, these raise `TilingError`.
 """
 
-from ascendlab.language.adv.tilings import LayerNormTiling, RmsNormTiling
+from typing import TYPE_CHECKING, Any
+
+from ascendlab.language import catalog
+from ascendlab.language.adv.tilings import TILINGS, LayerNormTiling, RmsNormTiling
 from ascendlab.tiling.base import TilingError, TmpSize, rows_that_fit
 from ascendlab.tiling.functions import function_tmp_size
 from ascendlab.tiling.norms import layernorm, layernorm_tmp_size, rmsnorm, rmsnorm_tmp_size
@@ -14,3 +17,9 @@ __all__ = [
     "HypotTiling", "LayerNormTiling", "RmsNormTiling", "SscalTiling", "TilingError", "TmpSize", "function_tmp_size",
     "hypot_grad", "layernorm", "layernorm_tmp_size", "rmsnorm", "rmsnorm_tmp_size", "rows_that_fit", "sscal",
 ]  # fmt: skip
+_DECLARED = {**TILINGS, **{each.function.__name__: each.function for each in catalog.HOST}}
+globals().update(_DECLARED, __all__=sorted({*__all__, *_DECLARED}))
+
+if TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any: ...

@@ -5,6 +5,7 @@ Scratch sizes are in bytes. All lengths and positions in a tiling count elements
 
 from collections.abc import Sequence
 
+from ascendlab.language import catalog
 from ascendlab.language.adv.tilings import LayerNormTiling, RmsNormTiling
 from ascendlab.tiling.base import TilingError, TmpSize, as_float32, dimensions, is_half, up, whole
 
@@ -23,6 +24,7 @@ def _check_rows(rows: int, h: int, origin_h: int, type_size: int) -> None:
         raise TilingError("B * S is 0, so there are no rows to tile.")
 
 
+@catalog.host("(shape, type_size, max_value, min_value, basic_block) -> bool", cpp="GetRmsNormMaxMinTmpSize")
 def rmsnorm_tmp_size(shape: Sequence[int], type_size: int, basic_block: bool = False) -> TmpSize:
     """Scratch for one row at a time, and for all rows at once. Half needs room for a float copy as well."""
     b, s, h = dimensions("shape", shape, "b s h")
@@ -36,6 +38,10 @@ def rmsnorm_tmp_size(shape: Sequence[int], type_size: int, basic_block: bool = F
     return TmpSize(4 * (copies * h + 8), most)
 
 
+@catalog.host(
+    "(shape, origin_shape, stack_bytes, type_size, RmsNormTiling& tiling, basic_block) -> bool",
+    cpp="GetRmsNormTilingInfo",
+)
 def rmsnorm(
     shape: Sequence[int], origin_shape: Sequence[int], stack_bytes: int, type_size: int, basic_block: bool = False
 ) -> RmsNormTiling:
@@ -72,6 +78,7 @@ def _work_arrays(type_size: int, reuse_source: bool) -> int:
     return 2 if not is_half(type_size) and reuse_source else 3
 
 
+@catalog.host("(shape, type_size, reuse_source, max_value, min_value)", cpp="GetLayerNormMaxMinTmpSize")
 def layernorm_tmp_size(shape: Sequence[int], type_size: int, reuse_source: bool = False) -> TmpSize:
     """`shape` is (b, s, h, origin_h). Both sizes include room for the means and variances, which only half uses."""
     b, s, h, _ = dimensions("shape", shape, "b s h origin_h")
@@ -80,6 +87,10 @@ def layernorm_tmp_size(shape: Sequence[int], type_size: int, reuse_source: bool 
     return TmpSize(arrays * up(4 * h, 32) + statistics, most)
 
 
+@catalog.host(
+    "(shape, stack_bytes, type_size, reuse_source, LayerNormTiling& tiling)",
+    cpp="GetLayerNormNDTilingInfo GetLayerNormNDTillingInfo",
+)
 def layernorm(shape: Sequence[int], stack_bytes: int, type_size: int, reuse_source: bool = False) -> LayerNormTiling:
     """`shape` is (b, s, h, origin_h)."""
     b, s, h, origin_h = dimensions("shape", shape, "b s h origin_h")

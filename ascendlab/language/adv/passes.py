@@ -1,10 +1,12 @@
 """Makes a library call of an elementwise function's steps: its checks, its scratch, its passes and its declaration."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from ascendlab.language import catalog, operands, overlap
+from ascendlab.language.adv.host import TmpSize, is_half, whole
 from ascendlab.language.adv.library import find_scratch, fits, library_call
 from ascendlab.language.basic import masks
 from ascendlab.language.basic.casts import cast
@@ -59,6 +61,18 @@ def elementwise(
         ) -> None:  # fmt: skip
             _apply(enter(), this, dst, src, count, temp_buffer, is_reuse_source)
 
+        def tmp_size(shape: Sequence[int], type_size: int, reuse_source: bool = False) -> TmpSize:
+            """The scratch for a source of this shape. With the most, the call makes a single pass."""
+            factor = this.scratch_factor(2 if is_half(type_size) else 4, reuse_source)
+            return TmpSize(256 * factor, factor * max(whole("count", math.prod(shape)) * type_size, 256))
+
+        own, sized = steps.__name__, "shape, type_size, reuse_source" if "reuse" in options else "shape, type_size"
+        catalog.host(f"({sized}, max_value, min_value)", cpp=f"Get{own.title()}MaxMinTmpSize", name=f"{own}_tmp_size")(
+            tmp_size
+        )
+        if own == "gelu":
+            for end in ("Max", "Min"):
+                catalog.host(f"({sized}) -> {end.lower()}_value", cpp=f"GetGelu{end}TmpSize")(tmp_size)
         function.__doc__ = f"{meaning}.\n\nWithout `temp_buffer`, its scratch is the UB that the kernel left free."
         endings = "", ", count", ", Local_<uint8_t> temp_buffer", ", Local_<uint8_t> temp_buffer, count"
         forms = (f"<T, {options}>(dst, src{ending}) {{ {first} }}" for ending in endings)

@@ -4,9 +4,18 @@ from dataclasses import dataclass
 
 from ascendlab.language.structs import Tiling
 
+TILINGS: dict[str, type] = {}
+
+
+class LibraryTiling(Tiling):
+    """A subclass is also a struct in C++, and is exported by `ascendlab.tiling`."""
+
+    def __init_subclass__(cls) -> None:
+        TILINGS[cls.__name__] = cls
+
 
 @dataclass
-class RmsNormTiling(Tiling):
+class RmsNormTiling(LibraryTiling):
     b_length: int
     s_length: int
     h_length: int
@@ -22,7 +31,7 @@ class RmsNormTiling(Tiling):
 
 
 @dataclass
-class LayerNormTiling(Tiling):
+class LayerNormTiling(LibraryTiling):
     b_length: int
     s_length: int
     h_length: int
@@ -49,6 +58,3 @@ class LayerNormTiling(Tiling):
     bsh_cur_length: int
     bs_cur_length: int
     last_dim_value_back: float
-
-
-TILINGS = {each.__name__: each for each in (LayerNormTiling, RmsNormTiling)}

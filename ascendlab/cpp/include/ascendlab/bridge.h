@@ -54,6 +54,7 @@ template <> inline constexpr const char* type_name<bfloat16_t> = "bfloat16";
 template <> inline constexpr const char* type_name<int4b_t> = "int4";
 
 template <typename T> inline constexpr Value type{Kind::Type, 0, 0, 0, type_name<T>};
+template <typename Config> inline constexpr Config defaults{};
 template <typename T> inline constexpr bool is_narrow = std::is_same_v<T, half> || std::is_same_v<T, bfloat16_t>;
 template <typename T> inline constexpr bool is_real = std::is_floating_point_v<T> || is_narrow<T>;
 
@@ -84,6 +85,20 @@ struct Arguments {
     template <typename... Members> void group(const char* name, const Members&... members) {
         put(Value{Kind::Group, sizeof...(members), 0, 0, name});
         (put(members), ...);
+    }
+};
+
+// An array of a known length, as a parameter or a member.
+template <int length> struct List {
+    int64_t items[length]{};
+    template <typename T> constexpr List(const T* from) {
+        for (int at = 0; at < length; ++at) items[at] = from[at];
+    }
+    template <typename... T> constexpr List(int64_t first, T... rest) : items{first, static_cast<int64_t>(rest)...} {}
+    constexpr int64_t operator[](int at) const { return items[at]; }
+    void describe(Arguments& out) const {
+        out.put(Value{Kind::Group, length, 0, 0, "list"});
+        for (int64_t item : items) out.put(item);
     }
 };
 

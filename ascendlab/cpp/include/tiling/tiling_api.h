@@ -27,47 +27,25 @@ public:
 private:
     std::vector<int64_t> dims_;
 };
+
+enum DataType {
+    DT_FLOAT, DT_FLOAT16, DT_INT8, DT_INT32, DT_UINT8, DT_INT16 = 6, DT_UINT16, DT_UINT32, DT_INT64, DT_UINT64,
+    DT_DOUBLE, DT_BOOL, DT_BF16 = 27, DT_UNDEFINED, DT_INT4
+};
 }  // namespace ge
 
 namespace ascendlab {
-template <typename... Items> bool tmp_size(uint32_t& most, uint32_t& least, const char* rule, const Items&... items) {
-    Value sizes = call(Here(), "host.tmp_size", rule, items...);
-    if (sizes.kind != Kind::None) least = sizes.first, most = sizes.second;
-    return sizes.kind != Kind::None;
+inline Value type_of(ge::DataType code) {
+    const char* names[] = {"float32", "float16", "int8",  "int32",  "uint8",   "void", "int16",
+                           "uint16",  "uint32",  "int64", "uint64", "float64", "uint8"};
+    const char* later = code == ge::DT_BF16 ? "bfloat16" : code == ge::DT_INT4 ? "int4" : "void";
+    return Value{Kind::Type, 0, 0, 0, code <= ge::DT_BOOL ? names[code] : later};
 }
 }  // namespace ascendlab
 
-#include "ascendlab/generated_tiling.h"
-
 namespace AscendC {
-
 using TensorShape = ge::Shape;
-
-inline void GetLayerNormMaxMinTmpSize(const ge::Shape& shape, uint32_t typeSize, bool reuse, uint32_t& most,
-                                      uint32_t& least) {
-    ascendlab::tmp_size(most, least, "layernorm_tmp_size", shape, typeSize, reuse);
-}
-inline void GetLayerNormNDTilingInfo(const ge::Shape& shape, uint32_t stack, uint32_t typeSize, bool reuse,
-                                     LayerNormTiling& out) {
-    call(ascendlab::Here(), "host.fill_tiling", &out, "layernorm", shape, stack, typeSize, reuse);
-}
-inline constexpr auto GetLayerNormNDTillingInfo = GetLayerNormNDTilingInfo;
-inline bool GetRmsNormMaxMinTmpSize(const ge::Shape& shape, uint32_t typeSize, uint32_t& most, uint32_t& least,
-                                    bool basic = false) {
-    return ascendlab::tmp_size(most, least, "rmsnorm_tmp_size", shape, typeSize, basic);
-}
-inline bool GetRmsNormTilingInfo(const ge::Shape& shape, const ge::Shape& origin, uint32_t stack, uint32_t typeSize,
-                                 RmsNormTiling& out, bool basic = false) {
-    return call(ascendlab::Here(), "host.fill_tiling", &out, "rmsnorm", shape, origin, stack, typeSize, basic).first;
-}
-
-inline uint32_t GetGeluMaxTmpSize(const ge::Shape& shape, uint32_t typeSize) {
-    uint32_t most = 0, least = 0;
-    return GetGeluMaxMinTmpSize(shape, typeSize, most, least), most;
-}
-inline uint32_t GetGeluMinTmpSize(const ge::Shape& shape, uint32_t typeSize) {
-    uint32_t most = 0, least = 0;
-    return GetGeluMaxMinTmpSize(shape, typeSize, most, least), least;
-}
-
+using TensorDataType = ge::DataType;
 }  // namespace AscendC
+
+#include "ascendlab/generated_tiling.h"

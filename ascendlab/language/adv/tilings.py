@@ -1,10 +1,11 @@
 """The tiling structs of the library calls. The host's result, pyasc's `Struct` and the C++ come from these."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from ascendlab.language.structs import Tiling
 
-TILINGS: dict[str, type] = {}
+TILINGS: dict[str, Any] = {}
 
 
 class LibraryTiling(Tiling):

@@ -4,10 +4,27 @@ import ml_dtypes
 import nbformat
 import numpy as np
 import pytest
-from helpers import F32, VECIN, E, blank, codes, drain, floats, gm, in_ub, launch, only, pair, queue, tbuf, ub
+from helpers import (
+    F32,
+    VECIN,
+    E,
+    blank,
+    codes,
+    drain,
+    floats,
+    gm,
+    in_ub,
+    launch,
+    needs_compiler,
+    only,
+    pair,
+    queue,
+    tbuf,
+    ub,
+)
 
 import ascendlab as asc
-from ascendlab import exercises, kernels, tiling, workbook
+from ascendlab import cpp, exercises, kernels, tiling, workbook
 from ascendlab.exercises import sources
 from ascendlab.plots import ub as ub_plot
 from ascendlab.plots import vectors
@@ -142,6 +159,28 @@ def test_each_partial_sum_saturates(step, call):
     assert result[0] == 65_504 - 32_000 + 96
 
 
+@pytest.mark.parametrize("dtype", [np.float16, ml_dtypes.bfloat16])
+@pytest.mark.parametrize(
+    "move",
+    [
+        lambda d, s: asc.duplicate(d, -np.inf, 128),
+        lambda d, s: asc.copy(d, s, 128, 1, asc.CopyRepeatParams(1, 1, 8, 8)),
+        lambda d, s: asc.brcb(d, s, 1, asc.BrcbRepeatParams(1, 8)),
+    ],
+)
+def test_saturation_leaves_moved_data_alone(move, dtype):
+    _, (result, _) = in_ub(lambda d, s: (saturate(), move(d, s)), np.zeros(128, dtype), np.full(128, -np.inf, dtype))
+    assert (result == -np.inf).all()
+
+
+def test_saturation_leaves_an_index_alone():
+    """These bits, read as a half, are infinity."""
+    values, zeros = np.zeros(32_000, np.float16), np.zeros(1024, np.float16)
+    values[0x7C00] = np.inf
+    _, (result, *_) = in_ub(lambda *t: (saturate(), asc.reduce_max(*t, 32_000, cal_index=True)), zeros, values, zeros)
+    assert (result[0], result.view(np.uint16)[1]) == (65_504, 0x7C00)
+
+
 def flush(y):
     asc.data_cache_clean_and_invalid(0, y)
 
@@ -178,6 +217,26 @@ def test_auto_sync_covers_get_value_on_gm():
         gm(y).get_value(0)
 
     assert not launch(kernel, floats(8)).findings
+
+
+STORES = """#include "kernel_operator.h"
+using namespace AscendC;
+extern "C" __global__ __vector__ void store(GM_ADDR y, int named) {
+    GlobalTensor<float> yGm;
+    yGm.SetGlobalBuffer((__gm__ float*)y, 8);
+    LocalTensor<float> tile(TPosition::VECCALC, 0, 8);
+    DataCopy(tile, yGm, 8);
+    if (named) yGm.SetValue(0, 1.0f);
+    else yGm(0) = 1.0f;
+}"""
+
+
+@needs_compiler
+def test_auto_sync_covers_an_assignment_to_an_element_in_cpp():
+    store, y = cpp.load(STORES).store, np.zeros(8, np.float32)
+    with asc.Device(strict=False):
+        assert not store[1](y, 0).findings and y[0] == 1
+        assert codes(store[1](y, 1)) == ["pipe-race"]
 
 
 def test_the_size_of_l2():

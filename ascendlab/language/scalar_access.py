@@ -11,6 +11,7 @@ from ascendlab.machine.isa import NOTE, SCALAR, Instruction, Op, Span
 
 GET_VALUE = Op("get_value", SCALAR)
 SET_VALUE = Op("set_value", SCALAR, execute.set_value)
+SET_GM_VALUE = Op("set_value", SCALAR, execute.set_value, auto_synced=False)
 DUMP = Op("dump_tensor", NOTE)
 
 
@@ -33,9 +34,9 @@ def read(core: Core, span: Span) -> Any:
     return value if span.dtype.is_float() else int(value)
 
 
-def set_value(core: Core, tensor: Any, index: int, value: float) -> None:
+def set_value(core: Core, tensor: Any, index: int, value: float, op: Op = SET_VALUE) -> None:
     span = _span(core, "set_value", tensor, index)
-    core.issue(Instruction(SET_VALUE, S, core.site, span, (), (numbers.scalar(core, value, span.dtype, "set_value"),)))
+    core.issue(Instruction(op, S, core.site, span, (), (numbers.scalar(core, value, span.dtype, "set_value"),)))
 
 
 def dump(core: Core, tensor: Any, label: object, count: int) -> None:

@@ -97,7 +97,11 @@ class GlobalTensor(GlobalView):
     __call__ = get_value
 
     def set_value(self, offset: int, value: float) -> None:
-        """Write one element on the scalar pipe, through the core's data cache."""
+        """Write one element on the scalar pipe, through the core's data cache. Auto-sync does not cover it."""
+        scalar_access.set_value(enter(), self, offset, value, scalar_access.SET_GM_VALUE)
+
+    def _assign(self, offset: int, value: float) -> None:
+        """C++'s `t(offset) = value`: the same store, but auto-sync covers it."""
         scalar_access.set_value(enter(), self, offset, value)
 
     def get_size(self) -> int:
@@ -174,6 +178,8 @@ class LocalTensor(LocalView):
     def set_value(self, index: int, value: float) -> None:
         """Write one element on the scalar pipe."""
         scalar_access.set_value(enter(), self, index, value)
+
+    _assign = set_value
 
     def get_size(self) -> int:
         """Elements from here to the tensor's end."""

@@ -65,6 +65,10 @@ class Op:
     cycles: tuple[float, float] = (1, 1)
     """Cycles per repeat for 16-bit and 32-bit elements, from Huawei's table of peak rates."""
     symbol: str = ""
+    moves: bool = False
+    """It passes bits on as they are, so saturation leaves its results alone."""
+    auto_synced: bool = True
+    """Whether the compiler sees its accesses when it adds flags."""
 
 
 @dataclass(slots=True, eq=False)

@@ -63,6 +63,7 @@ class Grouping(NamedTuple):
     """The slots of a result: "v" for its value and "i" for its index."""
     in_turn: bool = False
     """Whether the repeats are added one after another rather than as a tree."""
+    saturates: bool = False
 
     def arrange(self, active: Array, fill: float) -> Array:
         """The active lanes' values as one row per result, with `fill` in the lanes that are off."""

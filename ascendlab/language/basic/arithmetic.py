@@ -83,11 +83,14 @@ def shift_right(src: Array, distance: int) -> Array:
     return (src.astype(np.int64) >> distance).astype(src.dtype)
 
 
-def saturated(compute: Callable[..., Array], *operands: Any) -> Array:
+def saturate(values: Array) -> Array:
     """In half and bfloat16, the bits of the largest value are one less than those of infinity."""
-    result = compute(*operands)
-    bits = result.view(np.uint16) - np.isinf(result)
-    return np.where(np.isnan(result), 0, bits).view(result.dtype)
+    bits = values.view(np.uint16) - np.isinf(values)
+    return np.where(np.isnan(values), 0, bits).view(values.dtype)
+
+
+def saturated(compute: Callable[..., Array], *operands: Any) -> Array:
+    return saturate(compute(*operands))
 
 
 def any_bit(values: list[Array], marks: list[Array]) -> Array:

@@ -47,12 +47,12 @@ def _count_up(first: Any, form: Form) -> Array:
     return exact.astype(np.int64 if first.dtype.kind == "i" else float).astype(first.dtype)
 
 
-DUPLICATE = Op("duplicate", VECTOR, execute.calculate, _fill)
-COPY = Op("copy", VECTOR, execute.calculate, np.copy, same_marks)
-BRCB = Op("brcb", VECTOR, execute.calculate, np.repeat, _spread_marks)
-BROADCAST = Op("select", VECTOR, execute.calculate, np.repeat, _spread_marks)
+DUPLICATE = Op("duplicate", VECTOR, execute.calculate, _fill, moves=True)
+COPY = Op("copy", VECTOR, execute.calculate, np.copy, same_marks, moves=True)
+BRCB = Op("brcb", VECTOR, execute.calculate, np.repeat, _spread_marks, moves=True)
+BROADCAST = Op("select", VECTOR, execute.calculate, np.repeat, _spread_marks, moves=True)
 """How the library spreads one element over a row: a `select` whose scalar comes from UB."""
-GATHER = Op("gather", VECTOR, execute.calculate, _gather, _gather_marks, cycles=(128 / 5, 64 / 5))
+GATHER = Op("gather", VECTOR, execute.calculate, _gather, _gather_marks, cycles=(128 / 5, 64 / 5), moves=True)
 VEC_INDEX = Op("create_vec_index", VECTOR, execute.calculate, _count_up)
 
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
 
 from ascendlab.language import catalog, numbers, operands, overlap, scalar_access
-from ascendlab.language.basic import masks, vector
+from ascendlab.language.basic import arithmetic, masks, vector
 from ascendlab.language.basic.masks import Mask
 from ascendlab.language.basic.vector import FLOATS
 from ascendlab.language.enums import ReduceOrder
@@ -35,26 +35,28 @@ def _tree(groups: Array, add: Callable[..., Array]) -> Array:
     return groups[:, 0]
 
 
-def _sum(src: Array, grouping: Grouping, add: Callable[..., Array] = np.add) -> Array:
+def _sum(src: Array, grouping: Grouping) -> Array:
     form, lanes = grouping.form, grouping.lanes
+    add = partial(arithmetic.saturated, np.add) if grouping.saturates else np.add
     if lanes:
         return _tree(grouping.arrange(src, 0), add)
     by_repeat = _tree(Grouping(form, form.width).arrange(src, 0), add)
     if not grouping.in_turn:
         return _tree(by_repeat[None], add)
-    return np.add.accumulate(by_repeat)[-1:] if add is np.add else reduce(add, by_repeat[:, None])
+    return reduce(add, by_repeat[:, None]) if grouping.saturates else np.add.accumulate(by_repeat)[-1:]
 
 
 def _extreme(best_of: Callable[..., Array], worst: float, src: Array, grouping: Grouping) -> Array:
     groups = grouping.arrange(src, worst)
     best = best_of(groups, axis=1)
+    value = arithmetic.saturate(best) if grouping.saturates else best
     if grouping.layout == _VALUE:
-        return best
+        return value
     found = grouping.arrange(np.ones(len(src), bool), False) & ((groups == best[:, None]) | (groups != groups))
     index = found.argmax(axis=1)
     if grouping.layout == _INDEX:
         return index.astype(np.uint32)
-    columns = {_VALUE: best, _INDEX: index.astype(f"u{src.itemsize}").view(src.dtype)}
+    columns = {_VALUE: value, _INDEX: index.astype(f"u{src.itemsize}").view(src.dtype)}
     return np.stack([columns[slot] for slot in grouping.layout], axis=1).ravel()
 
 
@@ -104,7 +106,8 @@ def _to_one(
         return
     (source,) = vector.spans_of(core, op.name, form, strides, src)
     target = operands.local(core, op.name, dst, 1 + bool(index), align=dst.dtype.size)
-    grouping = Grouping(form, 0, "vi" if index else _VALUE, in_turn=repeats is None)
+    layout = "vi" if index else _VALUE
+    grouping = Grouping(form, 0, layout, in_turn=repeats is None, saturates=vector.saturates(core, src.dtype))
     if op is _SUM and repeats is None:
         vector.issue(core, op, target, (source,), (grouping,))
         barrier(core, S, after=V)  # it is S that stores the sum
@@ -198,7 +201,8 @@ def _by_group(
     target = operands.local(core, op.name, dst, 0, pattern, align=min(step, BLOCK))
     source = masks.strided(core, op.name, src, form, (src_blk, src_rep))
     overlap.check(core, op.name, target, source)
-    vector.issue(core, op, target, (source,), (Grouping(form, lanes, layout),))
+    grouping = Grouping(form, lanes, layout, saturates=vector.saturates(core, src.dtype))
+    vector.issue(core, op, target, (source,), (grouping,))
 
 
 @catalog.vector(f"<T, is_set_mask>(dst, src, mask, repeat_time, {_STRIDES})", once=True)

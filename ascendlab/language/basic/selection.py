@@ -50,7 +50,7 @@ def _select_marks(values: list[Array], marks: list[Array], *args: Any) -> Array:
 
 _COMPARE = Op("compare", VECTOR, execute.calculate, _compare, _compare_marks)
 _COMPARE_SCALAR = Op("compare_scalar", VECTOR, execute.calculate, _compare, _compare_marks)
-_SELECT = Op("select", VECTOR, execute.calculate, _select, _select_marks)
+_SELECT = Op("select", VECTOR, execute.calculate, _select, _select_marks, moves=True)
 
 
 @catalog.vector(*vector.forms("T, U, is_set_mask", "Local_<U> dst, src0, src1, cmp_mode"), once=True)

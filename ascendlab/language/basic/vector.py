@@ -75,10 +75,14 @@ def spans_of(core: Core, name: str, form: Form, strides: list[Strides] | None, *
     return [masks.strided(core, name, tensor, form, each) for tensor, each in zip(tensors, strides)]
 
 
+def saturates(core: Core, dtype: DataType) -> bool:
+    return core.registers.vector.saturate and dtype in (float16, bfloat16)
+
+
 def issue(
     core: Core, op: Op, dst: Span, srcs: tuple[Span, ...], args: tuple[Any, ...] = (), scratch: Span | None = None
 ) -> None:
-    if core.registers.vector.saturate and dst.dtype in (float16, bfloat16):
+    if saturates(core, dst.dtype) and op.kind == VECTOR and not op.moves:  # a reduction sees to it itself
         op = _saturating(op)
     core.issue(Instruction(op, V, core.site, dst, srcs, args, None, scratch))
 
@@ -108,10 +112,8 @@ def _in_turn(op: Op) -> Op:
 
 @cache
 def _saturating(op: Op) -> Op:
-    """A sum saturates after each of its additions, and not only at the end."""
     assert op.compute
-    compute = partial(op.compute, add=partial(arithmetic.saturated, np.add)) if op.name.endswith("_sum") else op.compute
-    return replace(op, compute=partial(arithmetic.saturated, compute))
+    return replace(op, compute=partial(arithmetic.saturated, op.compute))
 
 
 def _elementwise(

@@ -66,14 +66,11 @@ class LocalRaces:
 
 
 def conflict(core: CoreState, row: int, other_row: int, span: Span) -> None:
-    """A row meets an unfinished access of the same core. Either the compiler orders the two, or it is a race.
-
-    Of the scalar accesses, auto-sync leaves out one: `GlobalTensor.set_value`.
-    """
+    """A row meets an unfinished access of the same core. Either the compiler orders the two, or it is a race."""
     trace, ordering = core.trace, core.ordering
     pipe, other = trace.rows[row].pipe, trace.rows[other_row].pipe
-    scalar_store = span.space == GM and trace.rows[row if pipe == S else other_row].dst is not None
-    covered = (pipe, other) in trace.kind.auto_synced and not scalar_store
+    seen = trace.rows[row].op.auto_synced and trace.rows[other_row].op.auto_synced
+    covered = seen and (pipe, other) in trace.kind.auto_synced
     if covered and (core.auto_sync or _library_orders(core, row, other_row)):
         trace.edges[row] = trace.edges.get(row, ()) + (other,)
     else:

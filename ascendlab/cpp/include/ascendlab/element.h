@@ -1,4 +1,4 @@
-// What tensor(i) gives: a SetValue when it is assigned to, and otherwise a GetValue.
+// What tensor(i) gives: a scalar store when it is assigned to, and otherwise a GetValue.
 #pragma once
 #include "ascendlab/bridge.h"
 
@@ -30,7 +30,7 @@ public:
     template <typename U> T operator=(const U& value) & { return value_ = static_cast<T>(value), withdraw(), value_; }
     template <typename U> T operator=(const U& value) && {
         *this = value;
-        tensor_.SetValue(index_, value_, here_);
+        call(here_, "._assign", tensor_, index_, value_);
         return value_;
     }
     T operator=(const Element& other) & { return *this = other.get(); }

@@ -12,7 +12,7 @@ from ascendlab.machine import patterns
 from ascendlab.machine.dtypes import Array
 from ascendlab.machine.hardware import BLOCK, REPEAT
 from ascendlab.machine.isa import REDUCE, Instruction, Span
-from ascendlab.machine.patterns import Form, Lanes
+from ascendlab.machine.patterns import Lanes
 
 _GROUPS, _BLOCKS_PER_BANK_SET = 16, 65536 // BLOCK
 
@@ -38,14 +38,18 @@ def repeat_cycles(row: Instruction) -> float:
 
 
 def _blocks(operand: Operand) -> Array:
-    """The block numbers that each repeat touches, with -1 for blocks whose lanes are all off."""
+    """The block numbers that each repeat touches, with -1 for blocks whose lanes are all off.
+
+    A repeat of more than eight blocks counts as several.
+    """
     start, (form, size, block_stride, repeat_stride) = operand
     per_block = BLOCK // size
     firsts = np.arange(0, form.width, per_block)
     on = np.array([bool(form.mask >> int(first) & (1 << per_block) - 1) for first in firsts])
     repeats = np.arange(form.repeats)[:, None]
     blocks = (start + repeats * repeat_stride + np.arange(len(firsts)) * block_stride) // BLOCK
-    return np.where(on & (repeats * form.width + firsts < form.stop), blocks, -1)
+    touched = np.where(on & (repeats * form.width + firsts < form.stop), blocks, -1)
+    return touched.reshape(-1, min(len(firsts), REPEAT // BLOCK))
 
 
 def _crowding(blocks: Array) -> Array:
@@ -62,12 +66,12 @@ def _bank(blocks: Array) -> Array:
 @lru_cache(maxsize=4096)
 def _conflict_cycles(dst: Operand | None, srcs: tuple[Operand, ...]) -> int:
     """The repeats, each counted as often as its conflicts make it run."""
-    form: Form = (dst or srcs[0])[1].form
-    reads = [_blocks(src) for src in srcs]
-    cycles = np.ones(form.repeats, int)
-    if reads and form.repeats:
+    if not (dst or srcs[0])[1].form.repeats:
+        return 0
+    reads, cycles = [_blocks(src) for src in srcs], np.ones(1, int)
+    if reads:
         cycles = np.maximum(cycles, _crowding(np.hstack(reads)))
-    if dst and form.repeats:
+    if dst:
         writes = _blocks(dst)
         cycles = np.maximum(cycles, _crowding(writes))
         for read in reads:

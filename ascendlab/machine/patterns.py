@@ -89,7 +89,8 @@ def as_lanes(pattern: Pattern | None, count: int, size: int, width: int) -> Lane
 @lru_cache(maxsize=128)
 def positions(form: Form) -> Array:
     """`repeat * width + lane` of each active lane, in order."""
-    lanes = np.array([lane for lane in range(form.width) if form.mask >> lane & 1], dtype=np.intp)
+    packed = np.frombuffer(form.mask.to_bytes(form.mask.bit_length() // 8 + 1, "little"), np.uint8)
+    lanes = np.flatnonzero(np.unpackbits(packed, bitorder="little")[: form.width])
     every = (np.arange(form.repeats)[:, None] * form.width + lanes).ravel()
     return every[every < form.stop]
 

@@ -10,6 +10,7 @@ from ascendlab.machine.core import Core, enter
 from ascendlab.machine.dtypes import DataType, as_dtype
 from ascendlab.machine.errors import NotModelledError
 from ascendlab.machine.hardware import BLOCK, REPEAT
+from ascendlab.machine.intervals import round_up
 from ascendlab.machine.isa import Span
 from ascendlab.machine.patterns import Form, Lanes
 from ascendlab.machine.registers import FULL_MASK, Registers, VectorModes
@@ -115,10 +116,30 @@ def repeat_form(core: Core, width: int, mask: Any, repeats: Any, is_set_mask: bo
     return Form(width, number, bits & ((1 << width) - 1), number * width)
 
 
+def rows_form(core: Core, width: int, count: int, repeats: int) -> Form:
+    """Counter mode as `copy` and `gather_mask` have it: each repeat takes `count` elements, however many that is."""
+    if count * repeats > _MOST_COUNTED:
+        message = f"{repeats:,} repeats of {count:,} elements each are far more than UB holds"
+        core.halt("bad-parameter", message, "for this call the mask counts the elements of one repeat, not of all.")
+    wide = round_up(max(count, 1), width)
+    return Form(wide, repeats, (1 << count) - 1, repeats * wide)
+
+
 def count_form(core: Core, name: str, count: Any) -> int:
     """The elements of an instruction in count form, which leaves normal mode and a full mask behind."""
     core.registers.reset_mask()
     return count if type(count) is int and count >= 0 else numbers.count_of(core, count, name)
+
+
+def check_normal_mode(core: Core, name: str) -> None:
+    """For a count form that Huawei's headers turn into repeats, without leaving counter mode first."""
+    if core.registers.vector.counter:
+        core.report(
+            "bad-parameter",
+            f"the count form of {name} is called in counter mode, where it does not work on that count",
+            "call set_mask_norm() first.",
+            "Unlike most count forms it is made of repeats, and does not set the mask mode itself.",
+        )
 
 
 def strides_of(core: Core, name: str, params: Any, kind: type) -> list[Strides]:

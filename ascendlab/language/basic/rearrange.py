@@ -18,6 +18,7 @@ from ascendlab.machine.dtypes import Array, bfloat16, float16, float32, int16, i
 from ascendlab.machine.hardware import BLOCK, REPEAT, S, V
 from ascendlab.machine.isa import VECTOR, Op, Span
 from ascendlab.machine.patterns import Form, positions
+from ascendlab.machine.registers import FULL_MASK
 
 MOVABLE = (float16, float32, bfloat16, int16, uint16, int32, uint32)
 
@@ -106,10 +107,10 @@ def copy(
     dst: LocalTensor, src: LocalTensor, mask: Mask, repeat_time: int, repeat_params: CopyRepeatParams,
     is_set_mask: bool = True,
 ) -> None:  # fmt: skip
-    """Copy within UB under a mask, with strides."""
+    """Copy within UB under a mask, with strides. In counter mode the mask counts the elements of **each** repeat."""
     core = enter()
     if operands.check_types(core, "copy", MOVABLE, dst, src):
-        extent = Extent(mask, repeat_time, repeat_params, is_set_mask)
+        extent = Extent(mask, repeat_time, repeat_params, is_set_mask, counts_each_repeat=True)
         vector.lanewise(core, COPY, dst, (src,), (), extent, CopyRepeatParams)
 
 
@@ -128,6 +129,7 @@ def brcb(dst: LocalTensor, src0: LocalTensor, repeat_times: int, repeat_params: 
         numbers.field(core, repeat_params.dst_blk_stride, "dst_blk_stride", 65535),
         numbers.field(core, repeat_params.dst_rep_stride, "dst_rep_stride", 4095),
     )
+    core.registers.change(mask=FULL_MASK)
     if repeats != repeat_times:
         operands.suppress_undefined(core, dst)
     if repeats:
@@ -152,7 +154,10 @@ def gather(
     if src_offset.dtype is not uint32:
         message = f"the offsets of gather are uint32, not {src_offset.dtype}"
         core.report("bad-dtype", message, "use reinterpret_cast(asc.uint32).")
-    form, target = _target(core, "gather", dst, count if mask is None else mask, repeat_times, 1, dst_rep_stride, True)
+    lanes = count if mask is None else mask
+    if repeat_times is None and numbers.count_of(core, lanes, "gather") > REPEAT // dst.dtype.size:
+        masks.check_normal_mode(core, "gather")
+    form, target = _target(core, "gather", dst, lanes, repeat_times, 1, dst_rep_stride, True)
     if not target:
         return operands.note_empty(core, "gather", dst)
     strides = [(1, form.width * 4 // BLOCK)] if target.pattern else None

@@ -99,7 +99,11 @@ def _issue_compare(
     if not operands.check_types(core, op.name, (*FLOATS, int32) if mode == CMPMODE.EQ else FLOATS, *srcs):
         return operands.suppress_undefined(core, dst)
     width = REPEAT // dtype.size
+    modes, extent.is_set_mask = core.registers.vector, extent.is_set_mask and extent.params is None
+    if extent.params is None and extent.is_set_mask and extent.count != modes.mask:
+        masks.check_normal_mode(core, op.name)
     form, strides = extent.resolve(core, op.name, width, BinaryRepeatParams if len(srcs) == 2 else UnaryRepeatParams)
+    core.registers.vector = modes  # unlike other instructions, a comparison leaves the mask and its mode alone
     count = form.stop // width * width
     if count != form.stop:
         core.report(

@@ -47,6 +47,8 @@ class Extent:
     repeats: Any = None
     params: Any = None
     is_set_mask: bool = True
+    counts_each_repeat: bool = False
+    """Whether in counter mode the mask is the length of a repeat, and the number of repeats still holds."""
 
     def resolve(self, core: Core, name: str, width: int, kind: type) -> tuple[Form, list[Strides] | None]:
         """The active lanes, and the strides unless the operands are contiguous."""
@@ -55,7 +57,10 @@ class Extent:
                 return Form.counting(masks.count_form(core, name, self.count), width), None
             self.repeats, self.params, self.is_set_mask = 1, kind(), False
         strides = masks.strides_of(core, name, self.params, kind)
-        return masks.repeat_form(core, width, self.count, self.repeats, self.is_set_mask), strides
+        form = masks.repeat_form(core, width, self.count, self.repeats, self.is_set_mask)
+        if self.counts_each_repeat and core.registers.vector.counter:
+            form = masks.rows_form(core, width, form.stop, numbers.field(core, self.repeats, "repeat_time", 255))
+        return form, strides
 
     def writing(
         self, core: Core, name: str, width: int, kind: type, dst: LocalTensor

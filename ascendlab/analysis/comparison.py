@@ -158,7 +158,13 @@ def _which_array(actual: Array, run: Any, name: str | None) -> int | None:
     names = [name] if name else []
     names += [key for key, output in run.outputs.items() if np.may_share_memory(output, actual)]
     names += [key for key, output in run.outputs.items() if output.tobytes() == actual.tobytes()]
-    names += [info.name for info in arrays if not info.read and not info.written and info.shape == actual.shape]
+    inputs = run.trace.inputs or [actual.tobytes()] * len(arrays)
+    untouched = [
+        info.name
+        for info, data in zip(arrays, inputs)
+        if not info.read and not info.written and info.shape == actual.shape and data == actual.tobytes()
+    ]
+    names += untouched if len(untouched) == 1 else []
     names += list(run.outputs) if len(run.outputs) == 1 else []
     fitting = {
         each: index for index, info in enumerate(arrays) if actual.size == np.prod(info.shape) for each in info.names

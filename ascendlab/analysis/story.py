@@ -80,8 +80,9 @@ class Story:
         """A library call is one line, and so is an instruction that a loop repeats."""
         last: dict[Hashable, Moment] = {}
         calls: Counter[Hashable] = Counter()
+        few_loads = sum(moment.row.op.kind == LOAD for moment in self.moments.values()) <= 3
         for who, moment in self.moments.items():
-            loaded = moment.row.srcs[0].array if moment.row.op.kind == LOAD else None
+            loaded = (who if few_loads else moment.row.srcs[0].array) if moment.row.op.kind == LOAD else None
             key = moment.row.site, self.name(who), loaded
             calls[key] += not self.trace.cores[who.core].call_at(who.row)
             last.pop(key, None)
@@ -94,6 +95,9 @@ class Story:
     def _tell(self, moment: Moment, times: int) -> str:
         who, row = moment.who, moment.row
         where = self.line(who) + (f" on core {who.core}" if who.core != self.store.core else "")
+        tiles = self.trace.cores[who.core].tiles
+        if who.core == self.store.core and times <= 1 and tiles[who.row] != tiles[self.store.row]:
+            where += f" in tile {tiles[who.row]}"
         again = f" (the last of {times:,})" if times > 1 else ""
         if row.op.kind == LOAD:
             does = self._load(moment)

@@ -152,13 +152,14 @@ def _rounding(story: Story, output: Wrong) -> Iterator[str]:
 def _lost_nan(story: Story, output: Wrong) -> Iterator[str]:
     for step in story.found.steps:
         moment = story.moments[step.who]
-        if moment.row.op.name.startswith("compare") and moment.sources and step.need:
+        drops = moment.row.op.name.startswith("compare") and moment.row.args[-1].name != "NE"
+        if drops and moment.sources and step.need:
             bits = np.unpackbits(step.need.bits[:1], bitorder="little")
             lanes = 8 * step.lanes[0] + np.flatnonzero(bits)
             if any(np.isnan(values[lanes].astype(float)).any() for values in moment.sources):
                 select = next((each for each in story.moments if story.trace.at(each).op.name == "select"), None)
                 then = f", so select on {story.line(select)} goes by a bit of 0" if select else ""
-                yield f"{story.call(step.who)} meets a NaN, for which every test is false{then}."
+                yield f"{story.call(step.who)} meets a NaN, for which its test is false{then}."
 
 
 def _overflow(story: Story, output: Wrong) -> Iterator[str]:

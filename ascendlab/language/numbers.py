@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from ascendlab.language import integers
 from ascendlab.machine.core import Core
 from ascendlab.machine.dtypes import DataType
 from ascendlab.machine.intervals import kind_of
@@ -72,15 +73,16 @@ def member(core: Core, value: Any, enum: type[E]) -> E:
     )
 
 
-def wrap(value: float, dtype: DataType) -> int:
-    """C's conversion to an integer type: the fraction and the high bits are dropped."""
-    number = int(value) if math.isfinite(value) else 0
-    low = -(1 << dtype.bitwidth - 1) if dtype.is_signed() else 0
-    return (number - low) % (1 << dtype.bitwidth) + low
+def _truncated(value: float) -> int:
+    return int(value) if isinstance(value, int | np.integer) or math.isfinite(value) else 0
 
 
-def converted(value: float, dtype: DataType) -> Any:
-    return dtype.numpy.type(value) if dtype.is_float() else wrap(value, dtype)
+def converted(value: float, dtype: DataType, what: str = "this value") -> Any:
+    """C's conversion. To an integer type, it drops the fraction and the high bits."""
+    if dtype.is_float():
+        return dtype.numpy.type(value)
+    number = integers.narrowed(_truncated(value), dtype, what)
+    return integers.Int64(number) if dtype.bitwidth == 64 else integers.watched(number)
 
 
 def scalar(core: Core, value: Any, dtype: DataType, name: str) -> Any:
@@ -92,7 +94,7 @@ def scalar(core: Core, value: Any, dtype: DataType, name: str) -> Any:
             "t[i] is a view that starts at element i; t.get_value(i) reads the number.",
         )
     if not dtype.is_float():
-        return dtype.numpy.type(wrap(value if isinstance(value, int | np.integer) else float(value), dtype))  # type: ignore[arg-type]
+        return dtype.numpy.type(integers.narrowed(_truncated(value), dtype, f"the scalar of {name}", as_bits=True))  # type: ignore[arg-type]
     rounded = dtype.numpy.type(float(value))
     if not math.isfinite(rounded) and math.isfinite(float(value)):
         core.non_finite.scalar_fault(f"its scalar operand {float(value):g} is too large for {dtype}")

@@ -16,7 +16,7 @@ DUMP = Op("dump_tensor", NOTE)
 
 
 def _span(core: Core, name: str, tensor: Any, index: Any, count: int = 1) -> Span:
-    view = tensor[index if type(index) is int else numbers.whole(core, index, f"the index of {name}")]
+    view = tensor[index if isinstance(index, int) else numbers.whole(core, index, f"the index of {name}")]
     if isinstance(tensor, LocalView):
         return operands.local(core, name, view, count, align=1)
     return operands.in_gm(core, name, view, count * tensor.dtype.size, None, name == "set_value")
@@ -31,7 +31,7 @@ def read(core: Core, span: Span) -> Any:
     core.issue(Instruction(GET_VALUE, S, core.site, None, (span,)))
     core.one_offs += 1
     value = core.memory.read(span)[0]
-    return value if span.dtype.is_float() else int(value)
+    return value if span.dtype.is_float() else numbers.converted(value, span.dtype)
 
 
 def set_value(core: Core, tensor: Any, index: int, value: float, op: Op = SET_VALUE) -> None:

@@ -60,8 +60,8 @@ class Field:
     def __init__(self, dtype: DataType, default: Any = _REQUIRED, name: str | None = None, enum: Any = None) -> None:
         self.dtype, self.default, self.name = as_dtype(dtype), default, name
 
-    def convert(self, value: Any) -> Any:
-        return converted(value, self.dtype)
+    def convert(self, value: Any, what: str = "this value") -> Any:
+        return converted(value, self.dtype, what)
 
 
 class StructField:
@@ -70,7 +70,7 @@ class StructField:
     def __init__(self, struct_cls: type, default: Any = None, name: str | None = None) -> None:
         self.struct_cls, self.default, self.name = struct_cls, default, name
 
-    def convert(self, value: Any) -> Any:
+    def convert(self, value: Any, what: str = "this value") -> Any:
         return self.struct_cls() if value is None else copy.deepcopy(value)
 
 
@@ -96,7 +96,7 @@ class Struct(Packed):
     def __setattr__(self, name: str, value: Any) -> None:
         if name not in self._fields:
             raise AttributeError(f"{type(self).__name__} has no field {name}; it has {', '.join(self._fields)}.")
-        self.__dict__[name] = self._fields[name].convert(value)
+        self.__dict__[name] = self._fields[name].convert(value, f"{type(self).__name__}.{name}")
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({', '.join(f'{name}={getattr(self, name)}' for name in self._fields)})"

@@ -1,10 +1,12 @@
 """Addresses and tensors, with the methods that a kernel calls on them."""
 
+import re
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NoReturn
 
-from ascendlab.language import capacity, numbers, scalar_access
+from ascendlab.language import capacity, integers, numbers, scalar_access
 from ascendlab.language.enums import CacheMode, CacheRwMode, Hardware, TPosition
+from ascendlab.language.integers import INT32_END
 from ascendlab.language.views import GlobalView, LocalView, NotAnArray
 from ascendlab.machine.core import Core, enter
 from ascendlab.machine.dtypes import DataType, as_dtype, void
@@ -27,14 +29,22 @@ class GlobalAddress(NotAnArray):
         self.array, self.offset, self.dtype = array, offset, dtype
 
     def __add__(self, elements: int) -> "GlobalAddress":
-        if type(elements) is not int:
+        if type(elements) is not int or elements >= INT32_END:
             if isinstance(elements, NotAnArray):
                 self._refuse()
-            elements = numbers.whole(enter(), elements, "an offset")
+            elements = _offset(elements)
         return GlobalAddress(self.array, self.offset + elements * self.dtype.size, self.dtype)
 
     __radd__ = __add__
-    __getitem__ = NotAnArray._refuse
+
+    def __getitem__(self, index: Any) -> NoReturn:
+        core = enter()
+        written = re.search(r"([\w.]+)\[([^:\[\]]+):", core.launch.sites[core.site].text)
+        name, offset = written.groups() if written else (core.arrays[self.array].name, "offset")
+        raise TypeError(
+            f"`{name}` is an address, not a NumPy array, and takes no index: write {name} + {offset.strip()} for the "
+            "address of a later element, and give that to GlobalTensor.set_global_buffer."
+        )
 
 
 def _offset(index: Any) -> int:
@@ -43,6 +53,7 @@ def _offset(index: Any) -> int:
         if index.stop is not None or index.step is not None:
             raise TypeError("A tensor view has only a start: write t[start:], and give the length to the instruction.")
         index = index.start or 0
+    integers.check_offset(index)
     return numbers.whole(enter(), index, "an offset")
 
 
@@ -77,7 +88,7 @@ class GlobalTensor(GlobalView):
     def __getitem__(self, index: Any) -> "GlobalTensor":
         """`t[i:]` and `t[i]` are the same view, which starts i elements later."""
         start = index.start if type(index) is slice and index.stop is None and index.step is None else index
-        if type(start) is not int:
+        if type(start) is not int or start >= INT32_END:
             start = _offset(index)
         view = _new(GlobalTensor)
         view.array = self.array

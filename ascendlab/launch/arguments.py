@@ -7,6 +7,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from ascendlab.language import integers
 from ascendlab.language.tensors import GlobalAddress
 from ascendlab.machine.dtypes import Array, DataType, as_array
 from ascendlab.machine.intervals import round_up
@@ -104,7 +105,9 @@ def for_kernel(allocations: Allocations, name: str, value: Any, constant: bool) 
     if type(value) is float and not constant and not (value.is_integer() and 2**24 < abs(value) <= 2**32):
         with np.errstate(over="ignore"):
             return np.float32(value)  # as in pyasc; a large count that came from `/` stays exact
-    return int(value) if isinstance(value, np.integer) else value
+    if type(value) is int or isinstance(value, np.integer):
+        return int(value) if constant else integers.watched(int(value))
+    return value
 
 
 def own_copy(value: Any) -> Any:

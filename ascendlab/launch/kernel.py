@@ -150,7 +150,8 @@ class Kernel(Launchable):
 
         def body(core: Core) -> None:
             if hasattr(function, "__code__"):
-                core.site = core.sites.at(function.__code__.co_filename, function.__code__.co_firstlineno)
+                code = core.sites.kernel = function.__code__
+                core.site = core.sites.at(code.co_filename, code.co_firstlineno)
             result = function(*map(own_copy, values), **{name: own_copy(value) for name, value in named.items()})
             if inspect.isgenerator(result) or inspect.iscoroutine(result):
                 result.close()

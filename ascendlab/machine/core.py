@@ -216,5 +216,8 @@ def enter() -> Core:
         except KeyError:
             pass
     if not core.pinned:
-        core.caller, core.callers_sites, core.site = core.sites.find(frame)
+        frame, core.callers_sites, core.site = core.sites.find(frame)
+        if frame is not core.caller:
+            core.caller = frame
+            core.trace.callers.append((len(core.rows), core.sites.callers(frame)))
     return core

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from html import escape
 from operator import attrgetter
 
-from ascendlab.machine.intervals import plural
+from ascendlab.machine.intervals import listing, plural
 from ascendlab.machine.sites import Site
 
 ERROR, WARNING = "error", "warning"
@@ -32,6 +32,7 @@ class Access(_Located):
     row: int
     pipe: str
     instruction: str
+    callers: tuple[Site, ...] = ()
 
 
 @dataclass(repr=False)
@@ -55,6 +56,10 @@ class Finding(_Located):
     cores: list[int] = field(default_factory=list)
     rows: dict[int, tuple[int, int | None]] = field(default_factory=dict)
     """By core: the row at which it first happened, and that of the other access if it is on the same core."""
+    callers: tuple[Site, ...] = ()
+    """If its line is in a helper, the lines that called it, innermost first."""
+    passed: tuple[tuple[str, str], ...] = ()
+    """The helper's names on that line, each with the caller's name for the same thing."""
 
     def _body(self) -> list[str]:
         place = f"{self.site}, on core {self.core}"
@@ -64,10 +69,11 @@ class Finding(_Located):
         if self.count > max(1, len(self.cores)):
             more.append(f"{self.count:,} times in all")
         lines = [place + (f" ({'; '.join(more)})" if more else ""), *_quoted(self.site)]
+        lines += _called_from(self.callers, self.passed)
         if self.other:
             other = self.other
             lines.append(f"against {other.site}: {other.instruction} on {other.pipe} of core {other.core}")
-            lines += _quoted(other.site)
+            lines += _quoted(other.site) + _called_from(other.callers)
         return [*lines, *self.detail.splitlines(), f"hint: {self.hint}"]
 
     def __repr__(self) -> str:
@@ -86,6 +92,15 @@ def html_box(colour: str, html: str) -> str:
 
 def _quoted(site: Site) -> list[str]:
     return [f"    {site.text}"] if site.text else []
+
+
+def _called_from(callers: tuple[Site, ...], passed: tuple[tuple[str, str], ...] = ()) -> list[str]:
+    """The two nearest calls, and the one in the kernel itself."""
+    lines = []
+    for site in dict.fromkeys(callers[:2] + callers[-1:]):
+        names = listing([f"`{own}` is `{theirs}`" for own, theirs in passed]) if site is callers[-1] else ""
+        lines += [f"called from {site}" + (f", where {names}" if names else ""), *_quoted(site)]
+    return lines
 
 
 def on_core(findings: Iterable[Finding], core: int) -> list[Finding]:

@@ -4,12 +4,14 @@ import re
 from collections import defaultdict
 from collections.abc import Callable
 from types import FrameType
+from typing import Any
 
-from ascendlab.machine.sites import Site, variable_name
+from ascendlab.machine.sites import Site, is_the_models, variable_name
 from ascendlab.machine.trace import Region
 
-_INITIALISED = re.compile(r"(?:InitBuffer|init_buffer)\s*\(\s*(?:this->|self\.)?(\w+)(\[)?")
-_DECLARED = re.compile(r"(\w+)\s*(?:=|\((?=\w*::|TPos))()")
+_INITIALISED = re.compile(r"(?:InitBuffer|init_buffer)\s*\(\s*(?:\w+\s*=\s*)?(?:\w+(?:->|\.))*(\w+)\s*(?:(\[)|,)")
+_DECLARED = re.compile(r"^[^(]*?(\w+)\s*(?:=|\((?=\w*::|TPos))()")
+_UNPACKED = re.compile(r"[^=(]*,[^=(]*=")
 
 
 class Names:
@@ -33,15 +35,27 @@ class Names:
     def of(self, region: Region) -> str:
         if region in self._sought:
             place, frames, matches = self._sought.pop(region)
-            text, made = self._sites[region.site].text, self._made_at[region.site]
-            written = _INITIALISED.findall(text) or _DECLARED.findall(text)[:1] or [("", "")]
-            turn, place_in_line = divmod(made.index(region), len(written))
-            word, indexed = written[place_in_line]
-            in_loop = len(made) > len(written)  # then the variable on that line says nothing about which is which
-            name = variable_name(frames, matches, ignored=word if in_loop else "")
-            name = name or (word and (f"{word}[{turn}]" if indexed or in_loop else word))
-            region.name = self._known[region.site, place] = name or f"{region.position} buffer {place}"
+            name = self._find(region, frames, matches) or f"{region.position} buffer {place}"
+            region.name = self._known[region.site, place] = name
         return region.name
+
+    def _find(self, region: Region, frames: list[FrameType], matches: Callable[[object], bool]) -> str | None:
+        """The variable that holds its queue or buffer, or else the word on its line, or else a tensor in it."""
+
+        def lies_in_it(value: Any) -> bool:
+            return is_the_models(value) and getattr(getattr(value, "buffer", None), "region", None) is region
+
+        text, made = self._sites[region.site].text, self._made_at[region.site]
+        written = _INITIALISED.findall(text) or _DECLARED.findall(text) or [("", "")]
+        turn, place_in_line = divmod(made.index(region), len(written))
+        word, indexed = written[place_in_line]
+        moves = len({each.start for each in made}) > len(written)  # then the word says nothing about which is which
+        ignored = word if moves and not _UNPACKED.match(text) else ""
+        if name := variable_name(frames, matches, ignored):
+            return name
+        if word and (indexed or not moves):
+            return f"{word}[{turn}]" if indexed else word
+        return variable_name(frames, lies_in_it, ignored) or (word and f"{word} #{turn + 1}")
 
     def settle(self) -> None:
         for region in list(self._sought):

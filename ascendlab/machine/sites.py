@@ -1,9 +1,12 @@
 """Where in the learner's code a call was made, and what the learner calls an object."""
 
+import functools
 import linecache
+import operator
 import os
 import re
 import sys
+import traceback
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -46,6 +49,8 @@ class Sites:
         """
         self._codes: list[CodeType] = []
         """Kept alive, so that no id is used twice."""
+        self.kernel: CodeType | None = None
+        """The launched function. The search for calling lines ends there."""
 
     def at(self, file: str, line: int) -> int:
         index = self._indexes.get((file, line))
@@ -63,6 +68,15 @@ class Sites:
                 return frame, offsets, offsets[frame.f_lasti]
             except KeyError:
                 self._meet(frame)
+
+    def callers(self, frame: FrameType) -> tuple[int, ...]:
+        """The lines that called a helper's frame, innermost first."""
+        found = []
+        while frame.f_code is not self.kernel and frame.f_back:
+            frame, _, site = self.find(frame.f_back)
+            if not is_internal(frame.f_code.co_filename):
+                found.append(site)
+        return tuple(found)
 
     def _meet(self, frame: FrameType) -> None:
         code = frame.f_code
@@ -115,15 +129,37 @@ def users_stack() -> list[FrameType]:
     return frames[::-1]
 
 
-def variable_name(frames: list[FrameType], matches: Callable[[object], bool], ignored: str) -> str | None:
-    """The name of the first variable, attribute or list item in `frames` whose value matches."""
+def frames_to_user() -> int:
+    """The `stacklevel` that puts the caller's warning at the user's line."""
+    frames = traceback.walk_stack(sys._getframe(1))
+    return next(level for level, (frame, _) in enumerate(frames, 1) if not is_internal(frame.f_code.co_filename))
+
+
+def variable_name(frames: list[FrameType], matches: Callable[[object], bool], ignored: str = "") -> str | None:
+    """The first variable, attribute or list item in `frames` that matches, other than the last frame's `ignored`."""
     for frame in frames:
         variables = list(frame.f_locals.items())
         for candidates in (variables, _members(variables), _members(_members(variables))):
             for name, value in candidates:
-                if matches(value) and name != ignored:
+                if matches(value) and (name != ignored or frame is not frames[-1]):
                     return name
     return None
+
+
+def callers_names(text: str) -> dict[str, str]:
+    """For each tensor, queue or buffer on the running line of a helper, what its caller calls it, if that differs."""
+    frames = users_stack()
+    own = {word: frame.f_locals.get(word) for frame in frames[-1:] for word in re.findall(r"\w+", text)}
+    names = {
+        word: variable_name(frames[:-1], functools.partial(operator.is_, value))
+        for word, value in own.items()
+        if is_the_models(value)
+    }
+    return {word: name for word, name in names.items() if name and name != word}
+
+
+def is_the_models(value: object) -> bool:
+    return type(value).__module__.startswith("ascendlab.language") and not isinstance(value, int)
 
 
 def _members(variables: Iterable[tuple[str, object]]) -> Iterator[tuple[str, object]]:
@@ -132,5 +168,5 @@ def _members(variables: Iterable[tuple[str, object]]) -> Iterator[tuple[str, obj
             yield from ((f"{name}[{index}]", item) for index, item in enumerate(value[:64]))
         elif isinstance(value, dict):
             yield from ((f"{name}[{key!r}]", item) for key, item in list(value.items())[:64])
-        elif not isinstance(value, ModuleType | type) and not type(value).__module__.startswith("ascendlab.language"):
+        elif not isinstance(value, ModuleType | type) and not is_the_models(value):
             yield from getattr(value, "__dict__", {}).items()

@@ -1,16 +1,17 @@
 """A core as the checks and the kernel language see it: its state, and the way to report a mistake in it."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import NoReturn
 
 from ascendlab.machine.errors import Halt
 from ascendlab.machine.findings import ERROR, Access, Finding
 from ascendlab.machine.hardware import PIPES
-from ascendlab.machine.isa import Who
+from ascendlab.machine.isa import Flag, Who
 from ascendlab.machine.memory import Memory
 from ascendlab.machine.names import Names
 from ascendlab.machine.ordering import Ordering
 from ascendlab.machine.registers import Registers
+from ascendlab.machine.sites import Site, callers_names
 from ascendlab.machine.trace import Trace
 
 
@@ -22,6 +23,12 @@ class FindingLog:
         self.found: dict[Hashable, Finding] = {}
         self._last_counted: dict[Hashable, Who] = {}
         self._overruns: dict[int, Hashable] = {}
+        self.at_end: dict[int, Callable[[], None]] = {}
+        """By the id of a finding, what fits its hint to the rest of the kernel."""
+        self.about_flags: set[tuple[Flag | None, int]] = set()
+        """Each flag that is set twice or never awaited, with the id of the finding that says so."""
+        self.unawaited: set[Flag] = set()
+        """Flags whose missing wait has caused a race. That race is then the one finding."""
 
     def has_seen(self, code: str, site: int) -> bool:
         return any(each.code == code and each.site is self.trace.sites[site] for each in self.found.values())
@@ -37,23 +44,34 @@ class FindingLog:
         finding = self.found.get(key)
         if finding is None:
             finding = self.found[key] = Finding(code, severity, message, hint, self.trace.sites[site], *who, detail)
+            finding.callers = self.callers(who, site)
             if other:
                 theirs = self.trace.cores[other.core]
                 row, name = theirs.rows[other.row], theirs.name_at(other.row)
-                finding.other = Access(self.trace.sites[row.site], *other, PIPES[row.pipe], name)
+                callers = self.callers(other, row.site)
+                finding.other = Access(self.trace.sites[row.site], *other, PIPES[row.pipe], name, callers)
         elif self._last_counted[key] != who:
             finding.count += 1
         self._last_counted[key] = who
         finding.rows.setdefault(who.core, (who.row, other.row if other and other.core == who.core else None))
         return finding
 
+    def callers(self, who: Who, site: int) -> tuple[Site, ...]:
+        """A comprehension or a lambda on the same line is no call that a reader would count."""
+        callers = self.trace.cores[who.core].callers_at(who.row)
+        return tuple(self.trace.sites[each] for each in callers if each != site)
+
     def finished(self) -> list[Finding]:
-        for finding in self.found.values():
+        while self.at_end:
+            self.at_end.popitem()[1]()
+        explained = {identity for flag, identity in self.about_flags if flag in self.unawaited}
+        findings = [finding for finding in self.found.values() if id(finding) not in explained]
+        for finding in findings:
             finding.cores = sorted(finding.rows)
             core = self.trace.cores[finding.core]
             if finding.row < len(core.rows) and finding.code != "instruction-limit":
                 finding.tile = core.tiles[finding.row]
-        return list(self.found.values())
+        return findings
 
 
 class CoreState:
@@ -83,10 +101,18 @@ class CoreState:
     ) -> Finding:  # fmt: skip
         """Note a finding, by default about the instruction that is being put together."""
         self.one_offs += 1
+        earlier_line = site is not None and row is None
         if site is None:
             site = self.site if row is None else self.rows[row].site
         who = Who(self.index, len(self.rows) if row is None else row)
-        return self.log.report(code, message, hint, detail, who, site, severity=severity, key=key, other=other)
+        known = len(self.log.found)
+        finding = self.log.report(code, message, hint, detail, who, site, severity=severity, key=key, other=other)
+        if len(self.log.found) > known and earlier_line:
+            rows = (index for index in reversed(range(len(self.rows))) if self.rows[index].site == site)
+            finding.callers = self.log.callers(Who(self.index, next(rows, -1)), site)
+        elif len(self.log.found) > known and finding.callers and site == self.site:
+            finding.passed = tuple(callers_names(finding.site.text).items())
+        return finding
 
     def halt(self, code: str, message: str, hint: str, detail: str = "") -> NoReturn:
         """Report a mistake after which the core cannot go on."""

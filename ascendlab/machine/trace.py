@@ -111,7 +111,13 @@ class CoreTrace:
     late: dict[int, int] = field(default_factory=dict)
     """For a row that was held behind a wait, the row that let it run, or NEVER. They are in the order of running."""
     empty: list[EmptyCall] = field(default_factory=list)
+    callers: list[tuple[int, tuple[int, ...]]] = field(default_factory=list)
+    """From each of these rows on, the lines that called the running helper, innermost first."""
     halted: bool = False
+
+    def callers_at(self, index: int) -> tuple[int, ...]:
+        place = bisect_right(self.callers, index, key=lambda each: each[0])
+        return self.callers[place - 1][1] if place else ()
 
     def call_at(self, index: int) -> Call | None:
         place = bisect_right(self.calls, index, key=lambda call: call.first)

@@ -11,7 +11,7 @@ from ascendlab.machine import grid
 from ascendlab.machine.core import Core, enter
 from ascendlab.machine.dtypes import int32
 from ascendlab.machine.errors import NotModelledError
-from ascendlab.machine.hardware import BLOCK, EVENT_IDS, PIPES, S, V
+from ascendlab.machine.hardware import BLOCK, CACHE_LINE, EVENT_IDS, PIPES, S, V
 from ascendlab.machine.isa import NOTE, SET, WAIT, Flag, Instruction, Op
 
 SET_FLAG, WAIT_FLAG = Op("set_flag", SET), Op("wait_flag", WAIT)
@@ -107,8 +107,9 @@ def data_cache_clean_and_invalid(entire_type: CacheLine, dst: GlobalTensor, dcci
     """Write back and drop the cached line under `dst`, or this core's whole data cache."""
     core = enter()
     single = numbers.member(core, entire_type, CacheLine) == CacheLine.SINGLE_CACHE_LINE
-    core.issue(Instruction(FLUSH, S, core.site))
-    core.shared.data_cache.flush(core.index, (dst.array, dst.addr) if single else None)
+    place = (dst.array, dst.addr // CACHE_LINE) if single else ()
+    core.issue(Instruction(FLUSH, S, core.site, args=place))
+    core.shared.data_cache.flush(core.index, place)
 
 
 @catalog.ordering("<arg0>()")

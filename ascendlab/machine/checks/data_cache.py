@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from ascendlab.machine.checks import hints
 from ascendlab.machine.checks.gm_races import GmRaces
 from ascendlab.machine.findings import WARNING
 from ascendlab.machine.hardware import CACHE_LINE, S
@@ -9,13 +10,13 @@ from ascendlab.machine.isa import Span, Who
 from ascendlab.machine.ordering import News
 from ascendlab.machine.state import CoreState, FindingLog
 
-_FLUSH = "data_cache_clean_and_invalid"
-
 
 @dataclass
 class Copy:
     """One core's copy of a line. The masks have a bit per byte."""
 
+    loaded_by: int
+    """The core's row that brought it into the cache."""
     dirty: int = 0
     stored_by: int = -1
     """The core's last row to store into it."""
@@ -53,12 +54,13 @@ class DataCache:
                 mine = scalar and owner == core.index
                 if mine and copy.outdated & wanted:
                     message = f"get_value may read an old copy of {name} from this core's data cache"
-                    _warn(core, row, message, f"call {_FLUSH} before this read.", copy.outdated_by)
+                    _warn(core, row, message, copy.outdated_by, Who(owner, copy.loaded_by), span.array, line)
                 elif not mine and copy.dirty & wanted and (owner == core.index or not stored):
                     message = f"{name} may be read while set_value's result is still in core {owner}'s data cache"
-                    _warn(core, row, message, f"call {_FLUSH} after the store.", Who(owner, copy.stored_by))
+                    store = Who(owner, copy.stored_by)
+                    _warn(core, row, message, store, store, span.array, line)
         if scalar:
-            self.lines[span.array].setdefault(span.start // CACHE_LINE, {}).setdefault(core.index, Copy())
+            self.lines[span.array].setdefault(span.start // CACHE_LINE, {}).setdefault(core.index, Copy(row))
 
     def write(self, core: CoreState, span: Span, row: int, reported: bool) -> None:
         """`reported` says that another core wrote these very bytes, which has a finding of its own."""
@@ -68,7 +70,8 @@ class DataCache:
                 if not scalar and owner == core.index and copy.dirty:
                     where = self._name(line, span)
                     message = f"this copy may be undone when the data cache writes back set_value's line, {where}"
-                    _warn(core, row, message, f"call {_FLUSH} after the store.", Who(owner, copy.stored_by))
+                    store = Who(owner, copy.stored_by)
+                    _warn(core, row, message, store, store, span.array, line)
                 if not scalar or owner != core.index:
                     copy.outdated |= _bytes_in(line, span)
                     copy.outdated_by = this
@@ -90,15 +93,15 @@ class DataCache:
                 row=row,
                 other=other,
             )
-        copy = copies.setdefault(core.index, Copy())
+        copy = copies.setdefault(core.index, Copy(row))
         copy.dirty |= _bytes_in(line, span)
         copy.outdated &= ~copy.dirty
         copy.stored_by = row
 
-    def flush(self, core: int, place: tuple[int, int] | None) -> None:
-        """Write back and drop a core's copy of the line at (array, address), or of every line."""
+    def flush(self, core: int, place: tuple[int, ...]) -> None:
+        """Write back and drop a core's copy of (array, line), or if that is empty, of every line."""
         if place:
-            self.lines.get(place[0], {}).get(place[1] // CACHE_LINE, {}).pop(core, None)
+            self.lines.get(place[0], {}).get(place[1], {}).pop(core, None)
         else:
             for copies in (copies for lines in self.lines.values() for copies in lines.values()):
                 copies.pop(core, None)
@@ -126,6 +129,9 @@ class DataCache:
         return f"{self._log.trace.arrays[span.array].name}[{line * per_line}:{(line + 1) * per_line}]"
 
 
-def _warn(core: CoreState, row: int, message: str, hint: str, other: Who) -> None:
+def _warn(core: CoreState, row: int, message: str, other: Who, cached: Who, array: int, line: int) -> None:
+    """`cached` is the access whose line should have been dropped since."""
+    hint = f"call {hints.FLUSH} {'after the store' if cached == other else 'before this read'}."
     detail = "Scalar accesses to GM go through a cache that copies and other cores do not see."
-    core.report("cache-line-race", message, hint, detail, row=row, other=other, severity=WARNING)
+    finding = core.report("cache-line-race", message, hint, detail, row=row, other=other, severity=WARNING)
+    hints.fit_later(core.log, finding, hints.for_data_cache, cached, array, line)

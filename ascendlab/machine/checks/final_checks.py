@@ -11,7 +11,7 @@ from ascendlab.machine.state import CoreState
 def check_flags(core: CoreState, excused: Container[Flag | None]) -> None:
     for flag, sets in core.ordering.raised.items():
         if sets and flag not in excused:
-            core.report(
+            finding = core.report(
                 "flag-misuse",
                 f"{flag} is set and never awaited",
                 "give every set_flag its wait_flag; after a loop, wait for the flags of the last tiles.",
@@ -19,6 +19,7 @@ def check_flags(core: CoreState, excused: Container[Flag | None]) -> None:
                 row=sets[0][flag.source],
                 severity=WARNING,
             )
+            core.log.about_flags.add((flag, id(finding)))
 
 
 def check_registers(core: CoreState) -> None:

@@ -3,8 +3,9 @@
 from collections import defaultdict
 from typing import NoReturn
 
+from ascendlab.machine.checks import hints
 from ascendlab.machine.checks.gm_races import READ, WRITE, History
-from ascendlab.machine.checks.local_races import report_race
+from ascendlab.machine.checks.race_reports import report_race
 from ascendlab.machine.errors import Halt
 from ascendlab.machine.hardware import PIPES, S
 from ascendlab.machine.interval_map import IntervalMap
@@ -77,7 +78,7 @@ class FlagCheck:
         flag = rows[row].flag
         earlier = next(i for i in range(row - 1, -1, -1) if rows[i].flag == flag and rows[i].op.kind == SET)
         self.excused.add(flag)
-        self._core.report(
+        finding = self._core.report(
             "flag-misuse",
             f"{flag} is set twice with no wait between",
             "wait for the flag before setting it again, or use another id: "
@@ -86,6 +87,7 @@ class FlagCheck:
             row=row,
             other=Who(self._core.index, earlier),
         )
+        self._core.log.about_flags.add((flag, id(finding)))
 
     def deadlock(self, needed_by: str) -> NoReturn:
         core, held = self._core, self._core.ordering.held
@@ -94,7 +96,7 @@ class FlagCheck:
         core.report(
             "deadlock",
             f"{PIPES[flag.target]} waits for {flag}, which is never set in time",
-            f"{PIPES[flag.source]} must call set_flag with the same event and id, once for each wait.",
+            hints.for_deadlock(core.launch, Who(core.index, row)),
             f"Stuck: {stuck}; {needed_by} needs that work done. The device would hang until it times out.",
             row=row,
         )

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ascendlab.machine import intervals
-from ascendlab.machine.checks import local_races
+from ascendlab.machine.checks import hints, local_races
 from ascendlab.machine.findings import ERROR, WARNING, Finding
 from ascendlab.machine.hardware import S
 from ascendlab.machine.interval_map import Cell, IntervalMap
@@ -114,7 +114,9 @@ class GmRaces:
             message = f"core {core.index} {kind} {what}, which core {other.core} {other_kind}"
             detail = "Cores run side by side, so either may come first."
             hint = "give each core its own share, or put sync_all() between the two accesses."
-            core.report("core-race", message, hint, detail, row=row, key=_pair(core, span, row, other), other=other)
+            key = _pair(core, span, row, other)
+            finding = core.report("core-race", message, hint, detail, row=row, key=key, other=other)
+            hints.fit_later(core.log, finding, hints.for_core_race)
         return rewritten
 
     def judge_rewrite(self, core: CoreState, row: int, rewritten: Rewritten) -> None:
@@ -127,6 +129,9 @@ class GmRaces:
         ranges = intervals.merge(stretch for stretch, who, _ in differing or rewritten if who.core == other.core)
         both = f"cores {other.core} and {core.index} both write {core.arrays[span.array].slices(ranges)}"
         hint = "derive each core's start from get_block_idx(), so that the shares lie end to end."
+        theirs = self._trace.at(other).dst
+        if theirs and theirs.start != span.start:
+            hint = "the shares overlap: each must end where the next one starts, so check its length and its tail."
         code, severity, detail = "duplicate-write", WARNING, "The values are equal, so the work is only done twice."
         if differing:
             code, severity, both = "core-race", ERROR, f"{both}, with different values"

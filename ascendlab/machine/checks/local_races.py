@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass, field
 
-from ascendlab.machine.hardware import GM, MTE2, MTE3, PIPES, UB, S, V
+from ascendlab.machine.checks.race_reports import report_race
+from ascendlab.machine.hardware import GM, S
 from ascendlab.machine.interval_map import Cell, IntervalMap
-from ascendlab.machine.isa import Span, Who
+from ascendlab.machine.isa import Span
 from ascendlab.machine.state import CoreState
 
 
@@ -83,46 +84,3 @@ def _library_orders(core: CoreState, row: int, other_row: int) -> bool:
     """A library call orders its own steps, and is taken to open with a barrier on V."""
     call = core.trace.call_at(row)
     return bool(call and (other_row >= call.first or core.rows[row].pipe == core.rows[other_row].pipe))
-
-
-_QUEUES = {
-    (MTE2, V): "pass the tensor through a VECIN queue with enque and deque",
-    (V, MTE2): "take the buffer from a VECIN queue, whose free_tensor and alloc_tensor do this",
-    (V, MTE3): "pass the tensor through a VECOUT queue with enque and deque",
-    (MTE3, V): "take the buffer from a VECOUT queue, whose free_tensor and alloc_tensor do this",
-}
-
-
-def report_race(core: CoreState, row: int, other_row: int, span: Span) -> None:
-    this, other = core.rows[row], core.rows[other_row]
-    mine, theirs = PIPES[this.pipe], PIPES[other.pipe]
-    name, other_name = core.trace.name_at(row), core.trace.name_at(other_row)
-    if span.space == GM:
-        what = core.arrays[span.array].slices(span.own_runs())
-    else:
-        region = core.trace.buffers[span.buffer].region
-        if region.misused:
-            return
-        what = f"`{core.names.of(region)}`"
-    other_writes = bool(other.dst and other.dst.overlaps(span))
-    if other_writes and any(source.overlaps(span) for source in this.srcs):
-        message = f"{name} ({mine}) may read {what} before {other_name} ({theirs}) has written it"
-    else:
-        doing = "writing" if other_writes else "reading"
-        message = f"{name} ({mine}) may overwrite {what} while {other_name} ({theirs}) is still {doing} it"
-    if mine == theirs:
-        detail = f"{mine} starts its instructions in order, but one may start before the last has finished."
-        hint = f"put pipe_barrier(PipeID.PIPE_{mine}) between the two."
-        if span.space == GM:
-            hint = f"if these are different tiles, the store lacks its offset. If not, {hint}"
-    else:
-        detail = f"The pipes run side by side, and nothing makes {mine} wait for {theirs} here."
-        hint = f"put set_flag and wait_flag of HardEvent.{theirs}_{mine} between the two"
-        queue = _QUEUES.get((other.pipe, this.pipe)) if span.space == UB else None
-        hint += f", or {queue}." if queue else "."
-        if this.pipe == S:
-            detail += f" A barrier on {theirs} does not hold S back."
-        elif other.pipe != S:
-            hint += " pipe_barrier(PipeID.PIPE_ALL) would do too, and stops every pipe."
-    key = this.site, mine, theirs
-    core.report("pipe-race", message, hint, detail, row=row, key=key, other=Who(core.index, other_row))

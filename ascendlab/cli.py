@@ -13,6 +13,8 @@ from ascendlab.machine.checks.runaway import INSTRUCTION_LIMIT
 from ascendlab.machine.errors import Explained
 from ascendlab.machine.intervals import plural
 
+_CPP_SUFFIXES = {".asc", ".cpp", ".cc", ".cxx", ".cce", ".c"}
+
 
 def _positive(kind: Callable[[str], float]) -> Callable[[str], float]:
     def convert(text: str) -> float:
@@ -39,7 +41,7 @@ def parser() -> argparse.ArgumentParser:
     run = commands.add_parser(
         "run", help="run a Python or pyasc script, or an Ascend C program, and print its findings"
     )
-    run.epilog = "Other arguments, and all after --, go to the program."
+    run.epilog = "More C++ source files may follow FILE. Other arguments, and all after --, go to the program."
     run.add_argument("file", type=Path, metavar="FILE")
     run.add_argument("--chip", default="910B3")
     run.add_argument("--no-auto-sync", action="store_true", help="as if the compiler's auto-sync were off")
@@ -98,17 +100,17 @@ def _lab(folder: Path, options: list[str]) -> int:
 def _run(options: argparse.Namespace, args: list[str]) -> int:
     from ascendlab import cpp, script
 
-    if not options.file.is_file():
-        raise FileNotFoundError(f"There is no file {options.file}.")
+    for file in (options.file, *options.sources):
+        if not file.is_file():
+            raise FileNotFoundError(f"There is no file {file}.")
     html = options.html and options.html.resolve()
     if html and (not html.parent.is_dir() or html == options.file.resolve()):
         raise ValueError(f"The report cannot be written to {options.html}: choose a new file in a folder that exists.")
     device = ascendlab.Device(
         options.chip, auto_sync=not options.no_auto_sync, instruction_limit=options.instruction_limit
     )
-    return script.run(
-        options.file, args, device, html, cpp.parse_defines(options.defines), options.include, options.timeout
-    )
+    defines = cpp.parse_defines(options.defines)
+    return script.run(options.file, args, device, html, defines, options.include, options.timeout, options.sources)
 
 
 def _grade(options: argparse.Namespace) -> int:
@@ -130,6 +132,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     if words[:1] == ["lab"] and not {"-h", "--help"} & set(words):  # only the first word can be DIR
         ours = 1 + (len(words) > 1 and not words[1].startswith("-"))
     options, others = top.parse_known_args(words[:ours])
+    options.sources = []
+    while options.command == "run" and others and {options.file.suffix, Path(others[0]).suffix} <= _CPP_SUFFIXES:
+        options.sources.append(Path(others.pop(0)))
     others += words[ours + (words[ours : ours + 1] == ["--"]) :]
     if others and options.command in ("init", "grade"):
         top.error(f"unrecognized arguments: {' '.join(others)}")

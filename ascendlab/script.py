@@ -17,7 +17,7 @@ _MOST_REPORTED = 20
 
 def run(
     file: Path, args: Sequence[str], device: Device, html: Path | None, defines: Mapping[str, str],
-    include: Sequence[str], timeout: float | None,
+    include: Sequence[str], timeout: float | None, others: Sequence[Path] = (),
 ) -> int:  # fmt: skip
     """Returns the exit status: 1 if a launch had an error, and otherwise the program's own."""
     kept: list[Run] = []
@@ -39,7 +39,7 @@ def run(
             else:
                 from ascendlab import cpp
 
-                status = cpp.run_program(file, args, defines=defines, include=include, timeout=timeout)
+                status = cpp.run_program([file, *others], args, defines=defines, include=include, timeout=timeout)
     finally:
         if html:
             _write_report(html, file, kept)

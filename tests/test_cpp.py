@@ -208,7 +208,7 @@ def test_templates_macros_headers_and_tiling(tmp_path):
         ("AscendC::LocalTensor<float> t;\nAscendC::Exp(t, t, t, 8);", "this form is not modelled"),
         ("k<<<1>>>(1.5);", "line 3: this launch does not fit"),
         ("int n = SCENARIO_NUM;", "-DSCENARIO_NUM"),
-        ('#include "lib/matmul_intf.h"', "lib/matmul_intf.h was not found"),
+        ('#include "aclnn_add.h"', "aclnn_add.h was not found"),
     ],
 )
 def test_compile_errors_are_short_and_at_their_line(each_compiler, body, words):

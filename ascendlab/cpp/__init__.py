@@ -1,6 +1,7 @@
 """Real Ascend C, in C++, on the same model. A C++17 compiler builds it against thin headers that forward each call."""
 
 import os
+import pathlib
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -35,11 +36,15 @@ def load(
 
 
 def run_program(
-    path: Path, args: Sequence[str] = (), *, defines: Mapping[str, Any] | None = None, include: Sequence[Path] = (),
-    timeout: float | None = None,
+    path: Path | Sequence[Path], args: Sequence[str] = (), *, defines: Mapping[str, Any] | None = None,
+    include: Sequence[Path] = (), timeout: float | None = None,
 ) -> int:  # fmt: skip
-    """Run a whole program in the current folder, print the findings of its launches, and return its exit status."""
-    source = Source(path, defines or {}, {}, include, None, "C++ source")
+    """Run a whole program in the current folder, print the findings of its launches, and return its exit status.
+
+    `path` is its source file, or a list of them.
+    """
+    path, *others = [path] if isinstance(path, str | os.PathLike) else path
+    source = Source(path, defines or {}, {}, include, None, "C++ source", [pathlib.Path(each) for each in others])
     if not source.has_main:
         raise CompileError(f"{path} has no main function. To launch its kernels from Python, use ascendlab.cpp.load.")
     library = build(source, source.unit(source.tiling_prelude() or "", {}, {}, main=True))

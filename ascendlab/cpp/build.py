@@ -39,7 +39,7 @@ def _own_headers() -> tuple[dict[str, str], bytes]:
 
 def build(source: Source, unit: str) -> Path:
     command, (generated, own) = toolchain.compiler(), _own_headers()
-    files = {**source.files, "unit.cpp": unit}
+    files = {**source.files, **source.other_units(), "unit.cpp": unit}
     # A header that is included with <> is not copied, so the folders that may hold one count by their times of change.
     times = [(str(path), path.stat().st_mtime_ns) for folder in source.include for path in sorted(folder.rglob("*.h*"))]
     digest = hashlib.sha256(own + repr((command, _FLAGS, files, times)).encode(errors="replace")).hexdigest()
@@ -58,6 +58,7 @@ def _compile(source: Source, folder: str, files: dict[str, str]) -> None:
     To tell, such names are declared and left undefined, and the linker says which of them it needs.
     """
     arguments = [*_FLAGS, *_LINKING, *(f"-I{each}" for each in (".", *source.include, INCLUDE)), "-o", "unit.so"]
+    arguments += [name for name in files if name.startswith("other")]
     first = toolchain.run(folder, files, arguments)
     if not first.returncode:
         return

@@ -6,6 +6,7 @@ import os
 import pickle
 import threading
 import time
+from collections.abc import Callable
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -51,6 +52,10 @@ class Child:
                 self._reply("done", getattr(self, method)(*args))
             except Exception as error:
                 self._reply("failed", error)
+
+    def apply(self, function: Callable[..., Any], *args: Any) -> Any:
+        """Call one of the package's functions here, with the host as its first argument."""
+        return function(self._host, *args)
 
     def parameters(self, library: str, entry: str) -> list[tuple[int, int, str]]:
         """(kind, size, element type) of each parameter of a kernel."""

@@ -1,14 +1,14 @@
 """A loaded piece of Ascend C, and its kernels as Python sees them."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ascendlab.cpp import structs, worker
+from ascendlab.cpp import fields, scan, structs, tiling_data, worker
 from ascendlab.cpp.build import build
 from ascendlab.cpp.errors import CompileError
 from ascendlab.cpp.scan import Signature
@@ -109,6 +109,7 @@ class CppKernel(Launchable):
             )
         values = {name: given[name] for name in names}
         library, entry = self._compiled(values)
+        values |= {name: self._packed(name, values) for name in names if isinstance(values[name], Mapping)}
         allocations = Allocations()
         parameters = worker.shared.ask("parameters", library, entry)
         arguments = [
@@ -130,7 +131,26 @@ class CppKernel(Launchable):
         run.outputs = allocations.outputs()
         return run
 
+    def _packed(self, name: str, values: dict[str, Any]) -> bytes:
+        """The bytes of the tiling data that a dict gives for this parameter."""
+        _, prelude, types = self._specialised(values)
+        code = prelude + self.source.code
+        declared = self.signature.declarations[self.signature.parameters.index(name)]
+        struct = tiling_data.struct_of(name, declared, prelude, self.source.code)
+        root = fields.Field(name, fields.members_of(struct, code))
+        if not root.members:
+            raise TypeError(f"`{name}` is given a dict, and the source does not show which struct it is.")
+        layout = fields.layout_code(scan.structs(code).get(struct, struct), root)
+        library = build(self.source, self.source.unit(prelude, types, {}) + layout)
+        return fields.pack(worker.shared.ask("apply", fields.measure, str(library), root), values[name], name)
+
     def _compiled(self, values: dict[str, Any]) -> tuple[str, str]:
+        kernel, prelude, types = self._specialised(values)
+        name = f"start_{self.__name__}"
+        return str(self.module._library(prelude, types, {name: kernel})), f"ascendlab_{name}"
+
+    def _specialised(self, values: dict[str, Any]) -> tuple[str, str, dict[str, str]]:
+        """For these arguments: the kernel with its template arguments, the tiling prelude, and the DTYPE_ macros."""
         given = {name: as_array(name, value) for name, value in values.items()}
         arrays = {name: array for name, array in given.items() if array is not None and not array.dtype.fields}
         types = {re.sub(r"_?(?:Gm|GM|gm)$|_", "", name).upper(): array.dtype for name, array in arrays.items()}
@@ -140,15 +160,14 @@ class CppKernel(Launchable):
                 raise TypeError(f"{name} follows from the launch's arrays, and {self.__name__} is given none.")
             return c_spelling(types.get(name.removeprefix("DTYPE_").replace("_", ""), next(iter(types.values()))))
 
-        prelude = self.source.tiling_prelude(next((each for each in values.values() if isinstance(each, Packed)), None))
+        tiling = next((each for each in values.values() if isinstance(each, Packed | Mapping)), None)
+        prelude = self.source.tiling_prelude(tiling)
         if prelude is None:
             raise TypeError(
-                "GET_TILING_DATA needs a struct: pass an asc.Struct as the tiling, or give cpp.load its tiling=."
+                "GET_TILING_DATA needs a struct: pass an asc.Struct or a dict, or give cpp.load its tiling=."
             )
-        name = f"start_{self.__name__}"
-        entry = {name: self.signature.qualified + self._instantiation(type_for)}
-        library = self.module._library(prelude, {each: type_for(each) for each in self.source.open_types}, entry)
-        return str(library), f"ascendlab_{name}"
+        kernel = self.signature.qualified + self._instantiation(type_for)
+        return kernel, prelude, {each: type_for(each) for each in self.source.open_types}
 
     def _instantiation(self, type_for: Callable[[str], str]) -> str:
         """Without `of`, type parameters follow from the arrays."""

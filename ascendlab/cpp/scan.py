@@ -10,6 +10,7 @@ _NOT_CODE = re.compile(
 _QUALIFIERS = re.compile(r"\b(?:__mix__|__attribute__|__launch_bounds__|__schedmode__)\s*\((?:[^()]|\([^()]*\))*\)")
 _INCLUDE = re.compile(r'^[ \t]*(#)[ \t]*include[ \t]*(?:"([^"\n]+)"|<([^>\n]+)>)', re.M)
 _C_LINKAGE = re.compile(r'\bextern[ \t]*"C"(?=[\w\s\\]*\b__global__\b)')
+_NO_DATA = ("static", "constexpr", "using", "typedef", "friend", "enum", "struct", "class")
 _CALLEE = re.compile(r"(?:[\w:]|\s*##\s*)*")
 
 
@@ -20,6 +21,8 @@ class Signature:
     parameters: list[str]
     template: list[str] | None
     """Its template parameters as written, if it is a template."""
+    declarations: list[str]
+    """Its parameters as written."""
 
 
 def code_only(text: str) -> str:
@@ -27,7 +30,7 @@ def code_only(text: str) -> str:
     return _NOT_CODE.sub(lambda match: re.sub(r"[^\n]", " ", match[0]), text)
 
 
-def _closing(code: str, start: int, brackets: str, step: int = 1) -> int:
+def closing(code: str, start: int, brackets: str, step: int = 1) -> int:
     """The position of the bracket that matches the one at `start`, looking forward or back."""
     depth = 0
     for place in range(start, len(code) if step > 0 else -1, step):
@@ -37,11 +40,11 @@ def _closing(code: str, start: int, brackets: str, step: int = 1) -> int:
     return len(code) - 1 if step > 0 else 0
 
 
-def _split(text: str) -> list[str]:
+def split(text: str, opening: str = "<([{", ending: str = ">)]}") -> list[str]:
     """At the commas that are in no brackets."""
     parts, depth = [""], 0
     for letter in text:
-        depth += (letter in "<([{") - (letter in ">)]}")
+        depth += (letter in opening) - (letter in ending)
         if letter == "," and not depth:
             parts.append("")
         else:
@@ -49,37 +52,72 @@ def _split(text: str) -> list[str]:
     return [part.strip() for part in parts if part.strip() not in ("", "void")]
 
 
-def _qualifier(code: str) -> Callable[[re.Match[str]], str]:
+def qualifier(code: str) -> Callable[[re.Match[str]], str]:
     """From a match whose first group is a name, to that name with the namespaces around it."""
     spaces = [
-        (m.end(), _closing(code, m.end() - 1, "{}"), m[1]) for m in re.finditer(r"\bnamespace\s+([\w:]+)\s*\{", code)
+        (m.end(), closing(code, m.end() - 1, "{}"), m[1]) for m in re.finditer(r"\bnamespace\s+([\w:]+)\s*\{", code)
     ]
     return lambda match: "::".join([*(name for first, last, name in spaces if first <= match.start() < last), match[1]])
 
 
 def structs(code: str) -> dict[str, str]:
     """The qualified name of each struct or class that is defined, by its own name."""
-    qualified = _qualifier(code)
+    qualified = qualifier(code)
     heads = re.finditer(r"\b(?:(?:struct|class)\s+|BEGIN_TILING_DATA_DEF\s*\(\s*)(\w+)\s*[{):]", code)
     return {match[1]: qualified(match) for match in heads}
+
+
+def _words(declaration: str) -> list[str]:
+    """The name is the last of them."""
+    return re.findall(r"\w+", re.sub(r"=.*|\[.*\]", "", declaration, flags=re.S))
+
+
+def arguments(code: str, macro: str) -> list[list[str]]:
+    """The arguments of each use of a macro or function whose name matches."""
+    uses = re.finditer(rf"\b(?:{macro})\s*\(", code)
+    return [split(code[use.end() : closing(code, use.end() - 1, "()")], "([{", ")]}") for use in uses]
+
+
+def members(code: str, struct: str) -> list[tuple[str, str]]:
+    """The type and the name of each data member of a struct, with those of its base first."""
+    if macros := re.search(rf"BEGIN_TILING_DATA_DEF\s*\(\s*{struct}\s*\)(.*?)END_TILING_DATA_DEF", code, re.S):
+        return [(each[0], each[-1]) for each in arguments(macros[1], r"TILING_DATA_FIELD_DEF\w*")]
+    code = re.sub(r"^[ \t]*#.*|\balignas\s*\([^()]*\)", "", _QUALIFIERS.sub("", code), flags=re.M)
+    head = re.search(rf"\b(?:struct|class)\s+{struct}\s*(?::[\w\s:]*?(\w+)\s*)?\{{", code)
+    if head:
+        body = code[head.end() : closing(code, head.end() - 1, "{}")]
+    elif unnamed := re.search(rf"\btypedef\s+struct\s*\w*\s*\{{([^{{}}]*)\}}\s*{struct}\s*;", code):
+        body = unnamed[1]
+    else:
+        return []
+    body = re.sub(r"\bunion\s*\{([^{}]*)\}\s*;|\b(?:public|private|protected)\s*:", r"\1", body)
+    while "{" in body:  # a function's body ends its declaration, and an initial value does not
+        start = body.index("{")
+        ending = ";" if "(" in body[:start].rpartition(";")[2].partition("=")[0] else ""
+        body = body[:start] + ending + body[closing(body, start, "{}") + 1 :]
+    found = members(code, head[1]) if head and head[1] else []
+    for declaration in body.split(";"):
+        names = [_words(each) for each in split(declaration)]
+        is_function = "(" in re.split(r"[=\[]", declaration)[0] or "operator" in declaration
+        if names and len(names[0]) > 1 and not is_function and names[0][0] not in _NO_DATA:
+            found += [(names[0][-2], words[-1]) for words in names]
+    return found
 
 
 def kernels(text: str) -> list[Signature]:
     code = re.sub(r"^[ \t]*#(?:\\\n|[^\n])*", lambda match: " " * len(match[0]), code_only(text), flags=re.M)
     code = _QUALIFIERS.sub(lambda match: " " * len(match[0]), code)
-    qualified = _qualifier(code)
+    qualified = qualifier(code)
     found = []
     for match in re.finditer(r"\b__global__\b[^;{}(]*?(\w+)\s*\(", code):
-        end = _closing(code, match.end() - 1, "()")
+        end = closing(code, match.end() - 1, "()")
         if not code[end + 1 :].lstrip().startswith("{"):
             continue
         head = re.split(r"[;{}]", code[: match.start()])[-1]
         template = re.search(r"\btemplate\s*<(.*)>", head, re.S)
-        names = [
-            re.findall(r"\w+", re.sub(r"=.*|\[.*\]", "", each, flags=re.S))[-1]
-            for each in _split(code[match.end() : end])
-        ]
-        found.append(Signature(match[1], qualified(match), names, _split(template[1]) if template else None))
+        written = split(code[match.end() : end])
+        names = [_words(each)[-1] for each in written]
+        found.append(Signature(match[1], qualified(match), names, split(template[1]) if template else None, written))
     return found
 
 
@@ -109,7 +147,7 @@ def rewrite_launches(text: str) -> str:
     for match in reversed(list(re.finditer(r"(?<!operator)<<<([^;]*?)>>>(?!>)", code))):
         name_end = len(code[: match.start()].rstrip(" \t\r\n\\"))
         if code[name_end - 1 : name_end] == ">":
-            name_end = len(code[: _closing(code, name_end - 1, "><", -1)].rstrip(" \t\r\n\\"))
+            name_end = len(code[: closing(code, name_end - 1, "><", -1)].rstrip(" \t\r\n\\"))
         backwards = _CALLEE.match(code[:name_end][::-1])
         start = name_end - (backwards.end() if backwards else 0)
         call = f"ASCENDLAB_LAUNCH({text[start : match.start()]})({text[match.start(1) : match.end(1)]})"

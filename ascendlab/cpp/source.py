@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ascendlab.cpp import scan, tiling_data, toolchain
+from ascendlab.cpp import idioms, scan, tiling_data, toolchain
 from ascendlab.cpp.structs import c_type
 from ascendlab.machine.dtypes import as_dtype
 from ascendlab.machine.intervals import kind_of
@@ -18,10 +18,7 @@ from ascendlab.machine.sites import remember_source
 
 ENTRIES = "<ascendlab's launcher>"
 _SUFFIXES = (".asc", ".cpp", ".cc", ".cxx", ".cce", ".c", ".h", ".hpp")
-_PARTS_OF_KERNEL_OPERATOR = re.compile(
-    r"(basic_api/)?kernel_(operator_\w+|tensor|tpipe|type|log)\.h|utils/std/\w+\.h"
-    r"|(lib|adv_api)/(math|activation|normalization)/\w+\.h"
-)
+_MAIN = re.compile(r"\bmain\s*\([^;{}]*\)\s*\{")
 _TYPE_CODES = {
     "float": ("FLOAT", 0), "half": ("FLOAT16", 1), "int8_t": ("INT8", 2), "int32_t": ("INT32", 3),
     "uint8_t": ("UINT8", 4), "int16_t": ("INT16", 6), "uint16_t": ("UINT16", 7), "uint32_t": ("UINT32", 8),
@@ -41,9 +38,11 @@ def _read(path: Path) -> str:
 
 
 class Source:
+    """`others` are further files of one program. Each is compiled by itself, and they are linked together."""
+
     def __init__(
         self, given: str | os.PathLike[str], defines: Mapping[str, Any], headers: Mapping[str, str],
-        include: Sequence[str | os.PathLike[str]], tiling: Any, label: str,
+        include: Sequence[str | os.PathLike[str]], tiling: Any, label: str, others: Sequence[Path] = (),
     ) -> None:  # fmt: skip
         if not isinstance(given, str | os.PathLike):
             raise TypeError(f"cpp.load takes C++ text or a file's path, not {kind_of(given)}.")
@@ -64,9 +63,14 @@ class Source:
         self._headers, self._copies, self._tiling = dict(headers), {self.file: "unit.cpp"}, tiling
         self._provided = {"kernel_operator.h": None}
         """Our own headers that it includes. They come first, out of the reach of its macros."""
-        self._body = self._prepared(self.file, path.parent if path else Path.cwd())
+        bodies = [self._prepared(self.file, path.parent if path else Path.cwd())]
+        for other in (each.resolve() for each in others):
+            self.texts[str(other)] = _read(other)
+            bodies.append(self._prepared(str(other), other.parent))
         self._written = "\n".join(scan.code_only(text) for text in self.texts.values())
-        self.code = self._preprocessed()
+        codes = {body: self._preprocessed(body, not others) for body in bodies}
+        self._body, *self._others = sorted(codes, key=lambda body: not _MAIN.search(codes[body]))
+        self.code = "\n".join(dict.fromkeys(codes.values()))
         """What the compiler will see of the user's files, without comments and literals."""
         scanned = [self._written, self.code] if "ORIG_DTYPE_" in self._written else [self.code]
         self.kernels = {each.name: each for code in scanned for each in scan.kernels(code)}
@@ -92,17 +96,15 @@ class Source:
         return scan.line_marker(file) + scan.rewrite_includes(text, redirected) + "\n"
 
     def _provide(self, name: str) -> str | None:
-        if _PARTS_OF_KERNEL_OPERATOR.fullmatch(name):
-            return ""
-        name = "acl/acl.h" if name in ("acl/acl_rt.h", "acl/acl_base.h") else name
+        name = name if (toolchain.INCLUDE / name).is_file() else idioms.our_header(name)
         if not (toolchain.INCLUDE / name).is_file():
             return None
         self._provided[name] = None
         return f'#include "{name}"'
 
-    def _preprocessed(self) -> str:
+    def _preprocessed(self, body: str, alone: bool) -> str:
         """The user's files alone go through the preprocessor, so that Ascend C's macros stay as they are written."""
-        if not self.defines and not re.search(r"#\s*(if|define)", self._written):
+        if not self.defines and not re.search(r"#\s*(if|define)", self._written) and alone:
             return self._written
 
         def only_own(name: str, _: bool) -> str | None:
@@ -111,7 +113,7 @@ class Source:
         macros = self._macros(dict.fromkeys(self.open_types, "float"))
         unit = f'#include "ascendlab/chip.h"\n#define __global__ __global__\n{macros}'
         files = {name: scan.rewrite_includes(text, only_own) for name, text in self.files.items()}
-        files["unit.cpp"] = unit + scan.rewrite_includes(self._body, only_own)
+        files["unit.cpp"] = unit + scan.rewrite_includes(body, only_own)
         with tempfile.TemporaryDirectory() as folder:
             paths = (f"-I{each}" for each in (*self.include, toolchain.INCLUDE))
             result = toolchain.run(folder, files, ["-E", "-P", *paths])
@@ -119,7 +121,7 @@ class Source:
 
     @property
     def has_main(self) -> bool:
-        return bool(re.search(r"\bmain\s*\([^;{}]*\)\s*\{", self.code))
+        return bool(_MAIN.search(self.code))
 
     @property
     def open_types(self) -> list[str]:
@@ -149,9 +151,16 @@ class Source:
         if main:
             start = "reinterpret_cast<int (*)(int, char**)>(&::main)(count_, words_)"
             exports["int ascendlab_main(int count_, char** words_)"] = f"ascendlab::guarded([&] {{ return {start}; }})"
-        beginning = "".join(f'#include "{name}"\n' for name in self._provided)
         ending = "".join(f"ASCENDLAB_EXPORT {head} {{ return {result}; }}\n" for head, result in exports.items())
-        return f"{beginning}{self._macros(types)}{prelude}{self._body}{scan.line_marker(ENTRIES)}{ending}"
+        return f"{self._beginning(prelude, types)}{self._body}{scan.line_marker(ENTRIES)}{ending}"
+
+    def other_units(self) -> dict[str, str]:
+        prelude = (self.tiling_prelude() or "") if self._others else ""
+        return {f"other{index}.cpp": self._beginning(prelude, {}) + body for index, body in enumerate(self._others)}
+
+    def _beginning(self, prelude: str, types: Mapping[str, str]) -> str:
+        includes = "".join(f'#include "{name}"\n' for name in self._provided)
+        return f"{includes}{idioms.declarations(self.code)}{self._macros(types)}{prelude}"
 
 
 def register(texts: Mapping[str, str]) -> None:

@@ -1,11 +1,15 @@
 """Which struct `GET_TILING_DATA` declares. The vendor's build works this out from the operator's host code."""
 
 import re
+from collections.abc import Mapping
 from typing import Any
+
+import numpy as np
 
 from ascendlab import tiling
 from ascendlab.cpp import scan, structs
 from ascendlab.language.adv.tilings import TILINGS
+from ascendlab.machine.dtypes import as_dtype
 from ascendlab.machine.sites import remember_source
 
 _KNOWN_STRUCTS = {each.c_name: each for each in (tiling.HypotTiling, tiling.SscalTiling)}
@@ -29,6 +33,8 @@ def prelude(code: str, given: Any, from_launch: Any) -> str | None:
     given = given or from_launch
     if given is None:
         return None
+    if isinstance(given, Mapping):
+        given = f"struct {mentioned[0] if mentioned else 'LaunchTilingData'} {{ {_members(given)}}};"
     if isinstance(given, str):
         name = (re.findall(r"\bstruct\s+(\w+)", given) or [defined.get(given, given)])[-1]
         text = given + "\n" if "{" in given else ""
@@ -36,6 +42,36 @@ def prelude(code: str, given: Any, from_launch: Any) -> str | None:
     kind = given if isinstance(given, type) else type(given)
     name = mentioned[0] if mentioned else getattr(kind, "c_name", "") or kind.__name__
     return structs.definition(kind, name) + _default(name)
+
+
+def struct_of(parameter: str, declaration: str, prelude: str, code: str) -> str:
+    """The struct that a kernel takes its parameter for, or "" if the source does not show it."""
+    known = {*scan.structs(prelude + code), *TILINGS, *re.findall(r"\}\s*(\w+)\s*;", code)}
+    patterns = (
+        rf"GET_TILING_DATA\w*_WITH_STRUCT\s*\(\s*([\w:]+)\s*,\s*\w+\s*,\s*{parameter}\s*\)",
+        rf"(\w+)\s*\*\s*[>)]\s*\(?\s*{parameter}\b",  # a cast
+        r"#define ASCENDLAB_TILING (\S+)",
+        r"REGISTER_TILING_DEFAULT\s*\(\s*([\w:]+)",
+    )
+    body = code[code.find(declaration) :] + prelude + code  # this kernel's own uses come first
+    names = [*re.findall(r"\w+", declaration)[:-1], *(name for each in patterns for name in re.findall(each, body))]
+    names.append(_likeliest(code, list(scan.structs(code))) or "")
+    return next((name for name in names if name.rpartition("::")[2] in known), "")
+
+
+def _members(values: Mapping[str, Any]) -> str:
+    """With no struct in the source, a dict's int takes 32 bits and its float is a float32, as in a tuple."""
+    members = ""
+    for name, value in values.items():
+        array = np.asarray(value)
+        if isinstance(value, np.generic | np.ndarray):
+            kind = structs.c_type(as_dtype(array.dtype))
+        elif array.dtype.kind in "biuf":
+            kind = "float" if array.dtype.kind == "f" else "int32_t" if (array < 0).any() else "uint32_t"
+        else:
+            raise TypeError(f"The type of the tiling's field {name} is unknown: define the struct in the source.")
+        members += f"{kind} {name}{''.join(f'[{size}]' for size in array.shape)}; "
+    return members
 
 
 def _default(name: str) -> str:

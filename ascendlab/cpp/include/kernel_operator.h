@@ -20,6 +20,7 @@
 #define KERNEL_TASK_TYPE_DEFAULT(type)
 #define KERNEL_TASK_TYPE(key, type)
 #define TILING_KEY_IS(key) (TILING_KEY_VAR == (key))
+#define TILING_KEY_LIST(first, second) (TILING_KEY_IS(first) || TILING_KEY_IS(second))
 #define likely(condition) (condition)
 #define unlikely(condition) (condition)
 
@@ -30,6 +31,20 @@
     Struct name;                                           \
     ::ascendlab::call(::ascendlab::Here(), "host.read_tiling", (void*)&name, (const void*)(address), sizeof(name))
 #define GET_TILING_DATA(name, address) GET_TILING_DATA_WITH_STRUCT(ASCENDLAB_TILING, name, address)
+#define GET_TILING_DATA_PTR_WITH_STRUCT(Struct, name, address) \
+    GET_TILING_DATA_WITH_STRUCT(Struct, name##_data, address); \
+    const Struct* name = &name##_data
+#define GET_TILING_DATA_MEMBER(Struct, member, name, address)   \
+    GET_TILING_DATA_WITH_STRUCT(Struct, name##_whole, address); \
+    auto& name = name##_whole.member
+#define REGISTER_TILING_FOR_TILINGKEY(condition, Struct)
+#define REGISTER_NONE_TILING
+#define __tiling_data_ptr__ const
+
+using float16_t = half;
+using float32_t = float;
+using float64_t = double;
+namespace matmul {}
 
 enum event_t : int32_t { EVENT_ID0, EVENT_ID1, EVENT_ID2, EVENT_ID3, EVENT_ID4, EVENT_ID5, EVENT_ID6, EVENT_ID7 };
 
@@ -51,6 +66,9 @@ using ::bfloat16_t, ::half, ::int4b_t;
 constexpr uint64_t MASK_PLACEHOLDER = 0;
 constexpr uint16_t ONE_BLK_SIZE = 32, DEFAULT_C0_SIZE = 32, ONE_REPEAT_BYTE_SIZE = 256;
 constexpr uint8_t DEFAULT_BLK_NUM = 8, DEFAULT_BLK_STRIDE = 1, DEFAULT_REPEAT_STRIDE = 8, MAX_REPEAT_TIMES = 255;
+constexpr uint8_t B8_BYTE_SIZE = 1, B16_BYTE_SIZE = 2, B32_BYTE_SIZE = 4, B64_BYTE_SIZE = 8, ONE_BYTE_BIT_SIZE = 8;
+constexpr int32_t B16_DATA_NUM_PER_BLOCK = 16, B32_DATA_NUM_PER_BLOCK = 8, HALF_DEFAULT_REPEAT_STRIDE = 4;
+constexpr int32_t B16_DATA_NUM_PER_REPEAT = 128, B32_DATA_NUM_PER_REPEAT = 64;
 constexpr int32_t AIC = 1, AIV = 2, g_coreType = AIV;
 
 constexpr int16_t GetDataBlockSizeInBytes() { return ONE_BLK_SIZE; }
@@ -58,3 +76,4 @@ constexpr int16_t GetDataBlockSizeInBytes() { return ONE_BLK_SIZE; }
 inline uint8_t* GetUserWorkspace(uint8_t* workspace) { return workspace; }
 
 }  // namespace AscendC
+using AscendC::g_coreType;

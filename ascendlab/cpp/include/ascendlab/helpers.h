@@ -46,6 +46,8 @@ constexpr int32_t CeilDivision(ascendlab::Weak<int32_t> a, ascendlab::Weak<int32
 }
 
 template <typename A, typename B> using IsSameType = std::is_same<A, B>;
+template <typename T, typename... Types> constexpr bool SupportType() { return (std::is_same_v<T, Types> || ...); }
+template <typename T> using PrimT = T;
 template <bool first, typename A, typename B> using Conditional = std::conditional<first, A, B>;
 
 namespace Std {

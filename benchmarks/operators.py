@@ -1,4 +1,4 @@
-"""The six operators against the first release, which is taken from git's history.
+"""The operators, against the first release where it has them. That is taken from git's history.
 
 Run as a script, this is the process that times one of the two. For each line "operator size" read, it prints the
 seconds of a launch and of its summary card, and the number of tiles.
@@ -23,6 +23,7 @@ import numpy as np
 from ascendlab import kernels
 
 RELEASE = "bc2c5b9"
+RELEASED = ("add", "cos", "hypot_grad", "layernorm", "rmsnorm", "sscal")
 ROOT = Path(__file__).parent.parent
 SIZES: dict[str, tuple[tuple[int, int], dict[str, int], dict[str, int]]] = {
     "many small tiles": ((1024, 128), {"tile": 128}, {"tile_rows": 1}),
@@ -37,7 +38,7 @@ def _time(operator: str, size: str) -> tuple[float, float, int]:
     x, y, z, w = np.random.default_rng(0).random((4, *shape), np.float32)
     args: dict[str, Any] = {
         "add": (x, y), "cos": (x,), "hypot_grad": (x, y, z + 1, w), "sscal": (x, 2),
-        "layernorm": (x, y[0], z[0]), "rmsnorm": (x, y[0]),
+        "layernorm": (x, y[0], z[0]), "rmsnorm": (x, y[0]), "softmax": (x,),
     }  # fmt: skip
     gc.collect()
     start = time.perf_counter()
@@ -67,9 +68,10 @@ def against_release() -> Iterator[Any]:
         for size in SIZES:
             gains = []
             for operator in kernels.__all__:
-                rounds = [[ask(timer, operator, size) for timer in timers] for _ in range(11)]
-                (launch, card, tiles), (old_launch, old_card, _) = np.min(rounds, axis=0)
-                gains.append((old_launch + old_card) / (launch + card))
+                asked = timers if operator in RELEASED else timers[:1]
+                rounds = [[ask(timer, operator, size) for timer in asked] for _ in range(11)]
+                (launch, card, tiles), *old = np.min(rounds, axis=0)
+                gains += [(old_launch + old_card) / (launch + card) for old_launch, old_card, _ in old]
                 if size == next(iter(SIZES)):
                     result = f"{launch / tiles * 1e6:.0f} µs a tile, and {card / tiles * 1e6:.0f} for the card"
                     yield Line(f"`kernels.{operator}`, {tiles:,.0f} tiles of 128 floats", result)

@@ -21,7 +21,7 @@ from ascendlab.widgets.explorer import VIEWS, Explorer
 from benchmarks import browser
 from benchmarks.measure import Line, best_of, seconds
 
-OPERATORS = ("add", "cos", "hypot_grad", "sscal", "layernorm", "rmsnorm")
+OPERATORS = ("add", "cos", "hypot_grad", "sscal", "layernorm", "rmsnorm", "softmax")
 
 
 def _move(explorer: Explorer) -> None:

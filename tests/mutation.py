@@ -125,6 +125,9 @@ def trials(module, function):
                     data((33, h), *[h] * (1 + (name == "layernorm")), dtype=dtype),
                     {"cores": 2, "tile_rows": 8},
                 )
+        elif name == "softmax":
+            shape, tile = ((3, 211), 96) if function == "softmax_long" else ((33, 21), 256)
+            yield operator, operator.run, data(shape, dtype=dtype), {"cores": 2, "tile": tile}
         else:
             arrays = data(*[2441] * {"add": 2, "hypot_grad": 4}.get(name, 1), dtype=dtype)
             if name == "hypot_grad":

@@ -141,7 +141,7 @@ def test_views_aliases_and_byte_orders():
         (lambda: asc.jit(speed=11), TypeError, "no option 'speed'"),
         (lambda: asc.mmad, asc.NotModelledError, "asc.mmad is not modelled: the cube"),
         (lambda: asc.LocalTensorAuto, asc.NotModelledError, "LocalTensorAuto"),
-        (lambda: asc.adv.softmax, asc.NotModelledError, "softmax"),
+        (lambda: asc.adv.hccl, asc.NotModelledError, "hccl"),
         (lambda: asc.TQue(asc.TPosition.A1, 1), asc.NotModelledError, "A1"),
         (lambda: asc.datacopy, AttributeError, "Did you mean 'data_copy'"),
     ],

@@ -1,9 +1,9 @@
-"""Six operators, each a kernel on the model with its host code. Read them as worked examples.
+"""Operators, each a kernel on the model with its host code. Read them as worked examples.
 
 Each module's `run` is right for any shape. Where Huawei publishes a sample, `run_original` behaves as that sample
 does, flaws included.
 """
 
-from ascendlab.kernels import add, cos, hypot_grad, layernorm, rmsnorm, sscal
+from ascendlab.kernels import add, cos, hypot_grad, layernorm, rmsnorm, softmax, sscal
 
-__all__ = ["add", "cos", "hypot_grad", "layernorm", "rmsnorm", "sscal"]
+__all__ = ["add", "cos", "hypot_grad", "layernorm", "rmsnorm", "softmax", "sscal"]

@@ -14,7 +14,7 @@ MOST_ROWS = 4088
 
 def shape_of(x: Array) -> tuple[int, int]:
     if not x.ndim:
-        raise ValueError("`x` is a single number, and a norm needs at least one row.")
+        raise ValueError("`x` is a single number, and this operator needs at least one row.")
     return x.size // x.shape[-1], x.shape[-1]
 
 

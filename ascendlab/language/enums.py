@@ -31,5 +31,6 @@ DcciDst = IntEnum("DcciDst", "CACHELINE_ALL CACHELINE_UB CACHELINE_OUT CACHELINE
 MemDsbT = IntEnum("MemDsbT", "ALL DDR UB SEQ", start=0)
 DataFormat = IntEnum("DataFormat", "ND NZ NCHW NC1HWC0 NHWC", start=0)
 SaturationMode = IntEnum("SaturationMode", "FLOAT FLOAT8 INT CAST", start=0)
+SoftmaxMode = IntEnum("SoftmaxMode", "SOFTMAX_NORMAL SOFTMAX_OUTPUT_WITHOUT_BRC", start=0)
 
 ENUMS: list[Any] = [each for each in list(globals().values()) if isinstance(each, EnumType) and each is not IntEnum]

@@ -44,6 +44,10 @@ _SETTINGS: dict[str, dict[str, Any]] = {
         "S": (64, range(1, 321)), "B": (1, range(1, 5)), "h": (64, range(1, 513)), "cores": 1,
         "scratch_bytes": (6144, _SCRATCH), "buffers": (2, [1, 2]), "dtype": _TYPES, "basic_block": [False, True],
     },
+    "softmax": {
+        "h": (300, range(1, 60_001)), "S": (24, range(1, 65)), "cores": 4, "tile": (1024, _TILES[:8]),
+        "buffers": (2, [1, 2]), "dtype": _TYPES,
+    },
 }  # fmt: skip
 _TUNES_ORIGINAL = {"sscal": ("cores", "buffers", "wait_for_store"), "layernorm": ("cores", "scratch_bytes")}
 _DATA = ("n", "B", "S", "h", "dtype", "version")
@@ -80,7 +84,7 @@ def _applies(operator: str, name: str, settings: dict[str, Any]) -> bool:
 
 def _inputs(operator: str, settings: dict[str, Any]) -> list[Any]:
     rng = np.random.default_rng(0)
-    shape = (settings["B"], settings["S"], settings["h"]) if "h" in settings else (settings["n"],)
+    shape = (settings.get("B", 1), settings["S"], settings["h"]) if "h" in settings else (settings["n"],)
 
     def draw(*size: int) -> Array:
         return (4 * rng.random(size, np.float32) - 2).astype(settings["dtype"])
@@ -114,7 +118,7 @@ def operator_explorer(operator: str, views: Sequence[str] | None, starts: dict[s
         if name not in settings:
             raise TypeError(f"The explorer of {operator} has no setting {name!r}; it has {', '.join(settings)}.")
         settings[name] = first, settings[name][1] if isinstance(settings[name], tuple) else settings[name]
-    first = ["passes", "cores"] if "h" in settings else ["cores", "load"] if operator == "hypot_grad" else ["cores"]
+    first = ["passes", "cores"] if "B" in settings else ["cores", "load"] if operator == "hypot_grad" else ["cores"]
     usual = [*first, "UB", "timeline"]
     controls = {name: control_for(name, setting) for name, setting in settings.items()}
     return Explorer(operator, partial(_launch, operator), controls, views or usual, partial(_applies, operator))

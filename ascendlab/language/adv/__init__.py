@@ -5,10 +5,11 @@ from typing import Any
 from ascendlab.language import catalog, unmodelled
 from ascendlab.language.adv import functions  # noqa: F401
 from ascendlab.language.adv.norms import LayerNormTiling, RmsNormTiling
+from ascendlab.language.adv.softmaxes import SoftmaxTiling
 from ascendlab.machine.errors import NotModelledError
 
 globals().update(catalog.exports("adv"))
-__all__ = ["LayerNormTiling", "RmsNormTiling", *sorted(catalog.exports("adv"))]
+__all__ = ["LayerNormTiling", "RmsNormTiling", "SoftmaxTiling", *sorted(catalog.exports("adv"))]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,6 +1,6 @@
 """The tiling structs of the library calls. The host's result, pyasc's `Struct` and the C++ come from these."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, make_dataclass
 from typing import Any
 
 from ascendlab.language.structs import Tiling
@@ -59,3 +59,14 @@ class LayerNormTiling(LibraryTiling):
     bsh_cur_length: int
     bs_cur_length: int
     last_dim_value_back: float
+
+
+def declare(name: str, fields: str, floats: str = "") -> Any:
+    """A tiling from the names of its fields, in order. Each starts at 0, and is an integer unless it is in `floats`."""
+    members = [(each, float if each in floats.split() else int, 0) for each in fields.split()]
+    return make_dataclass(name, members, bases=(LibraryTiling,), namespace={"__module__": __name__})
+
+
+_SOFTMAX = """src_m src_k src_size out_max_m out_max_k out_max_size split_m split_k split_size reduce_m reduce_k
+    reduce_size range_m tail_m tail_split_size tail_reduce_size"""
+SoftMaxTiling, LogSoftMaxTiling = declare("SoftMaxTiling", _SOFTMAX), declare("LogSoftMaxTiling", _SOFTMAX)

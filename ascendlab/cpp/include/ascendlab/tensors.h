@@ -5,7 +5,7 @@
 
 namespace AscendC {
 
-// A shape that travels with a tensor. No instruction reads it.
+// A shape that travels with a tensor. Only the SoftMax family reads it.
 struct ShapeInfo {
     uint8_t shapeDim = 0, originalShapeDim = 0;
     uint32_t shape[8] = {}, originalShape[8] = {};
@@ -18,6 +18,14 @@ struct ShapeInfo {
         : shapeDim(rank), originalShapeDim(originalRank), dataFormat(format) {
         for (int i = 0; i < rank && i < 8; ++i) shape[i] = sizes[i];
         for (int i = 0; i < originalRank && i < 8; ++i) originalShape[i] = original[i];
+    }
+    // A SoftMaxShapeInfo that was left empty stands for this shape.
+    template <typename Matrix> void complete(Matrix& matrix) const {
+        if ((matrix.srcM && matrix.srcK) || !shapeDim || !originalShapeDim) return;
+        matrix.srcM = matrix.oriSrcM = 1;
+        for (int i = 0; i + 1 < shapeDim; ++i) matrix.srcM *= shape[i];
+        for (int i = 0; i + 1 < originalShapeDim; ++i) matrix.oriSrcM *= originalShape[i];
+        matrix.srcK = shape[shapeDim - 1], matrix.oriSrcK = originalShape[originalShapeDim - 1];
     }
 };
 

@@ -2,16 +2,19 @@
 #pragma once
 #include "ascendlab/bridge.h"
 
-namespace ascendlab::bases {
-template <typename Struct> struct HostTiling {
-    size_t GetDataSize() const { return sizeof(Struct); }
-    void SaveToBuffer(void* buffer, size_t capacity) const {
-        std::memcpy(buffer, static_cast<const Struct*>(this), capacity < sizeof(Struct) ? capacity : sizeof(Struct));
-    }
-};
-}  // namespace ascendlab::bases
+// Huawei's tiling headers bring in this checked copy. It returns 0 if it copied.
+inline int memcpy_s(void* target, size_t capacity, const void* source, size_t count) {
+    if (!target || !source || count > capacity) return 1;
+    return std::memcpy(target, source, count), 0;
+}
 
-#define BEGIN_TILING_DATA_DEF(Name) struct Name : ::ascendlab::bases::HostTiling<Name> {
+// It has no base class, so that a kernel can fill it from braces.
+#define BEGIN_TILING_DATA_DEF(Name)                                                       \
+    struct Name {                                                                         \
+        size_t GetDataSize() const { return sizeof(Name); }                               \
+        void SaveToBuffer(void* buffer, size_t capacity) const {                          \
+            std::memcpy(buffer, this, capacity < sizeof(Name) ? capacity : sizeof(Name)); \
+        }
 #define TILING_DATA_FIELD_DEF(Type, name)         \
     Type name{};                                  \
     void set_##name(Type value) { name = value; } \

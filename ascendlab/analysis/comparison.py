@@ -90,7 +90,8 @@ def _compare(
     ranges = intervals.of_indexes(np.flatnonzero(wrong))
     notes = list(_describe(name, got, wanted, wrong, ranges, actual.shape))
     if array is not None:
-        notes += mismatch.explain(run.trace, run.findings, array, Wrong(name, got, wanted, wrong, ranges[0][0]))
+        causes = mismatch.explain(run.trace, run.findings, array, Wrong(name, got, wanted, wrong, ranges[0][0]))
+        notes += map(run.trace.spelling or str, causes)
     count = f"{int(wrong.sum()):,} of {intervals.plural(len(got), 'element')}"
     return Comparison(False, f"{name} is wrong in {count}: {intervals.slices(name, ranges)}", notes)
 

@@ -25,6 +25,8 @@ class Bridge:
         self.objects: list[Any] = [None]
         """What C++ holds by number."""
         self.file, self.line = b"", 0
+        self.handovers = ctypes.c_int64()
+        """How often control has passed between the model and C++. It is odd while C++ has it."""
         self._failure: BaseException | None = None
         self._callback = Model(self._receive)
 
@@ -34,13 +36,17 @@ class Bridge:
         return f"{label_of(os.fsdecode(self.file))}, line {self.line}"
 
     def open(self, path: str) -> ctypes.CDLL:
-        library = ctypes.CDLL(path)
+        library = self.run(ctypes.CDLL, path)  # this runs the constructors of its globals
         self.run(library.ascendlab_connect, self._callback)
         return library
 
-    def run(self, function: Callable[..., int], *args: Any) -> int:
+    def run(self, function: Callable[..., Any], *args: Any) -> Any:
         """Call into C++. An exception cannot cross it, so one that stopped it is raised again here."""
-        status = function(*args)
+        self.handovers.value += 1
+        try:
+            status = function(*args)
+        finally:
+            self.handovers.value += 1
         failure, self._failure = self._failure, None
         if failure:
             raise failure
@@ -49,6 +55,7 @@ class Bridge:
     def _receive(self, name: bytes, file: bytes, line: int, count: int, values: Any, result: Any) -> int:
         if self._failure:
             return 1
+        self.handovers.value += 1
         try:
             core = current.get()
             if not file.endswith(b"/ascendlab/launch.h"):
@@ -69,6 +76,8 @@ class Bridge:
         except BaseException as failure:
             self._failure = failure
             return 1
+        finally:
+            self.handovers.value += 1
         return 0
 
     @cache  # noqa: B019 (there is one bridge, and it lives as long as its process)

@@ -26,6 +26,7 @@ class Child:
     def __init__(self, replies: BinaryIO, progress: mmap.mmap) -> None:
         self._replies, self._progress = replies, progress
         self._host = Host(Device(), self._announce, self._note)
+        self._host.bridge.handovers = ctypes.c_int64.from_buffer(progress, PROGRESS.size)
 
     def _reply(self, kind: str, content: Any) -> None:
         self._replies.write(pickle.dumps((kind, content)))
@@ -115,4 +116,4 @@ def start(progress_file: str) -> None:
     os.dup2(2, 1)
     threading.Thread(target=_leave_with, args=(os.getppid(),), daemon=True).start()
     with open(progress_file, "r+b") as file:
-        Child(replies, mmap.mmap(file.fileno(), PROGRESS.size)).serve(requests)
+        Child(replies, mmap.mmap(file.fileno(), 0)).serve(requests)

@@ -1,16 +1,20 @@
 """A compiler's output, cut down to the user's own lines and put in plain words."""
 
 import re
+import unicodedata
 from collections.abc import Collection, Iterable, Iterator
 from difflib import get_close_matches
 from itertools import takewhile
 
 from ascendlab.cpp.declarations import declared_functions, declared_names
 from ascendlab.cpp.errors import CompileError
+from ascendlab.cpp.scan import code_only
 from ascendlab.cpp.source import ENTRIES, Source
 from ascendlab.cpp.spelling import why_left_out
 from ascendlab.machine.sites import label_of
 
+Error = tuple[str, int, str]
+"""A file, a line and a message."""
 _PLACE = re.compile(r"^(.+?):(\d+):(?:\d+:)?\s+(.*)$")
 _UNKNOWN = (
     r"'(?P<name>\w+)' is not a member of '(?P<space>[\w:]+)'",
@@ -24,13 +28,22 @@ _UNKNOWN = (
 )
 _INTRINSIC = re.compile(r"v[a-z0-9_]+|copy_\w+_to_\w+|set_\w+")
 _MOST_ERRORS = 4
+_WIDE = re.compile("[\xa0\u2018-\u201d\u3000-\u3011\uff01-\uff5e]")
+"""What a Chinese input method, or a web page, gives in place of ASCII's punctuation."""
+_ASCII = str.maketrans("、。“”‘’【】《》", ",.\"\"''[]<>")  # noqa: RUF001
+_UNFINISHED = re.compile(r"(?!(if|for|while|else|template)\b).*([\w)\]]|\+\+|--|\S\s*\})")
+_NO_SEMICOLON = re.compile(r"expected (?:(?:'.' or )?';'|initializer before)(?! before '[)\]]')")
 
 
 def compile_error(output: str, source: Source, unused: Collection[str] = ()) -> CompileError:
     """If the model lacks names, other than the `unused`, only those are told, since other errors follow from them."""
+    errors = list(_errors(output, source))
+    if slips := _wide_punctuation(errors, output, source) or _missing_semicolon(errors, source):
+        told = (f"{label_of(file)}, line {n}: {text}\n    {_line(source, file, n)}" for file, n, text in slips)
+        return CompileError("\n".join(told))
     found: dict[tuple[str, int], str] = {}
     missing: dict[tuple[str, int], str] = {}
-    for file, line, text in _errors(output, source):
+    for file, line, text in errors:
         name, space = _unknown(text)
         lacks = _is_vendors(name, space, source)
         message = _lack(name, space) if lacks else _plain(text, name, space, _line(source, file, line), source)
@@ -53,6 +66,34 @@ def compile_error(output: str, source: Source, unused: Collection[str] = ()) -> 
     return error
 
 
+def _wide_punctuation(errors: list[Error], output: str, source: Source) -> list[Error]:
+    """g++ takes such a mark for a letter, and complains of everything around it."""
+    slips = []
+    for file, text in source.texts.items():
+        for number, line in enumerate(code_only(text).split("\n"), 1):
+            blamed = any(at == file and 0 <= n - number <= 1 for at, n, _ in errors) or f"{file}:{number}:" in output
+            if blamed and (mark := _WIDE.search(line)):
+                plain = unicodedata.normalize("NFKC", mark[0].translate(_ASCII))
+                what = f"'{mark[0]}' ({unicodedata.name(mark[0]).lower().replace('fullwidth', 'full-width')})"
+                slips.append((file, number, f"{what} is not C++: type the ASCII '{plain}'."))
+    return slips[:_MOST_ERRORS]
+
+
+def _missing_semicolon(errors: list[Error], source: Source) -> list[Error]:
+    """A compiler may notice only on the next line, and its later errors follow from this one."""
+    if not errors or errors[0][0] not in source.texts:
+        return []
+    file, number, text = errors[0]
+    lines = [line.strip() for line in code_only(source.texts[file]).split("\n")[:number]]
+    above = max((n for n, line in enumerate(lines[:-1], 1) if line and line[0] != "#"), default=0)
+    unfinished = above and _UNFINISHED.fullmatch(lines[above - 1])
+    run_together = unfinished and (lines[above - 1] == "return" or re.match(r"\*\w+ = ", lines[-1]))
+    if not (run_together or _NO_SEMICOLON.match(text)):
+        return []
+    noticed_late = re.match("expected (initializer|',' or)", text) or re.search(r"[;{,(]$|^\}$", lines[-1])
+    return [(file, above if unfinished and noticed_late else number, "expected ';': a statement lacks its semicolon.")]
+
+
 def lacking(output: str, source: Source) -> set[str]:
     """The names that the source looks for in `AscendC`, and the headers do not have."""
     unknown = [_unknown(text) for _, _, text in _errors(output, source)]
@@ -73,7 +114,7 @@ def _undefined_symbols(output: str) -> list[str]:
     return re.findall(r"undefined reference to `(.+)'", output)
 
 
-def _errors(output: str, source: Source) -> Iterator[tuple[str, int, str]]:
+def _errors(output: str, source: Source) -> Iterator[Error]:
     """Each error, at the innermost line of the user's that led to it."""
     places = [(match[1], int(match[2]), match[3]) for line in output.splitlines() if (match := _PLACE.match(line))]
     for at, (file, line, text) in enumerate(places):
@@ -87,7 +128,7 @@ def _errors(output: str, source: Source) -> Iterator[tuple[str, int, str]]:
             yield file, line, text.partition("error: ")[2]
 
 
-def _while(places: Iterable[tuple[str, int, str]], start: str) -> Iterator[tuple[str, int, str]]:
+def _while(places: Iterable[Error], start: str) -> Iterator[Error]:
     return takewhile(lambda place: place[2].startswith(start), places)
 
 

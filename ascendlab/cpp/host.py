@@ -80,8 +80,7 @@ class Host:
             run = run_on_grid(name, cores, allocations, self.device, body)
         finally:
             del self.bridge.objects[1:]
-        for finding in run.findings:
-            spelling.respell(finding)
+        spelling.respell(run)
         return run
 
     def launch(self, callee: str, cores: int, start: Pointer, closure: Pointer, passed: Pointer, count: int) -> None:
@@ -177,6 +176,11 @@ class Host:
         if current.get() is None:
             raise self._fail(f"the assertion {condition} failed.")
         api.trap(f"the assertion {condition} failed")
+
+    def leave(self, call: str) -> None:
+        if core := current.get():
+            hint = "return from the kernel, or call Trap() to stop it with an error."
+            core.halt("trap", f"the kernel calls `{call}`, and a core has no process to end", hint)
 
     def not_modelled(self, what: str) -> None:
         reason = spelling.why_left_out(what)

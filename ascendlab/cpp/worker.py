@@ -23,8 +23,10 @@ from ascendlab.machine.sites import label_of
 
 PROGRESS = struct.Struct("qqq256s")
 """The last call to the model: its core or -1, a number that moves with each instruction, its line and file."""
+_HANDOVERS = struct.Struct("q")
+"""`Bridge.handovers`, which follows that in the file."""
 KERNEL_PATIENCE = 10.0
-"""Seconds that a kernel may go without issuing an instruction."""
+"""Seconds that a kernel may go without issuing an instruction. The model's own work does not count."""
 HOST_PATIENCE = 120.0
 _MOST_OUTPUT = 8 * 2**20
 
@@ -59,7 +61,7 @@ class Worker:
     def __init__(self) -> None:
         self._folder = Path(tempfile.mkdtemp(prefix="ascendlab-"))
         self._progress, self._output = self._folder / "progress", self._folder / "output"
-        self._progress.write_bytes(PROGRESS.pack(-1, 0, 0, b""))
+        self._progress.write_bytes(PROGRESS.pack(-1, 0, 0, b"") + _HANDOVERS.pack(0))
         root = str(Path(__file__).parents[2])
         code = f"import sys; sys.path.append({root!r}); from ascendlab.cpp.child import start"
         code += f"; start({str(self._progress)!r})"
@@ -92,7 +94,7 @@ class Worker:
         return content
 
     def _await_reply(self, on_run: Callable[[Any], None], patience: float | None) -> tuple[str, Any]:
-        seen, since, printed = None, time.monotonic(), 0
+        seen, handovers, looked, idle, printed = None, 0, time.monotonic(), 0.0, 0
         while True:
             try:
                 kind, content = self._replies.get(timeout=0.1)
@@ -105,11 +107,16 @@ class Worker:
                 on_run(content)
             elif kind:
                 return kind, content
-            core, count, *_ = PROGRESS.unpack(self._progress.read_bytes())
+            progress, now = self._progress.read_bytes(), time.monotonic()
+            core, count, *_ = PROGRESS.unpack_from(progress)
+            before, (handovers,) = handovers, _HANDOVERS.unpack_from(progress, PROGRESS.size)
             if (core, count) != seen:
-                seen, since = (core, count), time.monotonic()
+                seen, idle = (core, count), 0.0
+            elif handovers % 2 or handovers != before:  # otherwise the model has been at work all this while
+                idle += now - looked
+            looked = now
             allowed = patience or (KERNEL_PATIENCE if core >= 0 else HOST_PATIENCE)
-            if time.monotonic() - since > allowed:
+            if idle > allowed:
                 raise CrashError(
                     f"The C++ code issued nothing for {allowed:g} s{self._where()}, and was stopped: "
                     "look for an endless loop."
@@ -129,18 +136,21 @@ class Worker:
         return len(data)
 
     def _where(self) -> str:
-        core, _, line, file = PROGRESS.unpack(self._progress.read_bytes())
+        core, _, line, file = PROGRESS.unpack_from(self._progress.read_bytes())
         name = label_of(os.fsdecode(file.rstrip(b"\0")))
         return f" after {name}, line {line}" + (f", on core {core}" if core >= 0 else "") if line else ""
 
     def _death(self) -> Exception:
         status = self._process.wait()
+        core, _, _, file = PROGRESS.unpack_from(self._progress.read_bytes())
+        if status >= 0 and core >= 0:
+            return CrashError(f"The kernel ended its process{self._where()}: a kernel cannot exit, so use return.")
         if status >= 0:
             return ProgramExit(status)
         name = signal.Signals(-status).name
         message = f"The C++ code crashed{self._where()}, with {_SIGNALS.get(name, f'the signal {name}')}."
-        file = os.fsdecode(PROGRESS.unpack(self._progress.read_bytes())[3].rstrip(b"\0"))
-        if name == "SIGSEGV" and any("__ubuf__" in line for line in linecache.getlines(file)):
+        lines = linecache.getlines(os.fsdecode(file.rstrip(b"\0")))
+        if name == "SIGSEGV" and any("__ubuf__" in line for line in lines):
             message += " Pointers into UB are not modelled: use GetValue and SetValue."
         return CrashError(message)
 

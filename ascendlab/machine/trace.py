@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import Any, NamedTuple
@@ -187,7 +187,8 @@ class Trace:
     """The order in which the model ran the cores: (core, the row that its turn stopped before)."""
     inputs: list[bytes] | None = None
     """The arrays as they were before the launch, if they were small enough to keep."""
-    in_cpp: bool = False
+    spelling: Callable[[str], str] | None = None
+    """Puts the model's words into the kernel's language, if that is not Python."""
 
     def __len__(self) -> int:
         return sum(len(core.rows) for core in self.cores)

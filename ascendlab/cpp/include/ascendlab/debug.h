@@ -1,6 +1,7 @@
 // Printing and assertions. Assertions are always checked, as in the vendor's debug build.
 #pragma once
 #include <assert.h>
+#include <stdlib.h>
 
 #include "ascendlab/tensors.h"
 
@@ -36,6 +37,21 @@ template <typename... Items> void say(Items... items) {
 }
 inline void fail(const char* condition, ASCENDLAB_HERE) { call(here, "host.assertion_failed", condition); }
 }  // namespace ascendlab
+
+// These end a program, and are an error in a kernel. They are renamed, so that each learns its caller's line.
+#define ASCENDLAB_LEAVE(name, on_host, ...)                                                              \
+    [[noreturn]] inline void ascendlab_##name(__VA_ARGS__) { call(here, "host.leave", #name), on_host; } \
+    namespace std { using ::ascendlab_##name; }
+ASCENDLAB_LEAVE(exit, std::exit(status), int status, ASCENDLAB_HERE)
+ASCENDLAB_LEAVE(_Exit, std::_Exit(status), int status, ASCENDLAB_HERE)
+ASCENDLAB_LEAVE(quick_exit, std::_Exit(status), int status, ASCENDLAB_HERE)
+ASCENDLAB_LEAVE(abort, std::abort(), ASCENDLAB_HERE)
+ASCENDLAB_LEAVE(terminate, std::terminate(), ASCENDLAB_HERE)
+#define exit ascendlab_exit
+#define _Exit ascendlab__Exit
+#define quick_exit ascendlab_quick_exit
+#define abort ascendlab_abort
+#define terminate ascendlab_terminate
 
 #define KERNEL_LOG(level, ...) (::printf(__VA_ARGS__), std::puts(""))
 #define ASCENDC_ASSERT(condition, ...)     \

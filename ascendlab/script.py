@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ascendlab import pages, pyasc
+from ascendlab.language.basic.system import READ_CLOCK
 from ascendlab.launch import Device, KernelError, Run
 from ascendlab.launch.card import heading
 from ascendlab.machine.errors import users_frames
@@ -28,6 +29,8 @@ def run(
         failed = failed or bool(finished.errors)
         if html and len(kept) < _MOST_REPORTED:
             kept.append(finished)
+        if any(row.op is READ_CLOCK for core in finished.trace.cores for row in core.rows):
+            print("ascendlab: the system cycles here are the model's estimate, not a measurement.", flush=True)
         if is_python and finished.findings:  # a C++ program prints its own, in their place among its output
             print(f"{heading(finished.trace, finished.findings)}\n\n{report(finished.findings)}\n", flush=True)
 

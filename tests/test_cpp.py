@@ -97,7 +97,7 @@ def test_an_assertion_stays_a_finding_after_cassert():
 @pytest.mark.parametrize(
     "text, words",
     [
-        ("__global__ void k() { AscendC::GetSystemCycle(); }", "GetSystemCycle is not modelled: time is estimated"),
+        ("__global__ void k() { AscendC::MetricsProfStart(); }", "MetricsProfStart is not modelled: time is estimated"),
         ("__global__ void k() { AscendC::TBuf<AscendC::TPosition::A1> b; }", "TPosition::A1 is not modelled"),
         ("AscendC::TPipe everywhere; __global__ void k() {}", ".* at file scope is not modelled"),
     ],
@@ -200,7 +200,7 @@ def test_templates_macros_headers_and_tiling(tmp_path):
             "AscendC::LocalTensor<float> t;\nAscendC::Mmad(t, t, t);",
             "^C\\+\\+ source, line 4: AscendC::Mmad is not modelled[^\n]*$",
         ),
-        ("AscendC::TBufPool<AscendC::TPosition::VECIN> pool;", "^[^\n]*TBufPool is not modelled[^\n]*$"),
+        ("AscendC::AippParams<half> image;", "^[^\n]*AippParams is not modelled[^\n]*$"),
         ("using namespace AscendC; struct Op { void Prepare(); };\nPreparee();", "Did you mean Prepare"),
         ("using namespace AscendC; REGISTER_TILING_DEFAULT(MyTilingData);", "include its header"),
         ("if (TILING_KEY_IS(1)) return;", "-DTILING_KEY_VAR"),

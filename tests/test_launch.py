@@ -140,7 +140,7 @@ def test_views_aliases_and_byte_orders():
         (lambda: asc.Device("A100"), ValueError, "910B1"),
         (lambda: asc.jit(speed=11), TypeError, "no option 'speed'"),
         (lambda: asc.mmad, asc.NotModelledError, "asc.mmad is not modelled: the cube"),
-        (lambda: asc.LocalTensorAuto, asc.NotModelledError, "LocalTensorAuto"),
+        (lambda: asc.get_hccl_context, asc.NotModelledError, "get_hccl_context"),
         (lambda: asc.adv.hccl, asc.NotModelledError, "hccl"),
         (lambda: asc.TQue(asc.TPosition.A1, 1), asc.NotModelledError, "A1"),
         (lambda: asc.datacopy, AttributeError, "Did you mean 'data_copy'"),

@@ -27,8 +27,8 @@ def test_a_pyasc_program_runs_after_install():
 def test_no_asc_package_is_shipped_and_missing_features_are_named():
     assert "No module named 'asc'" in python("-c", "import ascendlab, asc").stderr
     assert (
-        "LocalTensorAuto is not modelled"
-        in python("-c", "import ascendlab.pyasc as p; p.install(); import asc; asc.LocalTensorAuto").stderr
+        "get_hccl_context is not modelled"
+        in python("-c", "import ascendlab.pyasc as p; p.install(); import asc; asc.get_hccl_context").stderr
     )
 
 

@@ -111,6 +111,8 @@ class Bridge:
             result.kind, result.real = Kind.REAL, float(answer)  # type: ignore[arg-type]
         elif isinstance(answer, tuple):
             result.kind, (result.first, result.second) = Kind.SIGNED, answer
+        elif isinstance(answer, api.GlobalAddress):
+            result.kind, result.first = Kind.SIGNED, self.host.pointer_to(answer)
         else:
             result.kind, result.first = Kind.OBJECT, len(self.objects)
             self.objects.append(answer)

@@ -30,7 +30,7 @@ def declared_functions() -> set[str]:
 
 def declared_names() -> set[str]:
     """The functions, and the methods of tensors and queues."""
-    text = "".join((INCLUDE / "ascendlab" / name).read_text() for name in ("queues.h", "tensors.h"))
+    text = "".join((INCLUDE / "ascendlab" / name).read_text() for name in ("queues.h", "tensors.h", "memory.h"))
     return declared_functions() | set(re.findall(r"\b([A-Z][a-z]\w+)\(", text))
 
 
@@ -84,6 +84,8 @@ def _params(struct: type[params.Params]) -> str:
         parameters.append(f"ascendlab::List<{len(items)}> {field}" if items else f"{spelt} {field}")
         names.append(f"{field}{{{', '.join(items) or field}}}")
         described.append(f"ascendlab::List<{len(items)}>{{{field}}}" if items else field)
+    if struct is params.SliceInfo:
+        parameters[-1] += " = 0"
     if not struct._aggregate:
         members.append(f"constexpr {name}() {{}} constexpr {name}({', '.join(parameters)}) : {', '.join(names)} {{}}")
     return f"struct {name} {{ {' '.join(members)} {_describe(name, *described)} }};"

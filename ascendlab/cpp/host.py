@@ -96,6 +96,7 @@ class Host:
                     blocks += [] if block in blocks else [block]
                 elif address and not nbytes:
                     strays.append(f"`{label}`")
+        self._add_listed(allocations, blocks)
         try:
             cores = core_count(cores)
         except ValueError as error:
@@ -112,6 +113,17 @@ class Host:
         }
         self.on_run(run)
         self.on_call(None, self.bridge.file, self.bridge.line)
+
+    def _add_listed(self, allocations: Allocations, blocks: list[Block]) -> None:
+        """An argument may be a table of device addresses, as for `ListTensorDesc`. Those arrays join the launch."""
+        for info, table in list(zip(allocations.infos, blocks)):
+            words = table.bytes[: min(len(table.bytes), 2**16) // 8 * 8].view(np.uint64)
+            for block in self._allocated:
+                if block not in blocks and (words - np.uint64(block.address) <= len(block.bytes)).any():
+                    allocations.add(f"{info.name}.pointer{len(blocks)}", block.bytes)
+                    blocks.append(block)
+        for info, block in zip(allocations.infos, blocks):
+            info.address = block.address
 
     # Inside a kernel
 
@@ -141,6 +153,15 @@ class Host:
 
     def pointer(self, tensor: api.GlobalTensor) -> int:
         return self._launched[tensor.array].address + tensor.addr if tensor.array >= 0 else 0
+
+    def address(self, pointer: Pointer) -> api.GlobalAddress | None:
+        block = self._block_at(pointer.address, self._launched)
+        if block is None:
+            return None
+        return api.GlobalAddress(self._launched.index(block), pointer.address - block.address, DataType(pointer.dtype))
+
+    def pointer_to(self, address: api.GlobalAddress) -> int:
+        return self._launched[address.array].address + address.offset
 
     def read_tiling(self, target: Pointer, source: Pointer, nbytes: int) -> None:
         block = self._block_at(source.address, self._launched)

@@ -209,6 +209,8 @@ def _argument(allocations: Allocations, name: str, value: Any, kind: int, size: 
 
 
 def _pointed_at(allocations: Allocations, name: str, value: Any, element: str) -> int:
+    if table := allocations.add_list(name, value):
+        return table.array
     array = as_array(name, value)
     if array is None or array.dtype.fields:
         packed = structs.pack(value)

@@ -10,7 +10,7 @@ from typing import Any, get_args
 from ascendlab.language import enums
 from ascendlab.language.catalog import CONSTANTS, Entry
 from ascendlab.language.params import Params
-from ascendlab.language.tensors import GlobalTensor, LocalTensor
+from ascendlab.language.tensors import GlobalAddress, GlobalTensor, LocalTensor
 from ascendlab.machine.dtypes import DataType
 
 ENUM_NAMES: dict[type, str] = {enums.SelMode: "SELMODE", enums.PipeID: "pipe_t"}
@@ -30,7 +30,7 @@ def overloads(name: str, entry: Entry) -> Iterator[str]:
         template, own = ([each for each in (part or "").split(", ") if each] for part in parts.group(1, 2))
         named = (each.partition(" = ")[0].split()[-1] for each in template + own)
         passed = [each for each in named if each in python]
-        values = "".join(f", ascendlab::type<{each}>" if each == "dtype" else f", {each}" for each in passed)
+        values = "".join(f", {_passed(each, python[each])}" for each in passed)
         call = f'call(here, "{name}({" ".join(passed)})"{values})'
         body = f"return ascendlab::as<{parts[3]}>({call})" if parts[3] else call
         parameters = ", ".join([*(_declared(each, python.get(each)) for each in own), "ASCENDLAB_HERE"])
@@ -39,6 +39,12 @@ def overloads(name: str, entry: Entry) -> Iterator[str]:
         head = f"template <{', '.join(generic)}>" if generic else "inline"
         for spelling in entry.cpp:
             yield f"{head} {parts[3] or 'void'} {spelling}({parameters}) {{{parts[4] or ''} {body}; }}"
+
+
+def _passed(name: str, python: inspect.Parameter) -> str:
+    if python.annotation is GlobalAddress:
+        return f"ascendlab::InGm{{{name}}}"
+    return f"ascendlab::type<{name}>" if name == "dtype" else name
 
 
 def host_overloads(entry: Entry) -> Iterator[str]:

@@ -48,7 +48,7 @@ def _names() -> dict[str, str]:
     fields = [each.name for kind in structs for each in dataclasses.fields(kind)]
     parameters = [name for entry in CALLS.values() for name in inspect.signature(entry.function).parameters]
     declared = {name.lower(): name for name in declared_names()}
-    classes = api.TPipe, api.TQue, api.TBuf, api.LocalTensor, api.GlobalTensor
+    classes = api.ListTensorDesc, api.TPipe, api.TQue, api.TBuf, api.LocalTensor, api.GlobalTensor
     methods = {name: declared.get(name.replace("_", "")) for each in classes for name in dir(each) if name[0] != "_"}
     return (
         {name: camel_case(name) for name in [*fields, *parameters, "bytes_each"]}

@@ -3,10 +3,23 @@
 from typing import TYPE_CHECKING, Any
 
 from ascendlab.language import adv, catalog, enums, params
-from ascendlab.language.basic import casts, copies, masks, rearrange, reductions, scalars, selection, sync, vector
+from ascendlab.language.basic import (
+    casts,
+    copies,
+    masks,
+    rearrange,
+    reductions,
+    scalars,
+    selection,
+    sync,
+    system,
+    vector,
+)
 from ascendlab.language.basic.masks import MASK_PLACEHOLDER
 from ascendlab.language.basic.scalars import DEFAULT_C0_SIZE, ONE_BLK_SIZE, ConstExpr, ShapeInfo
+from ascendlab.language.basic.tensor_lists import ListTensorDesc, TensorDesc
 from ascendlab.language.pipe import TBuf, TPipe
+from ascendlab.language.pools import LocalTensorAuto, TBufPool
 from ascendlab.language.queues import TQue, TQueBind
 from ascendlab.language.structs import Field, Struct, StructField
 from ascendlab.language.tensors import GlobalAddress, GlobalTensor, LocalMemAllocator, LocalTensor
@@ -15,6 +28,7 @@ from ascendlab.machine.dtypes import DataType
 
 _CLASSES = (
     *(ConstExpr, DataType, Field, GlobalAddress, GlobalTensor, LocalMemAllocator, LocalTensor, ShapeInfo, Struct),
+    *(ListTensorDesc, LocalTensorAuto, TBufPool, TensorDesc),
     *(StructField, TBuf, TPipe, TQue, TQueBind, *enums.ENUMS, *params.Params.__subclasses__()),
 )
 EXPORTS: dict[str, Any] = {

@@ -57,6 +57,20 @@ class DataCopyPadExtParams(Params):
 
 
 @dataclass
+class SliceInfo(Params):
+    """One dimension of a slice: pieces from `start_index` to `end_index` inclusive, with `stride` elements between.
+
+    A piece is `burst_len` blocks in the innermost dimension, which comes first. `shape_value` is the whole length.
+    """
+
+    start_index: int = 0
+    end_index: int = 31
+    stride: int = 0
+    burst_len: int = 32
+    shape_value: int = 0
+
+
+@dataclass
 class UnaryRepeatParams(Params):
     """Strides in blocks, from start to start."""
 

@@ -12,7 +12,6 @@ from ascendlab.language.tensors import LocalTensor, add_region, tensor_of, ub_po
 from ascendlab.machine import execute
 from ascendlab.machine.core import Core, enter
 from ascendlab.machine.dtypes import DataType, as_dtype
-from ascendlab.machine.errors import NotModelledError
 from ascendlab.machine.grid import END
 from ascendlab.machine.hardware import BLOCK, EVENT_IDS, MAX_BUFFERS, S
 from ascendlab.machine.intervals import kind_of, listing, round_up
@@ -34,6 +33,8 @@ class BufferOwner:
 
     def detach(self, core: Core) -> None: ...
 
+    def _wait_for_free_flags(self, core: Core) -> None: ...
+
 
 class EventIds:
     """Ids of one event, to be taken and given back. After the chip's eight comes a ninth, whose use is reported."""
@@ -49,29 +50,10 @@ def _flags_of(event: Event) -> list[Flag]:
     return [Flag(*event, number) for number in range(EVENT_IDS + 1)]
 
 
-class TPipe:
-    """Owns a core's UB. Buffers are laid end to end from address 0, in the order of `init_buffer`."""
+class Allocator:
+    """What gives out buffers and pools: a TPipe, or a TBufPool."""
 
-    def __init__(self) -> None:
-        core = enter()
-        if other := alive.get():
-            core.halt(
-                "queue-misuse",
-                f"a second TPipe is made while the one from line {core.line_at(other.site)} is alive",
-                "make one TPipe and pass it around, or call destroy() on the first.",
-                "Both would hand out the same UB and the same event ids.",
-            )
-        self.site: int = core.site
-        self._start(core)
-
-    def _start(self, core: Core) -> None:
-        alive.set(self)
-        core.registers = Registers()
-        self.next_free = 0
-        self._ids: dict[Event, EventIds] = {}
-        self.out_of_ids = False
-        self._buffers: list[Buffer] = []
-        self._owners: list[BufferOwner] = []
+    next_free: int
 
     def init_buffer(self, que: Any = None, num: int = 0, len: int = 0, *, buf: "TBuf | None" = None) -> bool:
         """`init_buffer(queue, buffers, bytes_each)` or `init_buffer(tbuf, bytes)`. Sizes are rounded up to 32 bytes."""
@@ -101,17 +83,76 @@ class TPipe:
         self._add(core, owner, buffers)
         return True
 
+    def init_buf_pool(self, buf_pool: Any, len: int = 0, share_buf: Any = None) -> bool:
+        """Give a `TBufPool` the next `len` bytes, or the same bytes as the pool `share_buf`."""
+        core = enter()
+        if not hasattr(buf_pool, "_open"):
+            core.halt("bad-parameter", f"init_buf_pool needs a TBufPool, not {kind_of(buf_pool)}", "pass it first.")
+        buf_pool._open(core, self, len, share_buf)
+        return True
+
+    def _take(self, core: Core, nbytes: int) -> "TPipe":
+        raise NotImplementedError
+
+    def _add(self, core: Core, owner: BufferOwner, buffers: list[Buffer]) -> None:
+        raise NotImplementedError
+
+
+class TPipe(Allocator):
+    """Owns a core's UB. Buffers are laid end to end from address 0, in the order of `init_buffer`."""
+
+    merges = False
+
+    def __init__(self) -> None:
+        core = enter()
+        if (other := alive.get()) and other.merges:
+            vars(self).update(vars(other))
+            alive.set(self)
+            return
+        if other:
+            core.halt(
+                "queue-misuse",
+                f"a second TPipe is made while the one from line {core.line_at(other.site)} is alive",
+                "make one TPipe and pass it around, or call destroy() on the first.",
+                "Both would hand out the same UB and the same event ids.",
+            )
+        self.site: int = core.site
+        self._start(core)
+
+    def _start(self, core: Core) -> None:
+        alive.set(self)
+        core.registers = Registers()
+        self.next_free = 0
+        self._ids: dict[Event, EventIds] = {}
+        self.out_of_ids = False
+        self._buffers: list[Buffer] = []
+        self._owners: list[BufferOwner] = []
+        self._count = 0
+        self.automatic: dict[Any, Buffer] = {}
+        """The buffer of each place in the kernel that makes a `LocalTensorAuto`."""
+
+    def _take(self, core: Core, nbytes: int) -> "TPipe":
+        self.next_free += nbytes
+        if self.next_free > core.chip.ub_bytes:
+            message = f"the pool does not fit: {self.next_free:,} bytes asked, {core.chip.usable_ub_bytes:,} available"
+            core.report("ub-overflow", message, "make it smaller, or let it share an earlier pool's memory.")
+        return self
+
     def _add(self, core: Core, owner: BufferOwner, buffers: list[Buffer]) -> None:
         self.next_free = buffers[-1].span.end
-        self._buffers += buffers
-        self._owners.append(owner)
-        if len(self._buffers) > MAX_BUFFERS:
+        self._count += len(buffers)
+        if self._count > MAX_BUFFERS:
             core.report(
                 "event-limit",
-                f"this makes {len(self._buffers)} buffers, and a TPipe keeps track of {MAX_BUFFERS}",
+                f"this makes {self._count} buffers, and a TPipe keeps track of {MAX_BUFFERS}",
                 "put several tensors in one buffer and slice it.",
                 key="buffers",
             )
+        self._hand_over(core, owner, buffers)
+
+    def _hand_over(self, core: Core, owner: BufferOwner, buffers: list[Buffer]) -> None:
+        self._buffers += buffers
+        self._owners.append(owner)
         for buffer in buffers:
             core.issue(Instruction(INIT_BUFFER, S, core.site, buffer.span))
         owner.attach(core, self, buffers)
@@ -199,9 +240,6 @@ class TPipe:
             owner.detach(core)
         for buffer in self._buffers:
             buffer.state, buffer.usable, buffer.site, buffer.region.retired = FREE, -1, core.site, True
-
-    def init_buf_pool(self, *_: Any, **__: Any) -> None:
-        raise NotModelledError("TBufPool (init_buf_pool) is not modelled: use TPipe.reset to share UB between stages.")
 
 
 _USAGE = "write init_buffer(queue, buffers, bytes_each) or init_buffer(tbuf, bytes)."

@@ -19,24 +19,24 @@ def _span(core: Core, name: str, tensor: Any, index: Any, count: int = 1) -> Spa
     view = tensor[index if isinstance(index, int) else numbers.whole(core, index, f"the index of {name}")]
     if isinstance(tensor, LocalView):
         return operands.local(core, name, view, count, align=1)
-    return operands.in_gm(core, name, view, count * tensor.dtype.size, None, name == "set_value")
+    return operands.in_gm(core, name, view, count * tensor.dtype.size, None, name.startswith(("set", "write")))
 
 
-def get_value(core: Core, tensor: Any, index: int) -> Any:
+def get_value(core: Core, tensor: Any, index: int, op: Op = GET_VALUE) -> Any:
     """A Python int, or a NumPy float of the tensor's type, so that scalar arithmetic rounds as on the chip."""
-    return read(core, _span(core, "get_value", tensor, index))
+    return read(core, _span(core, op.name, tensor, index), op)
 
 
-def read(core: Core, span: Span) -> Any:
-    core.issue(Instruction(GET_VALUE, S, core.site, None, (span,)))
+def read(core: Core, span: Span, op: Op = GET_VALUE) -> Any:
+    core.issue(Instruction(op, S, core.site, None, (span,)))
     core.one_offs += 1
     value = core.memory.read(span)[0]
     return value if span.dtype.is_float() else numbers.converted(value, span.dtype)
 
 
 def set_value(core: Core, tensor: Any, index: int, value: float, op: Op = SET_VALUE) -> None:
-    span = _span(core, "set_value", tensor, index)
-    core.issue(Instruction(op, S, core.site, span, (), (numbers.scalar(core, value, span.dtype, "set_value"),)))
+    span = _span(core, op.name, tensor, index)
+    core.issue(Instruction(op, S, core.site, span, (), (numbers.scalar(core, value, span.dtype, op.name),)))
 
 
 def dump(core: Core, tensor: Any, label: object, count: int) -> None:

@@ -18,15 +18,13 @@ _GROUPS = {
         "get_ib_share_norm_config get_matmul_api_tiling get_mdl_config get_mm_config get_normal_config "
         "get_special_basic_config get_special_mdl_config"
     ),
-    "its buffers and flags are written by pyasc's compiler; use a TQue or a TBuf": "LocalTensorAuto",
     "cores take turns here and cannot poll one another; use sync_all": (
         "ib_set ib_wait cross_core_set_flag cross_core_wait_flag notify_next_block wait_pre_block"
     ),
     "time is estimated after the launch, in run.timing or the HTML report": (
-        "get_system_cycle print_time_stamp metrics_prof_start metrics_prof_stop"
+        "print_time_stamp metrics_prof_start metrics_prof_stop"
     ),
     "a kernel here is Python; for C++ use ascendlab.cpp": "inline",
-    "pass a workspace array to the kernel": "get_sys_workspace set_sys_workspace",
     "these chips lack it": "scatter",
     "sorting is left out": (
         "sort sort32 mrg_sort mrg_sort4 rp_sort16 proposal_concat proposal_extract get_mrg_sort_result get_sort_len "
@@ -40,7 +38,7 @@ _GROUPS = {
         "quant QuantConfig QuantModes swiglu"
     ),
     "the model covers ordinary vector kernels only": (
-        "TBufPool ListTensorDesc TensorDesc SliceInfo DataCopyEnhancedParams BlockMode pad_t load_image_to_local "
+        "DataCopyEnhancedParams BlockMode pad_t load_image_to_local "
         "LoadImageToLocalParams set_aipp_functions AippParams AippInputFormat AippPaddingParams AippSwapParams "
         "AippSingleLineParams AippDataTypeConvParams AippChannelPaddingParams AippColorSpaceConvParams AtomicDtype "
         "AtomicOp get_store_atomic_config set_store_atomic_config check_local_memory_ia CheckLocalMemoryIAParam "

@@ -46,6 +46,17 @@ class Allocations:
         self._given[name] = index, array
         return GlobalAddress(index, 0, dtype)
 
+    def add_list(self, name: str, value: Any) -> GlobalAddress | None:
+        """A list of arrays, as the table that `ListTensorDesc` reads. None for any other value."""
+        items = value if type(value) is list else []
+        arrays = [array for item in items if (array := as_array(name, item)) is not None]
+        if not arrays or len(arrays) < len(items):
+            return None
+        places = [self.add(f"{name}[{index}]", array) for index, array in enumerate(arrays)]
+        shapes = [word for at, each in enumerate(arrays) for word in (at << 32 | each.ndim, *(each.shape or [0]))]
+        words = [8 + 8 * len(shapes), *shapes, *(self.infos[place.array].address for place in places)]
+        return self.add(name, np.array(words, np.uint64))
+
     def _allocate(self, name: str, array: Array, dtype: DataType) -> int:
         laid_out = array
         if not (array.flags.c_contiguous and array.dtype.isnative and array.flags.aligned):
@@ -83,6 +94,8 @@ class _Listed(list[Any]):
     """A list may be tiling data. This one speaks up if the kernel takes it for an array."""
 
     name = ""
+    table: GlobalAddress
+    """Only a list of arrays has one."""
 
     def _refuse(self) -> NoReturn:
         raise TypeError(
@@ -100,8 +113,10 @@ def for_kernel(allocations: Allocations, name: str, value: Any, constant: bool) 
     if array is not None:
         return allocations.add(name, array)
     if type(value) is list:
-        value = _Listed(value)
+        table, value = allocations.add_list(name, value), _Listed(value)
         value.name = name
+        if table:
+            value.table = table
     if type(value) is float and not constant and not (value.is_integer() and 2**24 < abs(value) <= 2**32):
         with np.errstate(over="ignore"):
             return np.float32(value)  # as in pyasc; a large count that came from `/` stays exact
@@ -112,7 +127,7 @@ def for_kernel(allocations: Allocations, name: str, value: Any, constant: bool) 
 
 def own_copy(value: Any) -> Any:
     """Each core gets its own copy of an argument, so that one core's changes do not reach the next."""
-    if isinstance(value, _SHARED):
+    if isinstance(value, _SHARED) or (type(value) is _Listed and hasattr(value, "table")):
         return value
     try:
         return copy.deepcopy(value)

@@ -8,6 +8,7 @@ from types import MethodType
 from typing import Any, overload
 
 from ascendlab.language.pipe import alive
+from ascendlab.language.pools import insert_sync
 from ascendlab.launch import methods
 from ascendlab.launch.arguments import Allocations, for_kernel, own_copy
 from ascendlab.launch.device import Device
@@ -22,7 +23,7 @@ _OPTIONS = set(
     "kernel_type opt_level auto_sync auto_sync_log insert_sync verify_sync always_compile debug strip_loc "
     "run_passes print_ir_before_all bisheng_options matmul_cube_only capture_exceptions ir_multithreading".split()
 )
-"""pyasc's compile options. Only `auto_sync` changes anything in the model."""
+"""pyasc's compile options. Only `auto_sync` and `insert_sync` change anything in the model."""
 
 
 def core_count(cores: Any) -> int:
@@ -152,6 +153,8 @@ class Kernel(Launchable):
             if hasattr(function, "__code__"):
                 code = core.sites.kernel = function.__code__
                 core.site = core.sites.at(code.co_filename, code.co_firstlineno)
+            if options.get("insert_sync") is not None:
+                insert_sync(core, options["insert_sync"])
             result = function(*map(own_copy, values), **{name: own_copy(value) for name, value in named.items()})
             if inspect.isgenerator(result) or inspect.iscoroutine(result):
                 result.close()
@@ -171,8 +174,6 @@ def _names(signature: inspect.Signature, count: int) -> list[str]:
 def _checked(options: dict[str, Any]) -> dict[str, Any]:
     if unknown := sorted(options.keys() - _OPTIONS):
         raise TypeError(f"asc.jit has no option {unknown[0]!r}.")
-    if options.get("insert_sync"):
-        raise NotModelledError("insert_sync=True is not modelled: write the queue calls or flags yourself.")
     kind = getattr(options.get("kernel_type"), "name", "")
     if "AIC" in kind or options.get("matmul_cube_only"):
         raise NotModelledError(f"{kind or 'matmul_cube_only'} is not modelled: the cube unit is left out.")

@@ -13,6 +13,9 @@ CACHE_LINE = 64
 EVENT_IDS = 8
 MAX_BUFFERS = 64
 MAX_CORES = 65_535
+SYSTEM_WORKSPACE = 16 * 2**20
+"""Bytes at the start of a launch's workspace that belong to Ascend C's library."""
+SYSTEM_CLOCK_MHZ = 50
 
 PIPES = ("S", "V", "MTE2", "MTE3", "MTE1", "M", "FIX")
 """A pipe is its place in this table. S issues every instruction, and the other pipes work beside it."""
@@ -60,6 +63,7 @@ class Chip:
     l2_bytes: int = 192 * 2**20
 
     pipes: ClassVar[tuple[str, ...]] = PIPES
+    workspace_bytes: ClassVar[int] = SYSTEM_WORKSPACE
     routes: ClassVar[tuple[Route, ...]] = (
         Route(GM, UB, MTE2), Route(UB, UB, V), Route(UB, GM, MTE3),
         Route(GM, L1, MTE2), Route(GM, L0A, MTE2), Route(GM, L0B, MTE2), Route(L1, GM, MTE3),

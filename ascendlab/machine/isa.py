@@ -69,6 +69,8 @@ class Op:
     """It passes bits on as they are, so saturation leaves its results alone."""
     auto_synced: bool = True
     """Whether the compiler sees its accesses when it adds flags."""
+    cached: bool = True
+    """Whether, on pipe S, it reaches GM through the data cache."""
 
 
 @dataclass(slots=True, eq=False)

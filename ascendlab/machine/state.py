@@ -82,6 +82,8 @@ class CoreState:
         self.chip, self.arrays, self.rows = self.launch.chip, self.launch.arrays, self.trace.rows
         self.ordering = Ordering(index, self.trace.kind.pipes)
         self.registers = Registers()
+        self.insert_sync: bool | None = None
+        """Whether pyasc's compiler writes the flags of queues and of `LocalTensorAuto`. None until the kernel says."""
         self.site = 0
         """The line of the kernel that is running."""
         self.running = 0

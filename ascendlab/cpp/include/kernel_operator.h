@@ -5,6 +5,7 @@
 #include "ascendlab/generated_functions.h"
 #include "ascendlab/helpers.h"
 #include "ascendlab/launch.h"
+#include "ascendlab/memory.h"
 
 #define __aicore__
 #define __host__
@@ -72,8 +73,6 @@ constexpr int32_t B16_DATA_NUM_PER_REPEAT = 128, B32_DATA_NUM_PER_REPEAT = 64;
 constexpr int32_t AIC = 1, AIV = 2, g_coreType = AIV;
 
 constexpr int16_t GetDataBlockSizeInBytes() { return ONE_BLK_SIZE; }
-// The model keeps no system workspace in front of the user's.
-inline uint8_t* GetUserWorkspace(uint8_t* workspace) { return workspace; }
 
 }  // namespace AscendC
 using AscendC::g_coreType;

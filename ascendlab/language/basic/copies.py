@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ascendlab.language import catalog, numbers, operands
+from ascendlab.language.basic import slices
 from ascendlab.language.decoding import decoded_once
 from ascendlab.language.enums import TPosition
 from ascendlab.language.params import DataCopyExtParams, DataCopyPadExtParams, DataCopyPadParams, DataCopyParams
@@ -38,15 +39,21 @@ _IN, _OUT, _WITHIN = "Local_<T> dst, Global_<T> src", "Global_<T> dst, Local_<T>
 def data_copy(
     dst: LocalTensor | GlobalTensor, src: LocalTensor | GlobalTensor, count: int | DataCopyParams | None = None,
     *others: Any, repeat_params: DataCopyParams | None = None,
+    slice_list1: Any = None, slice_list2: Any = None, dim_value: int = 1,
 ) -> None:  # fmt: skip
-    """Copy `count` elements, rounded **down** to whole 32-byte blocks, or rows of blocks as `DataCopyParams` says."""
+    """Copy `count` elements, rounded **down** to whole 32-byte blocks; or rows of blocks, as `DataCopyParams` says;
+    or a slice, given lists of `SliceInfo` for the destination and the source, and the number of dimensions.
+    """
     core = enter()
     if _OTHER_END.get(type(dst)) is not type(src) or dst.dtype is not src.dtype:
         dst, src = _check_ends(core, "data_copy", dst, src)
     if type(count) is not int or count < 0 or others:
         params = repeat_params or count
-        if others or isinstance(params, list):
-            raise NotModelledError("The slice, ND/NZ and enhanced forms of data_copy are not modelled.")
+        if isinstance(params or slice_list1, list | tuple):
+            given = (params, *others) if params else ()
+            return _copy_slice(core, dst, src, *given[:3], *(slice_list1, slice_list2, dim_value)[len(given) :])
+        if others:
+            raise NotModelledError("The ND/NZ and enhanced forms of data_copy are not modelled.")
         if isinstance(params, DataCopyParams):
             return _copy_blocks(core, dst, src, params)
         count = numbers.count_of(core, count, "data_copy")
@@ -131,6 +138,16 @@ def _issue(
 
 def _rows(number: int, length: int, pitch: int, dtype: DataType) -> Rows | None:
     return Rows(number, length, pitch, dtype.size) if number > 1 else None
+
+
+def _copy_slice(core: Core, dst: Any, src: Any, *description: Any) -> None:
+    if type(dst) is type(src):
+        core.halt("bad-parameter", "a slice is copied between GM and UB", "within UB, use DataCopyParams.")
+    ends, size = slices.both_ends(core, dst, src, *description), dst.dtype.size
+    nbytes = ends[0].length * size
+    dst_rows, src_rows = (_rows(each.pieces, nbytes, each.pitch * size, dst.dtype) for each in ends)
+    for to, start in zip(*(each.row_starts for each in ends)):
+        _issue(core, "data_copy", dst[to], src[start], nbytes, nbytes, dst_rows, src_rows)
 
 
 def _copy_blocks(core: Core, dst: Any, src: Any, params: DataCopyParams) -> None:

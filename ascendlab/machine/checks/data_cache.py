@@ -6,7 +6,7 @@ from ascendlab.machine.checks import hints
 from ascendlab.machine.checks.gm_races import GmRaces
 from ascendlab.machine.findings import WARNING
 from ascendlab.machine.hardware import CACHE_LINE, S
-from ascendlab.machine.isa import Span, Who
+from ascendlab.machine.isa import Instruction, Span, Who
 from ascendlab.machine.ordering import News
 from ascendlab.machine.state import CoreState, FindingLog
 
@@ -22,6 +22,10 @@ class Copy:
     """The core's last row to store into it."""
     outdated: int = 0
     outdated_by: Who = Who(0, 0)
+
+
+def _cached(instruction: Instruction) -> bool:
+    return instruction.pipe == S and instruction.op.cached
 
 
 def _bytes_in(line: int, span: Span) -> int:
@@ -47,7 +51,7 @@ class DataCache:
         return [(line, cached[line]) for line in few if line in many]
 
     def read(self, core: CoreState, span: Span, row: int) -> None:
-        name, scalar = core.arrays[span.array].slices(span.own_runs()), core.rows[row].pipe == S
+        name, scalar = core.arrays[span.array].slices(span.own_runs()), _cached(core.rows[row])
         for line, copies in self._under(span):
             wanted, stored = _bytes_in(line, span), (span.array, line) in self._stores
             for owner, copy in copies.items():
@@ -64,12 +68,13 @@ class DataCache:
 
     def write(self, core: CoreState, span: Span, row: int, reported: bool) -> None:
         """`reported` says that another core wrote these very bytes, which has a finding of its own."""
-        scalar, this = core.rows[row].pipe == S, Who(core.index, row)
+        scalar, this = _cached(core.rows[row]), Who(core.index, row)
         for line, copies in self._under(span):
             for owner, copy in copies.items():
                 if not scalar and owner == core.index and copy.dirty:
                     where = self._name(line, span)
-                    message = f"this copy may be undone when the data cache writes back set_value's line, {where}"
+                    what = "store" if core.rows[row].pipe == S else "copy"
+                    message = f"this {what} may be undone when the data cache writes back set_value's line, {where}"
                     store = Who(owner, copy.stored_by)
                     _warn(core, row, message, store, store, span.array, line)
                 if not scalar or owner != core.index:
@@ -111,13 +116,13 @@ class DataCache:
         cores, arrays = self._log.trace.cores, list(self.lines)
         for (array, line), (store, heard) in sorted(self._stores.items(), key=lambda each: arrays.index(each[0][0])):
             for other in self._gm_races.writers(array, line * CACHE_LINE, (line + 1) * CACHE_LINE):
-                pipe, instruction = cores[other.core].rows[other.row].pipe, cores[store.core].rows[store.row]
-                finished = other.core in heard and other.row <= heard[other.core][pipe]
-                if other.core != store.core and pipe != S and not finished and instruction.dst:
+                theirs, instruction = cores[other.core].rows[other.row], cores[store.core].rows[store.row]
+                finished = other.core in heard and other.row <= heard[other.core][theirs.pipe]
+                if other.core != store.core and not _cached(theirs) and not finished and instruction.dst:
                     self._log.report(
                         "cache-line-race",
                         f"core {store.core} stores a scalar into the 64-byte line {self._name(line, instruction.dst)}, "
-                        f"which core {other.core} copies into",
+                        f"which core {other.core} {'writes' if theirs.pipe == S else 'copies'} into",
                         "copy the value out from UB with data_copy_pad, which writes only its own bytes.",
                         "The whole line is written back from the cache, and can undo the copy.",
                         store, instruction.site, other=other, severity=WARNING,

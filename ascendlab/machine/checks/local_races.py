@@ -72,7 +72,10 @@ def conflict(core: CoreState, row: int, other_row: int, span: Span) -> None:
     pipe, other = trace.rows[row].pipe, trace.rows[other_row].pipe
     seen = trace.rows[row].op.auto_synced and trace.rows[other_row].op.auto_synced
     covered = seen and (pipe, other) in trace.kind.auto_synced
-    if covered and (core.auto_sync or _library_orders(core, row, other_row)):
+    inserted = core.insert_sync and (
+        covered or (span.space != GM and trace.buffers[span.buffer].region.kind in ("queue", "auto"))
+    )
+    if inserted or (covered and (core.auto_sync or _library_orders(core, row, other_row))):
         trace.edges[row] = trace.edges.get(row, ()) + (other,)
     else:
         report_race(core, row, other_row, span)

@@ -102,6 +102,13 @@ template <int length> struct List {
     }
 };
 
+// A pointer that the model is to receive as an address in one of the launch's arrays.
+template <typename T> struct InGm {
+    T* pointer;
+    void describe(Arguments& out) const { out.group("host.address", pointer); }
+};
+template <typename T> InGm(T*) -> InGm<T>;
+
 using Model = int (*)(const char* name, const char* file, int line, int count, const Value* values, Value* result);
 inline Model model = nullptr;
 

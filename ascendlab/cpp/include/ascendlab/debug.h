@@ -27,8 +27,6 @@ template <typename Tensor>
 void DumpTensor(const Tensor& tensor, int64_t label, int64_t count, ShapeInfo = {}, ASCENDLAB_HERE) {
     call(here, "dump_tensor", tensor, label, count);
 }
-// Declared, so that a kernel which times only some of its paths can run the others.
-inline int64_t GetSystemCycle(ASCENDLAB_HERE) { return call(here, "host.not_modelled", "GetSystemCycle").first; }
 }  // namespace AscendC
 
 namespace ascendlab {

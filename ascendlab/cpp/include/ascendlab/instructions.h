@@ -9,6 +9,7 @@ inline int64_t block_idx = 0, block_num = 0;
 namespace AscendC {
 
 // Short names for parameters. The underscore keeps them clear of a kernel's own under `using namespace AscendC`.
+using Bytes_ = uint8_t*;
 using Mask_ = ascendlab::Mask;
 template <typename T> using Local_ = const LocalTensor<T>&;
 template <typename T> using Global_ = const GlobalTensor<T>&;

@@ -5,6 +5,7 @@
 namespace AscendC {
 
 using TEventID = int8_t;
+using TBufHandle = uint8_t*;
 using QuePosition = TPosition;
 
 template <TPosition src, TPosition dst, int32_t depth, auto mask = 0> class TQueBind {
@@ -37,10 +38,16 @@ public:
     bool HasTensorInQue(ASCENDLAB_HERE) { return call(here, ".has_tensor_in_que", self_).first; }
     bool HasIdleBuffer(ASCENDLAB_HERE) { return call(here, ".has_idle_buffer", self_).first; }
     int32_t GetTensorCountInQue(ASCENDLAB_HERE) { return call(here, ".get_tensor_count_in_que", self_).first; }
+    void InitStartBufHandle(TBufHandle, uint8_t buffers, uint32_t) { buffers_ = buffers; }
+    template <typename Pool>
+    void InitBufHandle(Pool* pool, int64_t index, TBufHandle, int64_t address, int64_t bytes, ASCENDLAB_HERE) {
+        call(here, "._place", *pool, self_, buffers_, index, address, bytes);
+    }
 
 protected:
     explicit TQueBind(const ascendlab::Value& self) : self_(self) {}
     ascendlab::Value self_;
+    uint8_t buffers_ = 1;
 };
 
 template <TPosition position, int32_t depth, auto mask = 0>
@@ -63,21 +70,41 @@ public:
     }
 };
 
-class TPipe {
+class Allocator_ {
 public:
-    TPipe(ASCENDLAB_HERE) : self_(call(here, "TPipe")), made_(here) { call(here, "host.keep_pipe", this); }
-    TPipe(const TPipe&) = delete;
-    ~TPipe() {
-        ascendlab::Value ignored;
-        try_call(ignored, made_, "host.close_pipe", self_);
-    }
-
+    void describe(ascendlab::Arguments& out) const { out.put(self_); }
     template <typename Queue> bool InitBuffer(Queue& queue, int64_t buffers, int64_t bytes, ASCENDLAB_HERE) {
         return call(here, ".init_buffer", self_, queue, buffers, bytes).first;
     }
     template <TPosition position> bool InitBuffer(TBuf<position>& buffer, int64_t bytes, ASCENDLAB_HERE) {
         return call(here, ".init_buffer", self_, buffer, bytes).first;
     }
+    template <typename Pool> bool InitBufPool(Pool& pool, int64_t bytes, ASCENDLAB_HERE) {
+        return call(here, ".init_buf_pool", self_, pool, bytes).first;
+    }
+    template <typename Pool, typename Other> bool InitBufPool(Pool& pool, int64_t bytes, Other& shared, ASCENDLAB_HERE) {
+        return call(here, ".init_buf_pool", self_, pool, bytes, shared).first;
+    }
+    void Reset(ASCENDLAB_HERE) { call(here, ".reset", self_); }
+
+protected:
+    explicit Allocator_(const ascendlab::Value& self) : self_(self) {}
+    ascendlab::Value self_;
+};
+
+template <TPosition position, uint32_t most = 4> struct TBufPool : Allocator_ {
+    TBufPool(ASCENDLAB_HERE) : Allocator_(call(here, "TBufPool", position, most)) {}
+};
+
+class TPipe : public Allocator_ {
+public:
+    TPipe(ASCENDLAB_HERE) : Allocator_(call(here, "TPipe")), made_(here) { call(here, "host.keep_pipe", this); }
+    TPipe(const TPipe&) = delete;
+    ~TPipe() {
+        ascendlab::Value ignored;
+        try_call(ignored, made_, "host.close_pipe", self_);
+    }
+
     TEventID FetchEventID(HardEvent event, ASCENDLAB_HERE) { return call(here, ".fetch_event_id", self_, event).first; }
     template <HardEvent event> TEventID FetchEventID(ASCENDLAB_HERE) { return FetchEventID(event, here); }
     template <HardEvent event> TEventID AllocEventID(ASCENDLAB_HERE) {
@@ -87,11 +114,9 @@ public:
         call(here, ".release_event_id", self_, id, event);
     }
     void Init(ASCENDLAB_HERE) { call(here, ".init", self_); }
-    void Reset(ASCENDLAB_HERE) { call(here, ".reset", self_); }
     void Destroy(ASCENDLAB_HERE) { call(here, ".destroy", self_); }
 
 private:
-    ascendlab::Value self_;
     ascendlab::Here made_;
 };
 

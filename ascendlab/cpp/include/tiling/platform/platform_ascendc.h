@@ -10,7 +10,7 @@ struct PlatformAscendC {
     uint32_t GetCoreNumAiv() const { return call(ascendlab::Here(), "host.chip", "vector_cores").first; }
     uint32_t GetCoreNum() const { return GetCoreNumAiv(); }
     uint32_t GetCoreNumAic() const { return GetCoreNumAiv() / 2; }
-    uint32_t GetLibApiWorkSpaceSize() const { return 0; }
+    uint32_t GetLibApiWorkSpaceSize() const { return call(ascendlab::Here(), "host.chip", "workspace_bytes").first; }
     void GetCoreMemSize(CoreMemType, uint64_t& bytes) const {
         bytes = call(ascendlab::Here(), "host.chip", "host_ub_bytes").first;
     }

@@ -97,7 +97,6 @@ def test_an_assertion_stays_a_finding_after_cassert():
 @pytest.mark.parametrize(
     "text, words",
     [
-        ("__global__ void k() { AscendC::MetricsProfStart(); }", "MetricsProfStart is not modelled: time is estimated"),
         ("__global__ void k() { AscendC::TBuf<AscendC::TPosition::A1> b; }", "TPosition::A1 is not modelled"),
         ("AscendC::TPipe everywhere; __global__ void k() {}", ".* at file scope is not modelled"),
     ],

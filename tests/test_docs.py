@@ -75,5 +75,6 @@ def test_each_finding_plot_and_tiling_has_its_entry():
 
     assert entries("findings") == list(CODES)
     assert set(entries("views")) == set(plots.__all__)
-    assert {name for name in tiling.__all__ if name.islower()} <= set(entries("operators"))
+    host_tiling = PAGES["operators"].partition("## Host tiling")[2]
+    assert {name for name in tiling.__all__ if name.islower()} <= set(re.findall(r"`(\w+)[`(]", host_tiling))
     assert all(f"{len(exercises.catalog())} " in PAGES[page] for page in ("README", "exercises"))

@@ -472,4 +472,5 @@ def test_scalar_helpers():
         assert table == [1, 2, 1] and list(asc.range(2.0)) == [0, 1]
         assert ub(64, 16)[8:].reinterpret_cast(asc.half).get_size() == 16 and F32.sizeof() == 4
 
-    assert not launch(kernel).findings
+    (finding,) = launch(kernel).findings
+    assert finding.severity == "warning" and "wraps to 44" in finding.message

@@ -31,18 +31,19 @@ def _temporary_folder() -> Path:
 
 
 @cache
-def _own_headers() -> tuple[dict[str, str], bytes]:
-    generated = declarations.headers()
-    content = repr(generated).encode() + b"".join(path.read_bytes() for path in sorted(INCLUDE.rglob("*.h")))
-    return generated, hashlib.sha256(content).digest()
+def _own_headers() -> bytes:
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(INCLUDE.rglob("*.h")))).digest()
 
 
 def build(source: Source, unit: str) -> Path:
-    command, (generated, own) = toolchain.compiler(), _own_headers()
+    command, own = toolchain.compiler(), _own_headers()
     files = {**source.files, **source.other_units(), "unit.cpp": unit}
-    # A header that is included with <> is not copied, so the folders that may hold one count by their times of change.
-    times = [(str(path), path.stat().st_mtime_ns) for folder in source.include for path in sorted(folder.rglob("*.h*"))]
-    digest = hashlib.sha256(own + repr((command, _FLAGS, files, times)).encode(errors="replace")).hexdigest()
+    # A header that is included with <> is not copied, so all that the folders hold count as part of the source.
+    paths = (path for folder in source.include for path in sorted(folder.rglob("*.h*")) if path.is_file())
+    included = [path.read_text(encoding="utf-8", errors="replace") for path in paths]
+    generated = declarations.headers("\n".join([*files.values(), *included, source.code]))
+    content = command, _FLAGS, files, generated, source.include, included
+    digest = hashlib.sha256(own + repr(content).encode(errors="replace")).hexdigest()
     library = _cache_folder() / f"{digest[:32]}.so"
     if library.exists():
         return library

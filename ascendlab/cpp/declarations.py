@@ -4,6 +4,7 @@ import dataclasses
 import re
 from collections.abc import Iterable
 from enum import IntEnum
+from functools import cache
 from typing import Any
 
 from ascendlab import tiling  # noqa: F401 (its rules enter the catalog)
@@ -15,11 +16,22 @@ from ascendlab.language.adv.tilings import TILINGS
 from ascendlab.language.catalog import CALLS, CONSTANTS, HOST
 
 _NEWER_FIELDS = {"srcStride": "srcGap", "dstStride": "dstGap"}
+_WORD = re.compile(r"\w+")
 
 
-def headers() -> dict[str, str]:
-    parts = {"types": _types(), "functions": _functions(), "tiling": _host_functions()}
-    return {f"ascendlab/generated_{name}.h": text for name, text in parts.items()}
+def headers(code: str) -> dict[str, str]:
+    """They declare only what `code` names, so that a build pays for no call that it does not make."""
+    words = set(_WORD.findall(code)) | _own_words()
+    parts = {}
+    for name, make in (("functions", _functions), ("tiling", _host_functions), ("types", _types)):
+        parts[f"ascendlab/generated_{name}.h"] = text = make(words)
+        words |= set(_WORD.findall(text))
+    return parts
+
+
+@cache
+def _own_words() -> set[str]:
+    return {word for path in INCLUDE.rglob("*.h") for word in _WORD.findall(path.read_text(encoding="utf-8"))}
 
 
 def declared_functions() -> set[str]:
@@ -43,9 +55,12 @@ def stand_ins(names: Iterable[str], code: str) -> str:
     return "\n".join([*lines, ""])
 
 
-def _types() -> str:
+def _types(words: set[str]) -> str:
     lines = ["#pragma once", '#include "register/tilingdata_base.h"', _enum("enum pipe_t", enums.PipeID)]
-    for name, each in TILINGS.items():
+    constants = {name: each for name, each in CONSTANTS.items() if name in words}
+    structs = [each for each in params.Params.__subclasses__() if each is not params.DataCopyPadExtParams]
+    words = words | {type(each).__name__ for each in constants.values()}
+    for name, each in ((name, each) for name, each in TILINGS.items() if name in words):
         members = (f"TILING_DATA_FIELD_DEF({c_type(of)}, {camel_case(field)})" for field, of, *_ in each._members())
         lines += [
             f"BEGIN_TILING_DATA_DEF({name})", *members,
@@ -55,8 +70,8 @@ def _types() -> str:
     lines.append("namespace AscendC {")
     scoped = [each for each in enums.ENUMS if each is not enums.PipeID]
     lines += [_enum(f"enum class {ENUM_NAMES.get(each, each.__name__)}", each) for each in scoped]
-    lines += [_params(each) for each in params.Params.__subclasses__() if each is not params.DataCopyPadExtParams]
-    lines += [f"inline constexpr {type(each).__name__} {name}{literal(each)};" for name, each in CONSTANTS.items()]
+    lines += [_params(each) for each in structs if each.__name__ in words]
+    lines += [f"inline constexpr {type(each).__name__} {name}{literal(each)};" for name, each in constants.items()]
     return "\n".join([*lines, "}", ""])
 
 
@@ -91,12 +106,12 @@ def _params(struct: type[params.Params]) -> str:
     return f"struct {name} {{ {' '.join(members)} {_describe(name, *described)} }};"
 
 
-def _functions() -> str:
+def _functions(words: set[str]) -> str:
     lines = ["#pragma once", '#include "ascendlab/instructions.h"', "namespace AscendC {"]
-    lines += [line for name, entry in CALLS.items() for line in overloads(name, entry)]
+    lines += [line for name, entry in CALLS.items() if words.intersection(entry.cpp) for line in overloads(name, entry)]
     return "\n".join([*lines, "}", ""])
 
 
-def _host_functions() -> str:
-    lines = [line for entry in HOST for line in host_overloads(entry)]
+def _host_functions(words: set[str]) -> str:
+    lines = [line for entry in HOST if words.intersection(entry.cpp) for line in host_overloads(entry)]
     return "\n".join(["#pragma once", "namespace AscendC {", *lines, "}", ""])

@@ -18,7 +18,10 @@ _TYPES: dict[type, str] = {
     LocalTensor: "Local_<T>", GlobalTensor: "Global_<T>", int: "int64_t", bool: "bool", float: "const S&",
 }  # fmt: skip
 _HOST_TYPES: dict[Any, str] = {Sequence[int]: "const ge::Shape&", DataType: "ge::DataType", float: "double"}
-_SIZES = {"min_value": "answer.first", "max_value": "answer.second"}
+_SIZES = {
+    "min_value": "answer.first", "max_value": "answer.second",
+    "live_nodes": "answer.first", "extra_bytes": "answer.second",
+}  # fmt: skip
 _FORM = re.compile(r"(?:<(.*?)>)?\((.*?)\)(?: -> (\w+))?(?: \{(.*)\})?", re.S)
 
 
@@ -55,8 +58,10 @@ def host_overloads(entry: Entry) -> Iterator[str]:
         own, result = parts[2].split(", "), parts[3] or "void"
         named = [each.partition(" = ")[0].split()[-1] for each in own]
         passed = [each for each in named if each in python]
-        values = (f"ascendlab::type_of({each})" if python[each].annotation is DataType else each for each in passed)
-        call = f'call(here, "host.rule(name {" ".join(passed)})", "{entry.function.__name__}", {", ".join(values)})'
+        values = (
+            f", ascendlab::type_of({each})" if python[each].annotation is DataType else f", {each}" for each in passed
+        )
+        call = f'call(here, "host.rule(name {" ".join(passed)})", "{entry.function.__name__}"{"".join(values)})'
         outputs = "".join(f"{each} = {_SIZES[each]}; " for each in named if each in _SIZES)
         if "tiling" in named and "tiling" not in python:
             outputs += 'call(here, "host.fill_tiling", &tiling, answer); '

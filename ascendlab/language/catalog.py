@@ -16,6 +16,7 @@ A `host` function is exported by `ascendlab.tiling`, and raises `TilingError` wh
 
     "(shape, type_size, max_value, min_value)"        a `TmpSize`, through two `uint32_t&`
     "(shape, type_size) -> min_value"                 one half of a `TmpSize`; or `-> max_value`
+    "(type_size, live_nodes, extra_bytes)"            a `TmpFactor`, through two `uint32_t&`
     "(shape, stack_bytes, XTiling& tiling)"           a `LibraryTiling`, through the parameter of that name
     "(shape, type_size) -> uint32_t"                  a number
 
@@ -44,8 +45,6 @@ class Entry:
     forms: tuple[str, ...]
     """Its C++ overloads. There is none if a header declares it by hand."""
     types: str = ""
-    scratch: Callable[[int, bool], int] | None = None
-    """Bytes of scratch for each byte of input, given an element's size and whether the source may be reused."""
 
 
 CALLS: dict[str, Entry] = {}

@@ -33,9 +33,8 @@ _GROUPS = {
     "build it from the basic instructions": (
         "transpose trans_data_to_5hd TransDataTo5HDParams TransposeParamsExt TransposeType gatherb gather_mask "
         "GatherMaskMode GatherMaskParams GatherRepeatParams get_gather_mask_remain_count get_cmp_mask set_cmp_mask "
-        "add_relu_cast sub_relu_cast mul_cast cast_deq VdeqInfo DeqScale bilinear_interpolation acos acosh asin asinh "
-        "atan atanh axpy ceil cosh digamma erfc exp floor frac lgamma power round sign sin tan trunc xor "
-        "quant QuantConfig QuantModes swiglu"
+        "add_relu_cast sub_relu_cast mul_cast cast_deq VdeqInfo DeqScale bilinear_interpolation "
+        "quant QuantConfig QuantModes"
     ),
     "the model covers ordinary vector kernels only": (
         "DataCopyEnhancedParams BlockMode pad_t load_image_to_local "

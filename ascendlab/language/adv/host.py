@@ -23,6 +23,13 @@ class TmpSize(NamedTuple):
     max_value: int
 
 
+class TmpFactor(NamedTuple):
+    """The most scratch that a library call can use, as a multiple of its source's size plus some bytes."""
+
+    live_nodes: int
+    extra_bytes: int
+
+
 def as_float32(value: float) -> float:
     try:
         return float(struct.unpack("f", struct.pack("f", value))[0])

@@ -219,13 +219,13 @@ def test_compile_errors_are_short_and_at_their_line(each_compiler, body, words):
 def test_a_missing_api_matters_only_where_it_is_used(each_compiler):
     kernel = cpp.load("""template <int WAY> __global__ void k(float* y) {
         AscendC::LocalTensor<float> t;
-        if constexpr (WAY == 1) AscendC::Sin<float, false>(t, t, {1, 2});
-        if constexpr (WAY == 2) AscendC::Sum(t, t, AscendC::SumParams{1, 8, 8});
+        if constexpr (WAY == 1) AscendC::Rint<float, false>(t, t, {1, 2});
+        if constexpr (WAY == 2) AscendC::Quantize(t, t, AscendC::QuantizeParams{1, 8, 8});
         *y = 1;
     }""").k
     y = blank(1)
     assert not kernel.of(0)[1](y).findings and y[0] == 1
-    with pytest.raises(cpp.CompileError, match="^[^\n]*line 3: AscendC::Sin is not modelled[^\n]*$"):
+    with pytest.raises(cpp.CompileError, match="^[^\n]*line 3: AscendC::Rint is not modelled[^\n]*$"):
         kernel.of(1)[1](y)
 
 

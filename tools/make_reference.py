@@ -1,13 +1,13 @@
-"""`python -m tools.make_reference` writes the tables of calls in docs/language.md from the catalog."""
+"""`python -m tools.make_reference` writes the manual's tables of calls and of host functions from the catalog."""
 
 import inspect
 import re
 from pathlib import Path
 
-import ascendlab as asc
-from ascendlab.language.catalog import CALLS, Entry
+from ascendlab import tiling  # noqa: F401 (loading it fills the catalog)
+from ascendlab.language.catalog import CALLS, HOST, Entry
 
-PAGE = Path(__file__).parent.parent / "docs" / "language.md"
+DOCS = Path(__file__).parent.parent / "docs"
 
 
 def _cells(name: str, entry: Entry) -> list[str]:
@@ -16,10 +16,21 @@ def _cells(name: str, entry: Entry) -> list[str]:
     return [f"`{name}`", in_cpp, meaning.replace("|", r"\|").replace(" * ", " × "), entry.types]
 
 
+def _host_table() -> str:
+    """Functions that have the same parameters and meaning share a row."""
+    rows: dict[tuple[str, str], set[str]] = {}
+    for entry in sorted(HOST, key=lambda each: each.function.__name__):
+        signature = inspect.signature(entry.function)
+        listed = ", ".join(str(each.replace(annotation=each.empty)) for each in signature.parameters.values())
+        result = f"`{signature.return_annotation.__name__}`. {_cells('', entry)[2]}"
+        rows.setdefault((listed, result.removesuffix(". ")), set()).add(f"`{entry.function.__name__}`")
+    lines = [f"| {', '.join(sorted(names))} | `({listed})` | {meaning} |" for (listed, meaning), names in rows.items()]
+    return "\n".join(["| Functions | Parameters | Result |", "|:--|:--|:--|", *lines])
+
+
 def tables() -> dict[str, str]:
     """By section. The last column is there only if some call of the section has types to list."""
-    assert asc.adv  # loading the language fills the catalog
-    found, calls = {}, sorted(CALLS.items(), key=lambda call: call[1].function.__module__)
+    found, calls = {"host": _host_table()}, sorted(CALLS.items(), key=lambda call: call[1].function.__module__)
     for section in {entry.section for entry in CALLS.values()}:
         rows = [_cells(name, entry) for name, entry in calls if entry.section == section]
         width = 4 if any(row[3] for row in rows) else 3
@@ -28,11 +39,12 @@ def tables() -> dict[str, str]:
     return found
 
 
-def page() -> str:
+def page(name: str = "language") -> str:
     """The page, with each table that follows a comment such as `<!-- catalog: copies -->` brought up to date."""
-    made, text = tables(), PAGE.read_text(encoding="utf-8")
+    made, text = tables(), (DOCS / f"{name}.md").read_text(encoding="utf-8")
     return re.sub(r"(<!-- catalog: (\w+) -->\n\n)(?:\|.*\n)*", lambda match: f"{match[1]}{made[match[2]]}\n", text)
 
 
 if __name__ == "__main__":
-    PAGE.write_text(page(), encoding="utf-8")
+    for each in ("language", "operators"):
+        (DOCS / f"{each}.md").write_text(page(each), encoding="utf-8")

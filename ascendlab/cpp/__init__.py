@@ -8,6 +8,7 @@ from typing import Any
 from ascendlab.cpp import worker
 from ascendlab.cpp.build import build
 from ascendlab.cpp.errors import CompileError, CompilerMissingError, CrashError, HostError
+from ascendlab.cpp.left_out import why_no_program
 from ascendlab.cpp.module import Module
 from ascendlab.cpp.source import Source
 from ascendlab.cpp.toolchain import compiler, why_unavailable
@@ -46,7 +47,7 @@ def run_program(
     path, *others = [path] if isinstance(path, str | os.PathLike) else path
     source = Source(path, defines or {}, {}, include, None, "C++ source", [pathlib.Path(each) for each in others])
     if not source.has_main:
-        raise CompileError(f"{path} has no main function. To launch its kernels from Python, use ascendlab.cpp.load.")
+        raise CompileError(f"{path} has no main function. {why_no_program(source)}")
     library = build(source, source.unit(source.tiling_prelude() or "", {}, {}, main=True))
     parameters = {name: kernel.parameters for name, kernel in source.kernels.items()}
     request = str(library), [str(path), *args], Device.current().but(), source.texts, parameters

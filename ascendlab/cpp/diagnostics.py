@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Iterator
 from difflib import get_close_matches
 from itertools import takewhile
 
+from ascendlab.cpp import left_out
 from ascendlab.cpp.declarations import declared_functions, declared_names
 from ascendlab.cpp.errors import CompileError
 from ascendlab.cpp.scan import code_only
@@ -145,6 +146,8 @@ def _is_vendors(name: str, space: str, source: Source) -> bool:
         return space.partition("::")[0] in ("AscendC", "platform_ascendc", "ge")
     if name.startswith(("acl", "ACL_", "asc_", "__")) or (_INTRINSIC.fullmatch(name) and "__ubuf__" in source.code):
         return True
+    if not name.isalpha() and why_left_out(name) and (name.isupper() or name.endswith("_t")):
+        return True
     if name.isupper() or not name[0].isupper() or name.endswith("TilingData"):
         return False
     if why_left_out(name) or f"AscendC::{name}" in source.code:
@@ -158,16 +161,20 @@ def _near(name: str, source: Source) -> list[str]:
 
 
 def _lack(name: str, space: str) -> str:
-    reason = why_left_out(name) if space in ("", "AscendC") else None
-    spellings = {each for each in declared_names() if each.lower() == name.lower().replace("queue", "que")} - {name}
-    if spellings and not reason:
+    full, known = f"{space}::{name}".removeprefix("::"), declared_names() - {name}
+    if spellings := {each for each in known if each.lower() == name.lower().replace("queue", "que")}:
         return f"{name} is not declared. Did you mean {min(spellings)}?"
-    ending = f": {reason}" if reason else " by ascendlab (or is misspelt)"
-    return f"{space + '::' if space else ''}{name} is not modelled{ending}."
+    if reason := left_out.reason(name) or why_left_out(name):
+        return f"{full} is not modelled: {reason}."
+    if near := get_close_matches(name, known, 1, 0.8):
+        return f"{full} is not modelled by ascendlab. Did you mean {near[0]}?"
+    return f"{full} is not modelled by ascendlab."
 
 
 def _plain(message: str, name: str, space: str, written: str, source: Source) -> str:
     if header := re.match(r"'?([^':\s]+)'?(?:: No such file| file not found)", message):
+        if reason := left_out.reason(header[1]):
+            return f"the header {header[1]} was not found: {reason}."
         return (
             f"the header {header[1]} was not found: if it is Huawei's, it is not modelled; "
             "if it is yours, give it with headers= or -I."

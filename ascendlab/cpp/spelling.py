@@ -99,6 +99,5 @@ def respell(run: Run) -> None:
 
 def why_left_out(name: str) -> str | None:
     """The model's own reason for lacking the C++ name, if it gives one."""
-    plain = name.replace("_", "").lower()
-    reason = next((why for each, why in unmodelled.REASONS.items() if each.replace("_", "").lower() == plain), None)
+    reason = unmodelled.reason(name)
     return reason and in_cpp(reason)

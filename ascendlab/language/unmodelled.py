@@ -1,5 +1,7 @@
 """The parts of pyasc and Ascend C that the model leaves out, so that using one says so by name."""
 
+import re
+
 from ascendlab.language import catalog, enums
 from ascendlab.machine.errors import NotModelledError
 
@@ -47,6 +49,45 @@ _GROUPS = {
     ),
 }
 REASONS = {name: reason for reason, names in _GROUPS.items() for name in names.split()}
+_FAMILIES = {
+    "it is for other chips, and the A2 lacks it": (
+        "Prelu (Div|Sub|And|Or)s Mull Neg MulsCast (Exp|Abs)Sub MrgSort4 Proposal(Concat|Extract) RpSort16 Truncate "
+        "VectorPadding (Res|S)etLoopModePara NdDma.* (De)?Interleave Atomic(Add|Max|Min|Exch|Cas) Mutex.* .*MutexID "
+        "NumericLimits Get(UBSizeInBytes|SsbufBaseAddr|RuntimeUBSize|VecLen|Spr) ClearSpr ResetCtrlSpr Nop MarkStamp "
+        "Bitwise(And|Not|Or|Xor) Logical(Ands?|Not|Ors?|Xor) Fma Hypot Is(Finite|Inf|Nan) SinCos Rint Clamp "
+        "Dequantize (Anti)?Quantize PhiloxRandom Conv2D Gemm MmadMx .*BitMode .*Unzip.* .*WithStride BroadCastVecToMM "
+        "SetFixPipe(ClipRelu|Addr) DataCopyL1ToUB Reg MicroAPI Simt (hifloat8|fp[48](x2)?_e.m.*)_t __simd_vf__ "
+        "complex(32|64) GetVecRegLen asc_mark_stamp"
+    ),
+    "communication between chips is left out": "(Get|Set)?Hccl.* HCCL_.* Mc2.*",
+    "convolutions are left out": "T?Conv3[Dd].* ConvCommonApi",
+    "groups of cores that pass messages are left out": (
+        "(Create)?CubeResGroup.* KfcWorkspace GroupBarrier PipeMode GetRes.*WorkSpaceSize"
+    ),
+    "cores here cannot be chained so; use sync_all": "InitDetermineComputeWorkspace",
+    "Huawei's own CPU debugger is not needed; run the kernel as on a device": (
+        "Gm(Alloc|Free) (Set)?KernelMode ICPU_.* ToFile ASC_CPU_LOG"
+    ),
+    "time is estimated after the launch, in run.timing": "TRACE_(START|STOP)",
+    "tensors here have a type and a length, and no layout": (
+        "(Make|Get|Set)?(Layout|TensorTrait) Make(Shape|Stride|Coord) Crd2Idx is_(layout|tensorTrait)"
+    ),
+    "the A2 has it, and the model leaves it out": (
+        "(Init|Read|Write)SpmBuffer GetBaseAddr DestroyWithoutPipeAll TSCM [GS]etCtrlSpr GetSaturationFlag Async "
+        "GetReduce(Repeat)?MaxMin(Spr|Count) GetSFFValue CountLeadingZero GetBitCount CastDequant COPY_TILING_WITH_.* "
+        "SetFmatrix SetMM(Column|Row)Major SetFix[Pp]ipe.* SK_BIND GetCore(NumVector|MemBw) GetSocVersion SocVersion "
+        "GetCurNpuArch CalcTschNumBlocks ReserveLocalMemory"
+    ),
+    "this library call is left out; build it from the basic instructions": (
+        "(Un)?Pad TransData Broad[Cc]ast Welford(Update|Finalize) Normalize LayerNormGrad(Beta)? (Batch|Deep|Group)Norm "
+        "Mean Sum Reduce(All|Any|Mean|Prod|XorSum) TopK CumSum DropOut Arange "
+        "SoftmaxFlash Ascend(Dequant|AntiQuant|Quant)"
+    ),
+}
+"""More of Ascend C's documented names, as regular expressions."""
+_COMPANION = re.compile(
+    r"(?:Get)?(\w+?)(?:(?:MaxMin)?TmpSize|TmpBufferFactorSize|(?:ND)?Tiling(?:Func|Info)?|Config|Params?)"
+)
 _ELSEWHERE = {
     **{member: f"{enum.__name__}.{member}" for enum in enums.ENUMS for member in enum.__members__},
     "log": "ln",
@@ -55,12 +96,28 @@ _ELSEWHERE = {
 }
 
 
+def reason(name: str) -> str | None:
+    """Why a real name is left out, in either language's spelling. A call's host functions and structs share its fate."""
+    plain = name.replace("_", "").lower()
+    for why, patterns in _FAMILIES.items():
+        either = patterns.replace(" ", "|")
+        if re.fullmatch(either, name) or (name.islower() and re.fullmatch(either, plain, re.I)):
+            return why
+    if found := next((why for each, why in REASONS.items() if each.replace("_", "").lower() == plain), None):
+        return found
+    if not (match := _COMPANION.fullmatch(name)):
+        return None
+    if any(match[1] in entry.cpp for entry in catalog.CALLS.values()):
+        return f"{match[1]} is, but not this companion of it"
+    return reason(match[1])
+
+
 def missing(module: str, name: str, known: list[str]) -> AttributeError:
     """The error for a name that `module` lacks."""
-    if name in REASONS:
-        return NotModelledError(f"{module}.{name} is not modelled: {REASONS[name]}.")
     from difflib import get_close_matches
 
-    elsewhere = {each: f"adv.{each}" for each in catalog.exports("adv")} | _ELSEWHERE
-    near = [elsewhere[name]] if module == "asc" and name in elsewhere else get_close_matches(name, known, 1)
+    elsewhere = {each: f"adv.{each}" for each in catalog.exports("adv")} | _ELSEWHERE if module == "asc" else {}
+    if name not in elsewhere and (why := reason(name)):
+        return NotModelledError(f"{module}.{name} is not modelled: {why}.")
+    near = [elsewhere[name]] if name in elsewhere else get_close_matches(name, known, 1)
     return AttributeError(f"{module} has no {name!r}." + (f" Did you mean {near[0]!r}?" if near else ""))

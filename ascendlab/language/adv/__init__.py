@@ -13,7 +13,7 @@ __all__ = ["LayerNormTiling", "RmsNormTiling", "SoftmaxTiling", *sorted(catalog.
 
 
 def __getattr__(name: str) -> Any:
-    if name.startswith("_") or name in unmodelled.REASONS:
+    if name.startswith("_") or unmodelled.reason(name):
         raise unmodelled.missing("asc.adv", name, __all__)
     calls = ", ".join(each for each in __all__ if each.islower())
     raise NotModelledError(f"asc.adv.{name} is not modelled: the library calls here are {calls}.")

@@ -22,7 +22,8 @@ def test_python_names_have_their_reasons():
     ("text", "words"),
     [
         (
-            "void f(AscendC::TPipe& p) {\nAscendC::Hypot();\nAscendC::GetFmaMaxMinTmpSize();\np.InitSpmBuffer();\nAscendC::Duplicat();}",
+            "void f(AscendC::TPipe& p) {\nAscendC::Hypot();\nAscendC::GetFmaMaxMinTmpSize();\n"
+            "p.InitSpmBuffer();\nAscendC::Duplicat();}",
             "Hypot[^\n]*other chips.*\n.*TmpSize[^\n]*other chips.*\n.*the A2 has it.*\n.*Did you mean Duplicate",
         ),
         ("aclmdlRI graph;\naclrtEvent event;\nvoid f() { TRACE_START(1); }", "graphs.*\n.*no events.*\n.*run.timing"),

@@ -6,7 +6,7 @@ from ascendlab.cpp.source import Source
 
 _OPEN_IT = "open its op_host/ and op_kernel/ folders with ascendlab.cpp.operator"
 _PARTS = {
-    "PyTorch bindings are left out; launch the kernel with ascendlab.cpp.load": r"(torch|torch_npu|ATen|c10|pybind11)/.*",
+    "PyTorch bindings are left out; launch the kernel with ascendlab.cpp.load": r"(torch(_npu)?|ATen|c10|pybind11)/.*",
     "TensorFlow bindings are left out; launch the kernel with ascendlab.cpp.load": r"tensorflow/.*",
     "plugins for ONNX and TensorFlow models are left out": r"register/register\.h",
     "run-time compilation and loading of kernels are left out; launch with <<<...>>>": (

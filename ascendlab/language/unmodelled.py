@@ -79,8 +79,8 @@ _FAMILIES = {
         "GetCurNpuArch CalcTschNumBlocks ReserveLocalMemory"
     ),
     "this library call is left out; build it from the basic instructions": (
-        "(Un)?Pad TransData Broad[Cc]ast Welford(Update|Finalize) Normalize LayerNormGrad(Beta)? (Batch|Deep|Group)Norm "
-        "Mean Sum Reduce(All|Any|Mean|Prod|XorSum) TopK CumSum DropOut Arange "
+        "(Un)?Pad TransData Broad[Cc]ast Welford(Update|Finalize) Normalize LayerNormGrad(Beta)? "
+        "(Batch|Deep|Group)Norm Mean Sum Reduce(All|Any|Mean|Prod|XorSum) TopK CumSum DropOut Arange "
         "SoftmaxFlash Ascend(Dequant|AntiQuant|Quant)"
     ),
 }
@@ -97,7 +97,7 @@ _ELSEWHERE = {
 
 
 def reason(name: str) -> str | None:
-    """Why a real name is left out, in either language's spelling. A call's host functions and structs share its fate."""
+    """Why a real name is left out, in either language's spelling. A call's helpers and structs go with it."""
     plain = name.replace("_", "").lower()
     for why, patterns in _FAMILIES.items():
         either = patterns.replace(" ", "|")

@@ -11,7 +11,7 @@ from ascendlab.launch.arguments import Allocations
 from ascendlab.machine import execute
 from ascendlab.machine.dtypes import float32
 from ascendlab.machine.grid import Grid
-from ascendlab.machine.hardware import FIX, GM, L0A, L0C, L1, MTE1, MTE2, MTE3, UB, M, S
+from ascendlab.machine.hardware import CMPMASK, FIX, GM, L0A, L0C, L1, MTE1, MTE2, MTE3, UB, M, S
 from ascendlab.machine.isa import LOAD, NOTE, SET, STORE, VECTOR, WAIT, Flag, Instruction, Op, Span
 from ascendlab.machine.trace import Region
 
@@ -80,7 +80,7 @@ def test_its_races_are_found_by_the_same_clocks(event, name):
 def test_each_kind_of_core_has_only_its_own_memories_and_routes():
     seen = {}
     run_on(["vector", "cube"], lambda core: seen.update({core.index: (set(core.memory.stores), set(core.routes))}))
-    assert seen[0] == ({UB}, {(GM, UB), (UB, UB), (UB, GM)})
+    assert seen[0] == ({UB, CMPMASK}, {(GM, UB), (UB, UB), (UB, GM)})
     assert UB not in seen[1][0] and (L0C, GM) in seen[1][1] and (GM, UB) not in seen[1][1]
 
 

@@ -10,9 +10,9 @@ import numpy as np
 
 from ascendlab.machine import patterns
 from ascendlab.machine.dtypes import Array
-from ascendlab.machine.hardware import BLOCK, REPEAT
+from ascendlab.machine.hardware import BLOCK, CMPMASK, REPEAT
 from ascendlab.machine.isa import REDUCE, Instruction, Span
-from ascendlab.machine.patterns import Lanes
+from ascendlab.machine.patterns import Lanes, Pieces
 
 _GROUPS, _BLOCKS_PER_BANK_SET = 16, 65536 // BLOCK
 
@@ -23,6 +23,7 @@ def lanes_of(row: Instruction) -> list[tuple[Span, Lanes]]:
     """The operands of a vector instruction that follow its lanes, the destination first if it is one."""
     assert row.dst
     spans = row.srcs[:1] if row.op.kind == REDUCE else (row.dst, *row.srcs)
+    spans = tuple([span for span in spans if span.space != CMPMASK])
     counts = [span.count for span in spans]
     count = max(counts)
     spans = tuple([span for span, own in zip(spans, counts) if own == count])
@@ -31,10 +32,21 @@ def lanes_of(row: Instruction) -> list[tuple[Span, Lanes]]:
 
 
 def repeat_cycles(row: Instruction) -> float:
+    if row.op.picks and row.dst:  # its operands do not advance in step, so the slowest one counts
+        spans = [row.dst, *(span for span in row.srcs if isinstance(span.pattern, Lanes | Pieces))]
+        return row.op.cycles[row.dst.dtype.size > 2] * max(map(_cycles_alone, spans))
     operands = lanes_of(row)
     rate = row.op.cycles[operands[-1][0].dtype.size > 2]
     dst = (operands[0][0].start, operands[0][1]) if operands[0][0] is row.dst and row.op.kind != REDUCE else None
     return rate * _conflict_cycles(dst, tuple((span.start, lanes) for span, lanes in operands[bool(dst) :]))
+
+
+def _cycles_alone(span: Span) -> int:
+    if isinstance(span.pattern, Pieces):
+        blocks = (span.start + np.array(span.pattern.starts)) // BLOCK
+        return int(_crowding(blocks.reshape(-1, 8)).sum()) * span.pattern.length // BLOCK
+    lanes = patterns.as_lanes(span.pattern, span.count, span.dtype.size, REPEAT // span.dtype.size)
+    return _conflict_cycles(None, ((span.start, lanes),))
 
 
 def _blocks(operand: Operand) -> Array:

@@ -70,9 +70,9 @@ class _Walk:
         """(reduction, buffer) where the trail ended in data, and below, in how many lanes of a constant."""
         self._filled: dict[tuple[Who | None, int], int] = defaultdict(int)
         self._earlier = self._rows_before()
-        choosing = [who for who in self._earlier if _chooser(trace.at(who))]
+        choosing = [who for who in self._earlier if _choosers(trace.at(who))]
         self._choices = {
-            who: memory.read(_chooser(trace.at(who))).copy()  # type: ignore[arg-type]
+            who: [memory.read(span).copy() for span in _choosers(trace.at(who))]
             for who, memory in replay.before(trace, choosing)
         }
 
@@ -141,7 +141,7 @@ class _Walk:
             return
         own = step.lanes
         if row.op.name in _COMPARISONS and lanes is not None:
-            own = (8 * lanes[:, None] + np.arange(8))[np.unpackbits(bits[:, None], axis=1, bitorder="little") == 1]
+            own = compared_lanes(row, lanes, bits)
         elif row.op.kind == LOAD and row.dst:
             own, padded = loaded_lanes(row, own)
             found.padding[reduction] += padded
@@ -156,12 +156,15 @@ class _Walk:
 
     def _sources(self, who: Who, lanes: Array) -> list[tuple[Span, Array, Array | int]]:
         """Each source that gave something to these lanes, with its own lanes and the bits of each."""
-        row, choice = self._trace.at(who), self._choices.get(who)
+        row, values = self._trace.at(who), self._choices.get(who)
+        if row.op.picks:
+            return [(span, own, 255) for span, own in row.picked(values, lanes)] if values else []
+        choice = values[0] if values else None
         if row.op.name == "gather":
             src, offsets = row.srcs
             picked = [] if choice is None else (choice[lanes].astype(int) + row.args[0]) // src.dtype.size
             return [(src, np.clip(picked, 0, src.count - 1).astype(int), 255)]
-        if _chooser(row):
+        if _choosers(row):
             packed, *both = row.srcs
             form, reuses_bits = row.args[-2], row.args[-1] == 0
             places = patterns.positions(form)[lanes] % (form.width if reuses_bits else form.repeats * form.width)
@@ -202,11 +205,20 @@ class _Walk:
             self._filled[reduction, row.dst.buffer] += len(step.lanes)
 
 
-def _chooser(row: Instruction) -> Span | None:
-    """The operand whose values say which elements of the others are used."""
+def _choosers(row: Instruction) -> tuple[Span, ...]:
+    """The operands whose values say which elements are used."""
+    if row.op.picks:
+        return row.srcs
     if row.op.name == "gather":
-        return row.srcs[1]
-    return row.srcs[0] if row.op.name == "select" and len(row.srcs) > 1 else None
+        return row.srcs[1:]
+    return row.srcs[:1] if row.op.name == "select" and len(row.srcs) > 1 else ()
+
+
+def compared_lanes(row: Instruction, results: Array, bits: Array) -> Array:
+    """The source lanes behind some bits of some bytes of a comparison. One into the register may leave lanes out."""
+    places = (8 * results[:, None] + np.arange(8))[np.unpackbits(bits[:, None], axis=1, bitorder="little") == 1]
+    masked = isinstance(row.args[0], patterns.Form)
+    return np.flatnonzero(np.isin(patterns.positions(row.args[0]), places)) if masked else places
 
 
 def loaded_lanes(row: Instruction, lanes: Array) -> tuple[Array, int]:

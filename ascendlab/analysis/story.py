@@ -38,6 +38,7 @@ class Moment:
     def operands(self) -> list[Any]:
         """The numbers that made the first of those lanes, if the instruction works lane by lane."""
         count = self.row.dst.count if self.row.dst else 0
+        count = 0 if self.row.op.picks else count
         own = [values[self.lanes[0]] for values in self.sources or () if len(values) == count]
         return own + [each for each in self.row.args if isinstance(each, np.number)]
 
@@ -108,6 +109,8 @@ class Story:
             does = "works on it"
         elif self.trace.cores[who.core].call_at(who.row):
             does = _values("leaves ", moment.results)
+        elif row.op.picks:
+            does = self._move(moment)
         else:
             does = _computation(moment)
         return f"{where}: {self.name(who)} {does}{again}"
@@ -122,6 +125,17 @@ class Story:
             length, pitch = (nbytes // src.dtype.size for nbytes in (src.pattern.length, src.pattern.pitch))
             text += f", from its row {lanes[0] // length:,}: it takes rows of {length:,} that start {pitch:,} apart"
         return text
+
+    def _move(self, moment: Moment) -> str:
+        def place(span: Span, lane: int) -> str:
+            address, buffers = span.addresses()[lane], self.trace.cores[moment.who.core].buffers
+            holding = (each for each in (buffers[span.buffer], *buffers) if each.span.start <= address < each.span.end)
+            buffer = next(holding, buffers[span.buffer])
+            return f"element {(address - buffer.span.start) // span.dtype.size:,} of `{buffer.region.name}`"
+
+        assert moment.row.dst and moment.sources
+        found = [place(span, own[0]) for span, own in moment.row.picked(moment.sources, moment.lanes[:1]) if len(own)]
+        return f"moves {found[0] if found else 'a zero'} to {place(moment.row.dst, moment.lanes[0])}"
 
     def _elements(self, span: Span, lanes: Array) -> str:
         starts = span.addresses()[lanes]

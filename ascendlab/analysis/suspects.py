@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ascendlab.analysis.provenance import BITWISE, Need, Provenance
+from ascendlab.analysis.provenance import BITWISE, Need, Provenance, compared_lanes
 from ascendlab.analysis.story import Story, is_atomic, number
 from ascendlab.machine.dtypes import Array, uint8
 from ascendlab.machine.hardware import GM
@@ -102,6 +102,8 @@ def _retyped(story: Story, output: Wrong) -> Iterator[str]:
         if not need or not row.dst or row.dst.dtype is need.span.dtype or row.op.kind == REDUCE:
             continue
         on_bits = {row.op.name, story.trace.at(need.reader).op.name} & set(BITWISE)
+        if row.op.picks or story.trace.at(need.reader).op.picks:
+            continue  # a sorted record holds a float and an index, under one type
         raw_bytes = row.op.kind in (LOAD, STORE) and row.dst.dtype is uint8
         if (row.dst.dtype.is_float() or need.span.dtype.is_float()) and not on_bits and not raw_bytes:
             yield (
@@ -154,8 +156,7 @@ def _lost_nan(story: Story, output: Wrong) -> Iterator[str]:
         moment = story.moments[step.who]
         drops = moment.row.op.name.startswith("compare") and moment.row.args[-1].name != "NE"
         if drops and moment.sources and step.need:
-            bits = np.unpackbits(step.need.bits[:1], bitorder="little")
-            lanes = 8 * step.lanes[0] + np.flatnonzero(bits)
+            lanes = compared_lanes(moment.row, step.lanes[:1], step.need.bits[:1])
             if any(np.isnan(values[lanes].astype(float)).any() for values in moment.sources):
                 select = next((each for each in story.moments if story.trace.at(each).op.name == "select"), None)
                 then = f", so select on {story.line(select)} goes by a bit of 0" if select else ""

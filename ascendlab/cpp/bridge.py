@@ -109,7 +109,7 @@ class Bridge:
             result.kind, result.first = Kind.SIGNED, answer
         elif isinstance(answer, float | np.generic):
             result.kind, result.real = Kind.REAL, float(answer)  # type: ignore[arg-type]
-        elif isinstance(answer, tuple):
+        elif isinstance(answer, tuple) and len(answer) == 2:
             result.kind, (result.first, result.second) = Kind.SIGNED, answer
         elif isinstance(answer, api.GlobalAddress):
             result.kind, result.first = Kind.SIGNED, self.host.pointer_to(answer)

@@ -88,7 +88,7 @@ def _params(struct: type[params.Params]) -> str:
     name, names, members, parameters, described = struct.__name__, [], [], [], []
     for each in dataclasses.fields(struct):  # type: ignore[arg-type]
         field = camel_case(each.name)
-        default = None if each.default is dataclasses.MISSING else each.default
+        default = None if each.default is dataclasses.MISSING else each.metadata.get("cpp", each.default)
         kind: Any = each.type if default is None else type(default)
         spelt = {int: "int64_t", tuple: "int64_t"}.get(kind) or ENUM_NAMES.get(kind, kind.__name__)
         items = [f"{field}[{place}]" for place in range(len(default))] if isinstance(default, tuple) else []

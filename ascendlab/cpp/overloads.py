@@ -36,12 +36,13 @@ def overloads(name: str, entry: Entry) -> Iterator[str]:
         values = "".join(f", {_passed(each, python[each])}" for each in passed)
         call = f'call(here, "{name}({" ".join(passed)})"{values})'
         body = f"return ascendlab::as<{parts[3]}>({call})" if parts[3] else call
+        statements = parts[4].replace("CALL", body) if "CALL" in (parts[4] or "") else f"{parts[4] or ''} {body}; "
         parameters = ", ".join([*(_declared(each, python.get(each)) for each in own), "ASCENDLAB_HERE"])
         template += ["S"] if " S&" in parameters else []
         generic = [_declared(each, python.get(each), generic=True) for each in template]
         head = f"template <{', '.join(generic)}>" if generic else "inline"
         for spelling in entry.cpp:
-            yield f"{head} {parts[3] or 'void'} {spelling}({parameters}) {{{parts[4] or ''} {body}; }}"
+            yield f"{head} {parts[3] or 'void'} {spelling}({parameters}) {{{statements}}}"
 
 
 def _passed(name: str, python: inspect.Parameter) -> str:

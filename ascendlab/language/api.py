@@ -7,16 +7,20 @@ from ascendlab.language.basic import (
     casts,
     copies,
     masks,
+    picking,
     rearrange,
     reductions,
     scalars,
     selection,
     sync,
     system,
+    transposes,
     vector,
 )
+from ascendlab.language.basic.dequant import VdeqInfo
 from ascendlab.language.basic.masks import MASK_PLACEHOLDER
 from ascendlab.language.basic.scalars import DEFAULT_C0_SIZE, ONE_BLK_SIZE, ConstExpr, ShapeInfo
+from ascendlab.language.basic.sorting import MrgSortSrcList
 from ascendlab.language.basic.tensor_lists import ListTensorDesc, TensorDesc
 from ascendlab.language.pipe import TBuf, TPipe
 from ascendlab.language.pools import LocalTensorAuto, TBufPool
@@ -29,6 +33,7 @@ from ascendlab.machine.dtypes import DataType
 _CLASSES = (
     *(ConstExpr, DataType, Field, GlobalAddress, GlobalTensor, LocalMemAllocator, LocalTensor, ShapeInfo, Struct),
     *(ListTensorDesc, LocalTensorAuto, TBufPool, TensorDesc),
+    *(MrgSortSrcList, VdeqInfo),
     *(StructField, TBuf, TPipe, TQue, TQueBind, *enums.ENUMS, *params.Params.__subclasses__()),
 )
 EXPORTS: dict[str, Any] = {

@@ -7,6 +7,8 @@ is a Python parameter. So `"<T, is_set_mask>(dst, src, count)"` declares
 
     template <typename T, bool is_set_mask = true> void Abs(Local_<T> dst, Local_<T> src, int64_t count)
 
+If the statements have the word `CALL`, the call stands there, so that its answer can go to an out-parameter.
+
 A `Params` among the template parameters is a config struct: `"<T, config>(...)"` gives `const XConfig& config`. Its
 default is the Python default, which is a `constant`, or None for a struct of default members. A `Params` with
 `_aggregate = True` is filled from braces, as those are that have no constructor in Ascend C.

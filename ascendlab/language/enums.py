@@ -29,8 +29,18 @@ CacheRwMode = IntEnum("CacheRwMode", "READ WRITE RW")
 CacheLine = IntEnum("CacheLine", "SINGLE_CACHE_LINE ENTIRE_DATA_CACHE", start=0)
 DcciDst = IntEnum("DcciDst", "CACHELINE_ALL CACHELINE_UB CACHELINE_OUT CACHELINE_ATOMIC", start=0)
 MemDsbT = IntEnum("MemDsbT", "ALL DDR UB SEQ", start=0)
-DataFormat = IntEnum("DataFormat", "ND NZ NCHW NC1HWC0 NHWC", start=0)
+DataFormat = IntEnum("DataFormat", "ND NZ NCHW NC1HWC0 NHWC NCDHW NDC1HWC0 FRACTAL_Z_3D", start=0)
 SaturationMode = IntEnum("SaturationMode", "FLOAT FLOAT8 INT CAST", start=0)
 SoftmaxMode = IntEnum("SoftmaxMode", "SOFTMAX_NORMAL SOFTMAX_OUTPUT_WITHOUT_BRC", start=0)
+GatherMaskMode = IntEnum("GatherMaskMode", "DEFAULT VERSION_V2", start=0)
+TransposeType = IntEnum(
+    "TransposeType",
+    "TRANSPOSE_TYPE_NONE TRANSPOSE_NZ2ND_0213 TRANSPOSE_NZ2NZ_0213 TRANSPOSE_NZ2NZ_012_WITH_N "
+    "TRANSPOSE_NZ2ND_012_WITH_N TRANSPOSE_NZ2ND_012_WITHOUT_N TRANSPOSE_NZ2NZ_012_WITHOUT_N TRANSPOSE_ND2ND_ONLY "
+    "TRANSPOSE_ND_UB_GM TRANSPOSE_GRAD_ND_UB_GM TRANSPOSE_ND2ND_B16 TRANSPOSE_NCHW2NHWC TRANSPOSE_NHWC2NCHW",
+    start=0,
+)
+TopKMode = IntEnum("TopKMode", "TOPK_NORMAL TOPK_NSMALL", start=0)
+SortType = IntEnum("SortType", "RADIX_SORT MERGE_SORT", start=0)
 
 ENUMS: list[Any] = [each for each in list(globals().values()) if isinstance(each, EnumType) and each is not IntEnum]

@@ -10,6 +10,7 @@ class Params:
     """A subclass is also a struct in C++, with its fields in camel case.
 
     A field is a bool, an int, a float, a member of an enum of `enums.py`, or a tuple of ints, which is an array.
+    A default that differs in C++ is the field's metadata "cpp".
     """
 
     _aggregate: ClassVar[bool] = False

@@ -242,6 +242,20 @@ def tensor_of(buffer: Buffer, dtype: DataType) -> LocalTensor:
     return tensor
 
 
+def tensor_at(core: Core, name: str, address: Any, dtype: DataType) -> LocalTensor:
+    """A tensor from an address that `get_phy_addr` gave. Where buffers overlap, it is of a live one that ends last."""
+    address = numbers.whole(core, address, f"an address for {name}")
+    holding = [each for each in core.trace.buffers if each.span.start <= address < each.span.end]
+    if not holding:
+        message = f"{name} is given the address {address:,}, which lies in no buffer"
+        core.halt("buffer-overrun", message, "take it from get_phy_addr of a view inside a tensor.")
+    buffer = max(holding, key=lambda each: (not each.region.retired, each.region.kind != "scratch", each.span.end))
+    tensor = _new(LocalTensor)
+    tensor.buffer, tensor.lease, tensor.dtype = buffer, buffer.lease, dtype
+    tensor._move_to(address, buffer.span.end, buffer.limit)
+    return tensor
+
+
 def ub_position(position: TPosition) -> str:
     if position not in _UB_POSITIONS:
         name = TPosition(position).name if position in set(TPosition) else repr(position)

@@ -28,16 +28,8 @@ _GROUPS = {
     ),
     "a kernel here is Python; for C++ use ascendlab.cpp": "inline",
     "these chips lack it": "scatter",
-    "sorting is left out": (
-        "sort sort32 mrg_sort mrg_sort4 rp_sort16 proposal_concat proposal_extract get_mrg_sort_result get_sort_len "
-        "get_sort_offset MrgSort4Info MrgSortSrcList concat extract"
-    ),
-    "build it from the basic instructions": (
-        "transpose trans_data_to_5hd TransDataTo5HDParams TransposeParamsExt TransposeType gatherb gather_mask "
-        "GatherMaskMode GatherMaskParams GatherRepeatParams get_gather_mask_remain_count get_cmp_mask set_cmp_mask "
-        "add_relu_cast sub_relu_cast mul_cast cast_deq VdeqInfo DeqScale bilinear_interpolation "
-        "quant QuantConfig QuantModes"
-    ),
+    "these chips lack it; sort with sort32 and mrg_sort": "mrg_sort4 rp_sort16 proposal_concat proposal_extract",
+    "build it from the basic instructions": "DeqScale bilinear_interpolation quant QuantConfig QuantModes",
     "the model covers ordinary vector kernels only": (
         "DataCopyEnhancedParams BlockMode pad_t load_image_to_local "
         "LoadImageToLocalParams set_aipp_functions AippParams AippInputFormat AippPaddingParams AippSwapParams "

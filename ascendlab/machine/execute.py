@@ -1,5 +1,6 @@
 """What instructions do to memory. Nothing here checks a rule, so a finished trace can be replayed with it."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
 
@@ -48,6 +49,12 @@ def calculate(memory: Memory, instruction: Instruction) -> None:
 def in_any(marks: list[Array]) -> Array:
     """The lanes that are undefined in any of the sources."""
     return reduce(np.logical_or, [each != 0 for each in marks])
+
+
+def take(sources: Sequence[Array], places: Array) -> Array:
+    """The elements at `places` of the sources of the first one's type, laid end to end. Place -1 holds a zero."""
+    data = [each for each in sources if each.dtype == sources[0].dtype]
+    return np.concatenate([*data, np.zeros(1, data[0].dtype)])[places]
 
 
 def calculate_in_turn(memory: Memory, instruction: Instruction) -> None:

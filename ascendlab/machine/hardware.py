@@ -29,7 +29,7 @@ class Space(NamedTuple):
     nbytes: int
 
 
-GM, UB, L1, L0A, L0B, L0C, BIAS = range(7)
+GM, UB, L1, L0A, L0B, L0C, BIAS, CMPMASK = range(8)
 """A space is its place in `Chip.spaces`."""
 
 
@@ -86,12 +86,14 @@ class Chip:
             Space("L0B", 65_536),
             Space("L0C", 131_072),
             Space("the bias table", 1024),
+            Space("the compare mask", 16),  # a register, which holds data and so has marks like a memory
         )
 
     @cached_property
     def kinds(self) -> dict[str, CoreKind]:
         with_scalar = {pair for pipe in (V, MTE2, MTE3) for pair in ((S, pipe), (pipe, S))}
-        vector = CoreKind("vector", self.vector_cores, (S, V, MTE2, MTE3), (UB,), frozenset({(V, V), *with_scalar}))
+        auto_synced = frozenset({(V, V), *with_scalar})
+        vector = CoreKind("vector", self.vector_cores, (S, V, MTE2, MTE3), (UB, CMPMASK), auto_synced)
         cube_pipes, cube_spaces = (S, MTE2, MTE3, MTE1, M, FIX), (L1, L0A, L0B, L0C, BIAS)
         cube = CoreKind("cube", self.vector_cores // 2, cube_pipes, cube_spaces, frozenset())
         return {kind.name: kind for kind in (vector, cube)}

@@ -71,6 +71,8 @@ class Op:
     """Whether the compiler sees its accesses when it adds flags."""
     cached: bool = True
     """Whether, on pipe S, it reaches GM through the data cache."""
+    picks: Callable[..., Array] | None = None
+    """If it only reorders elements: from `compute`'s arguments, each result's place in the sources laid end to end."""
 
 
 @dataclass(slots=True, eq=False)
@@ -151,6 +153,15 @@ class Instruction:
         if self.dst and self.dst.space == GM:
             return self.dst
         return self.srcs[0] if self.srcs and self.srcs[0].space == GM else None
+
+    def picked(self, values: list[Array], lanes: Array) -> list[tuple[Span, Array]]:
+        """For an operation with `picks`: each source, with its elements that became these lanes of the result."""
+        assert self.op.picks
+        places, firsts = self.op.picks(*values, *self.args)[lanes], np.cumsum([0, *map(len, values)])
+        return [
+            (span, places[(places >= first) & (places < end)] - first)
+            for span, first, end in zip(self.srcs, firsts, firsts[1:])
+        ]
 
 
 class Who(NamedTuple):

@@ -50,7 +50,19 @@ class Rows(NamedTuple):
     size: int
 
 
-Pattern = Lanes | Rows
+class Pieces(NamedTuple):
+    """An operand that is given by a list of addresses: `length` bytes at each of `starts`, in that order."""
+
+    starts: tuple[int, ...]
+    length: int
+    size: int
+
+    @property
+    def number(self) -> int:
+        return len(self.starts)
+
+
+Pattern = Lanes | Rows | Pieces
 
 
 class Grouping(NamedTuple):
@@ -95,12 +107,15 @@ def positions(form: Form) -> Array:
     return every[every < form.stop]
 
 
+def _starts(pattern: Rows | Pieces) -> Array:
+    return np.array(pattern.starts) if isinstance(pattern, Pieces) else np.arange(pattern.number) * pattern.pitch
+
+
 @lru_cache(maxsize=128)
 def offsets(pattern: Pattern) -> Array:
     """The byte offset of each element from the operand's start, in the order of use."""
-    if isinstance(pattern, Rows):
-        starts = np.arange(pattern.number)[:, None] * pattern.pitch
-        return (starts + np.arange(0, pattern.length, pattern.size)).ravel()
+    if not isinstance(pattern, Lanes):
+        return (_starts(pattern)[:, None] + np.arange(0, pattern.length, pattern.size)).ravel()
     repeat, lane = np.divmod(positions(pattern.form), pattern.form.width)
     block, within = np.divmod(lane * pattern.size, BLOCK)
     return repeat * pattern.repeat_stride + block * pattern.block_stride + within
@@ -109,8 +124,8 @@ def offsets(pattern: Pattern) -> Array:
 @lru_cache(maxsize=256)
 def as_rows(pattern: Pattern) -> Rows | None:
     """The same elements as evenly spaced rows that do not overlap, if they are such. NumPy can view those in place."""
-    if isinstance(pattern, Rows):
-        return pattern
+    if not isinstance(pattern, Lanes):
+        return pattern if isinstance(pattern, Rows) else None
     width, repeats, mask, stop = pattern.form
     length = mask.bit_count() * pattern.size
     from_lane_0 = mask == (1 << mask.bit_count()) - 1
@@ -122,10 +137,9 @@ def as_rows(pattern: Pattern) -> Rows | None:
 @lru_cache(maxsize=256)
 def runs(pattern: Pattern) -> list[intervals.Interval]:
     """The stretches of bytes covered, in order of address."""
-    if isinstance(pattern, Rows):
-        starts, length = np.arange(pattern.number) * pattern.pitch, pattern.length
-    else:
-        starts, length = offsets(pattern), pattern.size
+    starts, length = (
+        (offsets(pattern), pattern.size) if isinstance(pattern, Lanes) else (_starts(pattern), pattern.length)
+    )
     return intervals.merge_arrays(starts, starts + length)
 
 

@@ -1,7 +1,7 @@
 """The modes of a core that outlast an instruction. They are read when an instruction is issued."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -32,6 +32,14 @@ class Registers:
     pad_value: float | None = None
     """None until `set_pad_value` is called."""
     deq_scale: np.floating | None = None
+    deq_words: Any = None
+    """For a cast to 8 bits: one word of scale, offset and sign, or the tensor that holds sixteen."""
+    select_site: int = -1
+    """Where a `select` last used the compare mask for its own ends, unless the kernel has filled it since."""
+    kept: int | None = None
+    """How many elements the last `gather_mask` kept."""
+    merged: tuple[int, ...] | None = None
+    """How many records the last `mrg_sort` took from each list, if it was to stop when one ran out."""
 
     def change(self, **modes: object) -> None:
         self.vector = self.vector._replace(**modes)  # type: ignore[arg-type]

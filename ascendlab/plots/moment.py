@@ -61,6 +61,8 @@ class Moments:
     def _place(self, span: Span) -> str:
         if span.space == UB:
             return f"{span.dtype.amount(span.count)} in {self.trace.buffers[span.buffer].name}"
+        if span.space != GM:
+            return self.run.trace.chip.spaces[span.space].name
         return self.run.trace.arrays[span.array].slices(span.runs()) or "nothing"
 
     def panels(self, number: int) -> list[Panel]:

@@ -73,6 +73,29 @@ def add_deq_relu(src0: Array, src1: Array, scale: Any) -> Array:
     return relu((src0 + src1) * float(scale)).astype(np.float16)
 
 
+def narrowed(values: Array, dtype: Any) -> Array:
+    """To the nearest value of the type. An integer saturates, and NaN becomes 0."""
+    if dtype.kind != "f":
+        values = np.clip(np.rint(np.nan_to_num(values.astype(np.float64))), np.iinfo(dtype).min, np.iinfo(dtype).max)
+    return values.astype(dtype)
+
+
+def _roomy(src: Array) -> Array:
+    return src.astype(np.int32) if src.dtype == np.int16 else src
+
+
+def add_relu_cast(src0: Array, src1: Array, dtype: Any) -> Array:
+    return narrowed(add_relu(_roomy(src0), src1), dtype)
+
+
+def sub_relu_cast(src0: Array, src1: Array, dtype: Any) -> Array:
+    return narrowed(sub_relu(_roomy(src0), src1), dtype)
+
+
+def mul_cast(src0: Array, src1: Array, dtype: Any) -> Array:
+    return narrowed(src0 * src1, dtype)
+
+
 def shift_left(src: Array, distance: int) -> Array:
     """A signed value keeps its sign bit, and loses the bits below it."""
     limits, wide = np.iinfo(src.dtype), src.astype(np.int64)

@@ -14,7 +14,6 @@ from ascendlab.language.tensors import LocalTensor
 from ascendlab.machine import dtypes, execute, patterns
 from ascendlab.machine.core import Core, enter
 from ascendlab.machine.dtypes import Array, DataType, as_dtype, bfloat16, float16, float32, int4, int32
-from ascendlab.machine.errors import NotModelledError
 from ascendlab.machine.hardware import BLOCK
 from ascendlab.machine.intervals import listing
 from ascendlab.machine.isa import VECTOR, Op
@@ -100,7 +99,7 @@ def _unpack_marks(values: list[Array], marks: list[Array], mode: RoundMode) -> A
 
 
 CAST = Op("cast", VECTOR, execute.calculate, convert)
-_SCALED = replace(CAST, compute=_scaled)
+SCALED = replace(CAST, compute=_scaled)
 _PACK, _UNPACK = replace(CAST, compute=_pack, flow=_pack_marks), replace(CAST, compute=_unpack, flow=_unpack_marks)
 
 
@@ -120,7 +119,7 @@ def cast(
     if int4 in (dst.dtype, src.dtype):
         _cast_nibbles(core, dst, src, mode, extent)
     elif (src.dtype, dst.dtype) == (int32, float16):
-        vector.lanewise(core, _SCALED, dst, (src,), vector.deq_scale(core), extent, UnaryRepeatParams)
+        vector.lanewise(core, SCALED, dst, (src,), vector.deq_scale(core), extent, UnaryRepeatParams)
     else:
         vector.lanewise(core, CAST, dst, (src,), (dst.dtype, mode), extent, UnaryRepeatParams)
 
@@ -152,15 +151,6 @@ def _cast_nibbles(core: Core, dst: LocalTensor, src: LocalTensor, mode: RoundMod
         pattern = Lanes(own, tensor.dtype.size, *(stride * BLOCK for stride in strides[place])) if strides else None
         spans.append(operands.local(core, "cast", tensor, own.stop, pattern))
     vector.issue(core, _PACK if dst.dtype is int4 else _UNPACK, spans[0], (spans[1],), (mode,))
-
-
-@catalog.vector("(half scale)")
-def set_deq_scale(scale: float, offset: int | None = None, sign_mode: bool | None = None) -> None:
-    """The factor of later casts from int32 to half, and of `add_deq_relu`."""
-    if offset is not None or sign_mode is not None:
-        raise NotModelledError("set_deq_scale with an offset and a sign mode serves cast_deq, which is not modelled.")
-    core = enter()
-    core.registers.deq_scale = numbers.scalar(core, scale, float16, "set_deq_scale")
 
 
 @catalog.scalars("<T, dtype, round_mode>(T value_in) -> dtype")

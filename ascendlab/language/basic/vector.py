@@ -14,7 +14,7 @@ from ascendlab.language.params import BinaryRepeatParams, UnaryRepeatParams
 from ascendlab.language.tensors import LocalTensor
 from ascendlab.machine import execute
 from ascendlab.machine.core import Core, enter
-from ascendlab.machine.dtypes import DataType, bfloat16, float16, float32, int16, int32, uint16, uint32
+from ascendlab.machine.dtypes import DataType, bfloat16, float16, float32, int8, int16, int32, uint8, uint16, uint32
 from ascendlab.machine.hardware import REPEAT, V
 from ascendlab.machine.isa import VECTOR, Instruction, Op, Span
 from ascendlab.machine.patterns import Form
@@ -28,8 +28,8 @@ class Elementwise:
     types: tuple[DataType, ...]
     reads_dst: bool = False
     """The destination is a source too, and comes last."""
-    mixed: tuple[DataType, DataType] | None = None
-    """A destination type and a different source type that it also accepts."""
+    mixed: tuple[tuple[DataType, DataType], ...] = ()
+    """Each destination type and different source type that it also accepts."""
     accumulates: bool = False
     """A repeat may read, as its second source, what the one before wrote."""
     arguments: Callable[[Core, Any, DataType], tuple[Any, ...]] | None = None
@@ -134,8 +134,11 @@ def _elementwise(
         found = {(dst.dtype, src.dtype) for src in srcs}
         if name in ("bitwise_and", "bitwise_or") and params is None and found in ({(int32, int32)}, {(uint32, uint32)}):
             dst, srcs = dst.reinterpret_cast(uint16), tuple(src.reinterpret_cast(uint16) for src in srcs)
-        elif found != {this.mixed} and not operands.check_types(core, name, this.types, dst, *srcs):
-            return
+        elif len(found) > 1 or found.isdisjoint(this.mixed):
+            if not this.types:
+                return report_pair(core, name, this.mixed, dst, srcs[-1])
+            if not operands.check_types(core, name, this.types, dst, *srcs):
+                return
     args = (numbers.scalar(core, scalar, srcs[0].dtype, name),) if this.shape == "scalar" else ()
     if this.arguments:
         args = this.arguments(core, scalar, dst.dtype)
@@ -156,8 +159,20 @@ def _elementwise(
     lanewise(core, op, dst, srcs, args, extent, kind, this.reads_dst, this.accumulates and dst.dtype is not int16)
 
 
+def report_pair(
+    core: Core, name: str, pairs: tuple[tuple[DataType, DataType], ...], dst: LocalTensor, src: LocalTensor
+) -> None:
+    made = " or ".join(f"{target} from {source}" for target, source in pairs)
+    core.report("bad-dtype", f"{name} makes {made}, not {dst.dtype} from {src.dtype}", "convert with asc.cast.")
+    operands.suppress_undefined(core, dst)
+
+
 def _shift_distance(core: Core, scalar: Any, dtype: DataType) -> tuple[int]:
     return (min(numbers.field(core, scalar, "the shift", dtype.bitwidth, "shift by fewer bits."), dtype.bitwidth),)
+
+
+def _result_type(core: Core, scalar: Any, dtype: DataType) -> tuple[Any]:
+    return (dtype.numpy,)
 
 
 def deq_scale(core: Core, *_: Any) -> tuple[Any]:
@@ -216,14 +231,15 @@ def _row(
     function.__doc__ = f"dst = {formula}.\n\nThe operands are followed by a count, or by a mask, repeats and strides."
     template, source = ("T, U, is_set_mask", "Local_<U> ") if this.mixed else ("T, is_set_mask", "")
     sources = f"{source}src0, {source}src1" if shape == "binary" else f"{source}src"
-    listed = [each.name for each in types] + ([f"{this.mixed[0]} from {this.mixed[1]}"] if this.mixed else [])
+    listed = [each.name for each in types] + [f"{target} from {source}" for target, source in this.mixed]
     overloads = *forms(template, f"dst, {sources}, scalar" if shape == "scalar" else f"dst, {sources}"), *also
     return catalog.elementwise(*overloads, cpp=cpp, name=name, once=True, types=", ".join(listed))(function)
 
 
 FLOATS = (float16, float32)
 _NUMBERS, _BITS, _INTS = (*FLOATS, int16, int32), (int16, uint16), (int16, uint16, int32, uint32)
-_SLOW, _WIDENS, _a = (4, 2), (float32, float16), arithmetic
+_SLOW, _WIDENS, _a = (4, 2), ((float32, float16),), arithmetic
+_TO_BYTES, _NARROWS = ((int8, float16), (uint8, float16)), ((float16, float32), (int8, float16), (int8, int16))
 _ROUNDING = """<T, is_set_mask>(dst, src, scalar, mask, repeat_times, repeat_params, bool roundEn) {
     if (roundEn) call(here, "host.not_modelled", "ShiftRight with roundEn"); }"""
 
@@ -252,7 +268,12 @@ fused_mul_add_relu = _row("fused_mul_add_relu", "binary", FLOATS, "max(src0 * ds
                           _a.fused_mul_add_relu, reads_dst=True, cpp="FusedMulAddRelu MulAddRelu")
 mul_add_dst = _row("mul_add_dst", "binary", FLOATS, "src0 * src1 + dst", _a.mul_add, reads_dst=True, mixed=_WIDENS)
 add_deq_relu = _row("add_deq_relu", "binary", (), "max((src0 + src1) * the deq scale, 0)",
-                    _a.add_deq_relu, mixed=(float16, int32), arguments=_deq_arguments)
+                    _a.add_deq_relu, mixed=((float16, int32),), arguments=_deq_arguments)
+add_relu_cast = _row("add_relu_cast", "binary", (), "max(src0 + src1, 0), rounded", _a.add_relu_cast,
+                     mixed=_NARROWS, arguments=_result_type)
+sub_relu_cast = _row("sub_relu_cast", "binary", (), "max(src0 - src1, 0), rounded", _a.sub_relu_cast,
+                     mixed=_NARROWS, arguments=_result_type)
+mul_cast = _row("mul_cast", "binary", (), "src0 * src1, rounded", _a.mul_cast, mixed=_TO_BYTES, arguments=_result_type)
 
 adds = _row("adds", "scalar", _NUMBERS, "src + scalar", np.add, symbol="+")
 muls = _row("muls", "scalar", _NUMBERS, "src * scalar", np.multiply, symbol="*")

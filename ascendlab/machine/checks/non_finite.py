@@ -69,7 +69,10 @@ class NonFinite(Watcher):
         if dst.dtype.is_float() and (bad := ~np.isfinite(result)).any():
             if marks is not None:
                 bad &= marks == 0
-            for span in instruction.srcs:
+            if instruction.op.picks:
+                every = np.concatenate([*map(self._read, instruction.srcs), origins[:1]])
+                origins = every[instruction.op.picks(*sources, *instruction.args)]
+            for span in () if instruction.op.picks else instruction.srcs:
                 origins = np.minimum(origins, _per_result(instruction, self._read(span), len(result), np.minimum))
             origins[~bad] = _NONE
             fresh = bad & (origins == _NONE)

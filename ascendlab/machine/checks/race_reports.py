@@ -1,7 +1,7 @@
 """The wording of a race within one core."""
 
 from ascendlab.machine.checks import hints
-from ascendlab.machine.hardware import GM, MTE2, MTE3, PIPES, S, V
+from ascendlab.machine.hardware import CMPMASK, GM, MTE2, MTE3, PIPES, S, V
 from ascendlab.machine.isa import Span, Who
 from ascendlab.machine.state import CoreState
 
@@ -15,6 +15,8 @@ _QUEUES = {
 
 def report_race(core: CoreState, row: int, other_row: int, span: Span) -> None:
     this, other = core.rows[row], core.rows[other_row]
+    if span.space == CMPMASK:  # only V uses the register, and no document says that it can overtake itself there
+        return
     mine, theirs = PIPES[this.pipe], PIPES[other.pipe]
     name, other_name = core.trace.name_at(row), core.trace.name_at(other_row)
     region = None if span.space == GM else core.trace.buffers[span.buffer].region

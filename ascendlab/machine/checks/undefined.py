@@ -50,6 +50,8 @@ def check_scalar(core: CoreState, index: int) -> None:
 
 
 def _element(core: CoreState, span: Span, address: int) -> str:
+    if span.buffer < 0:
+        return core.chip.spaces[span.space].name
     buffer = core.trace.buffers[span.buffer]
     return f"element {(address - buffer.span.start) // span.dtype.size} of `{core.names.of(buffer.region)}`"
 
@@ -72,6 +74,13 @@ def _source(core: CoreState, span: Span, address: int, index: int) -> str:
         row = core.rows[writer]
         assert row.dst
         through = through or f"It comes through {core.trace.name_at(writer)} on line {core.line_of(writer)}."
+        if row.op.picks:  # by what the sources hold now, which is the best that is known
+            lanes = np.flatnonzero(row.dst.addresses() + row.dst.dtype.size > address)
+            lanes = lanes[row.dst.addresses()[lanes] <= address]
+            for source, own in row.picked([core.memory.read(each) for each in row.srcs], lanes):
+                marked = np.flatnonzero(core.memory.read_marks(source))
+                leads += [(source, int(source.addresses()[each]), writer) for each in (*own[:1], *marked[:1])]
+            continue
         lane = int(np.searchsorted(np.sort(row.dst.addresses()), address, side="right")) - 1
         for source in (each for each in dict.fromkeys(row.srcs) if each.space != GM):
             addresses = source.addresses()

@@ -65,7 +65,7 @@ template <typename T> T as(const Value& value) {
 }
 
 struct Arguments {
-    Value values[48];
+    Value values[64];
     int count = 0;
 
     template <typename T> void put(const T& item) {
@@ -77,11 +77,17 @@ struct Arguments {
         else if constexpr (std::is_integral_v<T> || std::is_enum_v<T>)
             put(Value{std::is_unsigned_v<T> ? Kind::Unsigned : Kind::Signed, static_cast<int64_t>(item)});
         else if constexpr (std::is_same_v<Plain, const char*>) put(Value{Kind::Text, 0, 0, 0, item});
+        else if constexpr (std::is_array_v<T> && std::is_class_v<std::remove_extent_t<T>>)
+            list(item, std::extent_v<T>);
         else if constexpr (std::is_pointer_v<Plain>)
             put(Value{Kind::Pointer, reinterpret_cast<int64_t>(item), 0, 0, type_name<std::remove_pointer_t<Plain>>});
         else item.describe(*this);
     }
 
+    template <typename T> void list(const T* items, int length) {
+        put(Value{Kind::Group, length, 0, 0, "list"});
+        for (int at = 0; at < length; ++at) put(items[at]);
+    }
     template <typename... Members> void group(const char* name, const Members&... members) {
         put(Value{Kind::Group, sizeof...(members), 0, 0, name});
         (put(members), ...);
@@ -96,10 +102,7 @@ template <int length> struct List {
     }
     template <typename... T> constexpr List(int64_t first, T... rest) : items{first, static_cast<int64_t>(rest)...} {}
     constexpr int64_t operator[](int at) const { return items[at]; }
-    void describe(Arguments& out) const {
-        out.put(Value{Kind::Group, length, 0, 0, "list"});
-        for (int64_t item : items) out.put(item);
-    }
+    void describe(Arguments& out) const { out.list(items, length); }
 };
 
 // A pointer that the model is to receive as an address in one of the launch's arrays.

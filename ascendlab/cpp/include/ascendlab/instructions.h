@@ -13,6 +13,7 @@ using Bytes_ = uint8_t*;
 using Mask_ = ascendlab::Mask;
 template <typename T> using Local_ = const LocalTensor<T>&;
 template <typename T> using Global_ = const GlobalTensor<T>&;
+template <typename T> using Sixteen_ = const LocalTensor<T> (&)[16];
 template <typename T> using Same_ = std::common_type_t<T>;
 
 template <typename T> struct DataCopyPadExtParams {
@@ -23,6 +24,31 @@ template <typename T> struct DataCopyPadExtParams {
         : isPad(isPad), leftPadding(left), rightPadding(right), paddingValue(value) {}
     void describe(ascendlab::Arguments& out) const {
         out.group("DataCopyPadExtParams", ascendlab::type<T>, isPad, leftPadding, rightPadding, paddingValue);
+    }
+};
+
+constexpr int32_t NCHW_CONV_ADDR_LIST_SIZE = 16, MRG_SORT_ELEMENT_LEN = 4, VDEQ_TENSOR_SIZE = 16;
+
+template <typename T> struct MrgSortSrcList {
+    LocalTensor<T> src1, src2, src3, src4;
+    MrgSortSrcList() {}
+    MrgSortSrcList(Local_<T> a, Local_<T> b, Local_<T> c, Local_<T> d) : src1(a), src2(b), src3(c), src4(d) {}
+    void describe(ascendlab::Arguments& out) const {
+        out.group("MrgSortSrcList", ascendlab::type<T>, src1, src2, src3, src4);
+    }
+};
+
+struct VdeqInfo {
+    float vdeqScale[16] = {};
+    int16_t vdeqOffset[16] = {};
+    bool vdeqSignMode[16] = {};
+    VdeqInfo() {}
+    VdeqInfo(const float* scale, const int16_t* offset, const bool* sign) {
+        for (int i = 0; i < 16; ++i) vdeqScale[i] = scale[i], vdeqOffset[i] = offset[i], vdeqSignMode[i] = sign[i];
+    }
+    void describe(ascendlab::Arguments& out) const {
+        out.put(ascendlab::Value{ascendlab::Kind::Group, 3, 0, 0, "VdeqInfo"});
+        out.list(vdeqScale, 16), out.list(vdeqOffset, 16), out.list(vdeqSignMode, 16);
     }
 };
 

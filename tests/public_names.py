@@ -14,7 +14,7 @@ PINNED = Path(__file__).with_suffix(".txt")
 MODEL_ONLY = """
     attach detach close run_out take_flag point_at addr array base buffer bypass end lease limit site offset
     amount bits announce replace_current convert enqueue dequeue shape size c_name
-    place ids set_aside pipes routes spaces kinds pipes_by_route
+    cause tracks serving_us place ids set_aside pipes routes spaces kinds pipes_by_route
 """.split()
 """Members that only the package itself uses, or that exist to give an error."""
 

@@ -41,6 +41,15 @@ def repeat_cycles(row: Instruction) -> float:
     return rate * _conflict_cycles(dst, tuple((span.start, lanes) for span, lanes in operands[bool(dst) :]))
 
 
+def conflict_cycles(row: Instruction) -> float:
+    """The part of `repeat_cycles` that operands at better addresses would not take, if they advance in step."""
+    if row.op.picks:
+        return 0
+    operands = lanes_of(row)
+    repeats = max(lanes.form.repeats * -(-lanes.form.width * lanes.size // REPEAT) for _, lanes in operands)
+    return max(repeat_cycles(row) - row.op.cycles[operands[-1][0].dtype.size > 2] * repeats, 0)
+
+
 def _cycles_alone(span: Span) -> int:
     if isinstance(span.pattern, Pieces):
         blocks = (span.start + np.array(span.pattern.starts)) // BLOCK

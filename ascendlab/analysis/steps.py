@@ -7,6 +7,14 @@ STATE_AFTER = {"alloc_tensor": ALLOCATED, "enque": QUEUED, "deque": DEQUEUED, "f
 _AT_THE_END = ("free_all_event", "end")
 
 
+def closing(core: CoreTrace) -> int:
+    """The first of the rows that end the kernel, which no line of it asked for."""
+    first = len(core.rows)
+    while first and core.rows[first - 1].op.name in _AT_THE_END:
+        first -= 1
+    return first
+
+
 def of(core: CoreTrace) -> list[range]:
     calls = {call.first: call.end for call in core.calls if call.end > call.first}
     rows, steps, start = core.rows, [], 0

@@ -1,9 +1,9 @@
 """The time estimate of a run: its totals, its bars and stalls, and what bounds it."""
 
-from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Collection
 from functools import cached_property
+from itertools import repeat
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -11,10 +11,11 @@ from ascendlab.analysis import costs
 from ascendlab.analysis.costs import Costs
 from ascendlab.analysis.program import Program, programs_of
 from ascendlab.analysis.schedule import ISSUE, NOT_YET, CoreSchedule, schedule
+from ascendlab.analysis.tracks import Tracks
 from ascendlab.machine.collector import collector_paused
 from ascendlab.machine.hardware import MTE2, MTE3, PIPES, S, V
 from ascendlab.machine.isa import BARRIER_ALL, SYNC_ALL, WAIT, event_name
-from ascendlab.machine.trace import NEVER, Trace
+from ascendlab.machine.trace import Trace
 
 _BUSY_ENOUGH = 0.85
 _ALL = (S, V, MTE2, MTE3)
@@ -47,6 +48,7 @@ class Timing:
         with collector_paused():
             self.cores = schedule(trace, programs or programs_of(trace), self.cost)
         self._mhz = trace.chip.clock_mhz
+        self._tracks: dict[int, Tracks] = {}
         self.launch_us = 0.0 if trace.warm else costs.LAUNCH_US + self.cost.launch_per_core_us * trace.cores_at_once
         self.core_us = max(core.finish for core in self.cores) / self._mhz
         """From the first core's start to the last one's end."""
@@ -66,22 +68,18 @@ class Timing:
     def finish_us(self, core: int) -> float:
         return self.cores[core].finish / self._mhz
 
+    def tracks(self, core: int) -> Tracks:
+        """A core's bars and stalls as arrays."""
+        late = self.trace.core(core).late
+        return self._tracks.setdefault(core, Tracks(self.cores[core], late, self.cost.start_cycles, self._mhz))
+
     @collector_paused()
     def bars(self, core: int, pipes: Collection[int] = _ALL) -> list[Bar]:
         """The work of each of `pipes`. On S, that is the issuing of every row."""
-        self.trace.core(core)
-        times, mhz = self.cores[core], self._mhz
-        start, end, bars = times.start, times.end, []
-        if S in pipes:
-            previous = times.begin + self.cost.start_cycles
-            for index, (row, issued) in enumerate(zip(times.shape.rows, times.issued)):
-                if issued != NOT_YET:
-                    began = start[index] if row.pipe == S else times.resumed.get(index, previous)
-                    bars.append(Bar(S, began / mhz, issued / mhz, index))
-                    previous = issued
-        for pipe, lane in times.shape.lanes.items():
-            if pipe != S and pipe in pipes:
-                bars += [Bar(pipe, start[row] / mhz, end[row] / mhz, row) for row in lane if end[row] > start[row]]
+        bars: list[Bar] = []
+        for pipe, (rows, start, end) in self.tracks(core).work.items():
+            if pipe in pipes:
+                bars += map(Bar, repeat(pipe), start.tolist(), end.tolist(), rows.tolist())
         return sorted(bars, key=attrgetter("row"))
 
     def work(self, core: int, pipes: Collection[int] = _ALL) -> list[Bar]:
@@ -98,29 +96,16 @@ class Timing:
 
         A wait that never ends lasts until the core stops.
         """
-        late = self.trace.core(core).late
-        times, stalls = self.cores[core], []
-        rows, idle_since = times.shape.rows, [self.begin_us(core)[1]] * len(PIPES)
-        resumed = {index: times.start[index] for index in times.cause if rows[index].pipe == S}
-        resumed |= {index - 1: time for index, time in times.resumed.items()}
-        holds = sorted(resumed)  # the rows at which S had to wait
-        for bar in self.bars(core, pipes):
-            since = idle_since[bar.pipe]
-            if bar.start > since + 1e-9:
-                cause = bar.row - 1 if bar.pipe == S and bar.row in times.resumed else times.cause[bar.row]
-                if cause == ISSUE and (place := bisect_left(holds, bar.row)):
-                    held_for_most_of_it = resumed[holds[place - 1]] / self._mhz > (since + bar.start) / 2
-                    cause = holds[place - 1] if held_for_most_of_it else ISSUE
-                stalls.append(Bar(bar.pipe, since, bar.start, bar.row, self._cause(times, cause)))
-            idle_since[bar.pipe] = bar.end
-        stuck = sorted((index for index, by in late.items() if by == NEVER), reverse=True)
-        for pipe, index in {rows[index].pipe: index for index in stuck}.items():
-            if pipe in pipes and idle_since[pipe] < self.finish_us(core):
-                stalls.append(Bar(pipe, idle_since[pipe], self.finish_us(core), index, self._cause(times, index)))
-        return stalls
+        stalls: list[Bar] = []
+        for pipe, ((rows, start, end), held_by) in self.tracks(core).gaps.items():
+            if pipe in pipes:
+                causes = [self.cause(core, index) for index in held_by.tolist()]
+                stalls += map(Bar, repeat(pipe), start.tolist(), end.tolist(), rows.tolist(), causes)
+        return sorted(stalls, key=attrgetter("row"))
 
-    @staticmethod
-    def _cause(times: CoreSchedule, index: int) -> str:
+    def cause(self, core: int, index: int) -> str:
+        """What a row that holds a pipe back waits for."""
+        times = self.cores[core]
         if index == ISSUE:
             return "issue"
         rows = times.shape.rows
@@ -207,20 +192,21 @@ class Timing:
         return "scalar" if cause == "issue" else cause
 
     @property
-    def _serving_us(self) -> tuple[float, float]:
+    def serving_us(self) -> tuple[float, float]:
+        """How long GM needs for its part of the traffic, and L2 for its."""
         return self.traffic[0] / self.cost.gm_gb_per_s / 1000, self.traffic[1] / self.cost.l2_gb_per_s / 1000
 
     @property
     def _saturation(self) -> float:
         """How much of the cores' working time GM or L2 spends serving."""
-        return max(self._serving_us) / max(self.core_us - self.cost.start_cycles / self._mhz, 1e-9)
+        return max(self.serving_us) / max(self.core_us - self.cost.start_cycles / self._mhz, 1e-9)
 
     @property
     def verdict(self) -> str:
         """One line: the time, what bounds it, the use of each pipe and the balance of the cores."""
         gm = "GM (a copy pipe is the busiest)"
         if self._saturation > _BUSY_ENOUGH:
-            gm = "GM bandwidth" if self._serving_us[0] >= self._serving_us[1] else "GM (the bandwidth of its L2 cache)"
+            gm = "GM bandwidth" if self.serving_us[0] >= self.serving_us[1] else "GM (the bandwidth of its L2 cache)"
         names = {
             "GM": gm, "vector": "the vector pipe", "scalar": "scalar work", "launch": "launch", "sync_all": "sync_all",
             "PIPE_ALL": "the PIPE_ALL barriers",

@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from ascendlab.cpp import source
+from ascendlab.cpp import scan, source
 from ascendlab.cpp.host import Block, Host
 from ascendlab.cpp.values import Kind, Value
 from ascendlab.cpp.worker import PROGRESS
@@ -71,7 +71,8 @@ class Child:
         """Returns the run, and the arrays that it changed."""
         source.register(texts)
         host, allocations, blocks = self._host, Allocations(), []
-        host.device, host.bridge.file, host.bridge.line = device, os.fsencode(next(iter(texts))), 1
+        file, line = scan.head_of(name, texts)
+        host.device, host.bridge.file, host.bridge.line = device, os.fsencode(file), line
         for info, data, writable in arrays:
             blocks.append(block := Block(len(data)))
             block.bytes[:] = np.frombuffer(data, np.uint8)

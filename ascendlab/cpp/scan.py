@@ -121,6 +121,14 @@ def kernels(text: str) -> list[Signature]:
     return found
 
 
+def head_of(kernel: str, texts: dict[str, str]) -> tuple[str, int]:
+    """The file and the line where a kernel begins, or else the first line of all."""
+    for file, text in texts.items():
+        if match := re.search(rf"\b__global__\b[^;{{}}]*?\b{re.escape(kernel)}\s*\([^;{{]*{{", text):
+            return file, text.count("\n", 0, match.start()) + 1
+    return next(iter(texts)), 1
+
+
 def line_marker(file: str) -> str:
     return '#line 1 "{}"\n'.format(file.replace("\\", "\\\\").replace('"', '\\"'))
 

@@ -1,11 +1,15 @@
 """A run's summary card. Its plain text holds no time, so that it stays the same when the cost model is refitted."""
 
 from html import escape
+from typing import TYPE_CHECKING
 
 from ascendlab.analysis import usage
 from ascendlab.machine.findings import AMBER, ERROR, GREEN, RED, Finding, report
 from ascendlab.machine.intervals import plural
 from ascendlab.machine.trace import Trace
+
+if TYPE_CHECKING:
+    from ascendlab.analysis.timing import Timing
 
 
 def heading(trace: Trace, findings: list[Finding]) -> str:
@@ -35,8 +39,18 @@ def text(trace: Trace, findings: list[Finding]) -> str:
     return "\n".join(lines) + (f"\n\n{report(findings)}" if findings else "")
 
 
-def html(trace: Trace, findings: list[Finding], verdict: str | None) -> str:
-    facts = _facts(trace) + ([("time", verdict)] if verdict else [])
+def estimates(timing: "Timing", findings: list[Finding]) -> list[tuple[str, str]]:
+    """A kernel with an error needs mending before tuning, so it gets no advice."""
+    from ascendlab.analysis.advice import Advice
+
+    if any(each.severity == ERROR for each in findings):
+        return [("time", timing.verdict)]
+    advice = Advice(timing)
+    return [("time", timing.verdict), ("cost", advice.costliest), ("next", advice.change)]
+
+
+def html(trace: Trace, findings: list[Finding], timing: "Timing | None") -> str:
+    facts = _facts(trace) + (estimates(timing, findings) if timing else [])
     colour = RED if any(each.severity == ERROR for each in findings) else AMBER if findings else GREEN
     row = '<div style="display:flex"><span style="flex:0 0 3.5em;opacity:.7">{}</span><span>{}</span></div>'
     rows = "".join(row.format(name, escape(value)) for name, value in facts)

@@ -11,6 +11,7 @@ from ascendlab.machine.findings import ERROR, Finding, report
 from ascendlab.machine.trace import Trace
 
 if TYPE_CHECKING:
+    from ascendlab.analysis.profile import Profile
     from ascendlab.analysis.timing import Timing
 
 FORMAT_VERSION = 2
@@ -36,6 +37,13 @@ class Run:
 
         return Timing(self.trace)
 
+    @cached_property
+    def profile(self) -> "Profile":
+        """What each line costs on each pipe, by that estimate."""
+        from ascendlab.analysis.profile import Profile
+
+        return Profile(self.timing)
+
     def export_trace(self, path: str | PathLike[str]) -> None:
         """Write the estimated timeline as Trace Event JSON, which Perfetto opens."""
         from ascendlab.analysis.export import write_trace_events
@@ -43,7 +51,7 @@ class Run:
         write_trace_events(self.timing, self.findings, path)
 
     def __getstate__(self) -> dict[str, Any]:
-        state = {name: value for name, value in vars(self).items() if name != "timing"}
+        state = {name: value for name, value in vars(self).items() if name not in ("timing", "profile")}
         return state | {"format_version": FORMAT_VERSION}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -59,7 +67,7 @@ class Run:
 
     def _repr_html_(self) -> str:
         halted = any(core.halted for core in self.trace.cores)
-        return card.html(self.trace, self.findings, None if halted else self.timing.verdict)
+        return card.html(self.trace, self.findings, None if halted else self.timing)
 
 
 class KernelError(Explained):

@@ -10,11 +10,21 @@ from ascendlab.cpp.build import build
 from ascendlab.cpp.errors import CompileError, CompilerMissingError, CrashError, HostError
 from ascendlab.cpp.left_out import why_no_program
 from ascendlab.cpp.module import Module
+from ascendlab.cpp.project import Operator
 from ascendlab.cpp.source import Source
 from ascendlab.cpp.toolchain import compiler, why_unavailable
 from ascendlab.launch import Device
 
-__all__ = ["CompileError", "CompilerMissingError", "CrashError", "HostError", "load", "run_program", "why_unavailable"]
+__all__ = [
+    "CompileError",
+    "CompilerMissingError",
+    "CrashError",
+    "HostError",
+    "load",
+    "operator",
+    "run_program",
+    "why_unavailable",
+]
 
 Path = str | os.PathLike[str]
 
@@ -34,6 +44,21 @@ def load(
     compiler()
     worker.shared.ready()  # it starts up while the compiler works
     return Module(source, timeout)
+
+
+def operator(
+    folder: Path, name: str | None = None, *, defines: Mapping[str, Any] | None = None, include: Sequence[Path] = (),
+    timeout: float | None = None,
+) -> Operator:  # fmt: skip
+    """An `op_host/` and `op_kernel/` project as a function: `run = cpp.operator("add")(x, y, alpha=2.0)`.
+
+    It takes the inputs in the OpDef's order and attributes by keyword, runs the host code on them, and launches the
+    kernel as that decides. `name` chooses an OpDef if the project has several. The other options are as for `load`.
+    """
+    folders = [include] if isinstance(include, str | os.PathLike) else include
+    compiler()
+    worker.shared.ready()
+    return Operator(pathlib.Path(folder), name, dict(defines or {}), [*map(pathlib.Path, folders)], timeout)
 
 
 def run_program(

@@ -42,7 +42,7 @@ def build(source: Source, unit: str) -> Path:
     paths = (path for folder in source.include for path in sorted(folder.rglob("*.h*")) if path.is_file())
     included = [path.read_text(encoding="utf-8", errors="replace") for path in paths]
     generated = declarations.headers("\n".join([*files.values(), *included, source.code]))
-    content = command, _FLAGS, files, generated, source.include, included
+    content = command, _FLAGS, source.flags, files, generated, source.include, included
     digest = hashlib.sha256(own + repr(content).encode(errors="replace")).hexdigest()
     library = _cache_folder() / f"{digest[:32]}.so"
     if library.exists():
@@ -59,7 +59,7 @@ def _compile(source: Source, folder: str, files: dict[str, str]) -> None:
     To tell, such names are declared and left undefined, and the linker says which of them it needs.
     """
     arguments = [*_FLAGS, *_LINKING, *(f"-I{each}" for each in (".", *source.include, INCLUDE)), "-o", "unit.so"]
-    arguments += [name for name in files if name.startswith("other")]
+    arguments += source.flags + [name for name in files if name.startswith("other")]
     first = toolchain.run(folder, files, arguments)
     if not first.returncode:
         return

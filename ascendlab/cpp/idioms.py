@@ -7,6 +7,9 @@ from ascendlab.cpp.declarations import declared_functions
 
 _HEADERS = {
     r"acl/acl_(rt|base)\.h": "acl/acl.h",
+    r"(register/(op_def|op_impl|device_op_impl)_registry|log/log|securec)\.h": "register/op_def_registry.h",
+    r"(exe_graph/runtime/\w+|graph/(types|utils/type_utils))\.h": "register/op_def_registry.h",
+    r"(op_common/op_host/)?util/(math|platform)_util\.h": "register/op_def_registry.h",
     r"(utils/)?tiling/template_argument\.h": "ascendc/host_api/tiling/template_argument.h",
     r"(utils/tiling/)?platform/platform_(ascendc|info|infos_def)\.h": "tiling/platform/platform_ascendc.h",
     r"(\w+/)*kernel_tiling\.h": "kernel_tiling/kernel_tiling.h",

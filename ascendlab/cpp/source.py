@@ -19,7 +19,7 @@ from ascendlab.machine.sites import remember_source
 ENTRIES = "<ascendlab's launcher>"
 _SUFFIXES = (".asc", ".cpp", ".cc", ".cxx", ".cce", ".c", ".h", ".hpp")
 _MAIN = re.compile(r"\bmain\s*\([^;{}]*\)\s*\{")
-_TYPE_CODES = {
+TYPE_CODES = {
     "float": ("FLOAT", 0), "half": ("FLOAT16", 1), "int8_t": ("INT8", 2), "int32_t": ("INT32", 3),
     "uint8_t": ("UINT8", 4), "int16_t": ("INT16", 6), "uint16_t": ("UINT16", 7), "uint32_t": ("UINT32", 8),
     "int64_t": ("INT64", 9), "uint64_t": ("UINT64", 10), "double": ("DOUBLE", 11), "bool": ("BOOL", 12),
@@ -28,7 +28,7 @@ _TYPE_CODES = {
 """The `DT_...` macros that `ORIG_DTYPE_...` is compared with."""
 
 
-def _read(path: Path) -> str:
+def read(path: Path) -> str:
     data = path.read_bytes()
     try:
         text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
@@ -52,10 +52,12 @@ class Source:
         path = Path(given).resolve() if is_path else None
         if path and not path.is_file():
             raise FileNotFoundError(f"There is no file {given}.")
-        self.text = _read(path) if path else str(given).removeprefix("\ufeff").replace("\r\n", "\n")
+        self.text = read(path) if path else str(given).removeprefix("\ufeff").replace("\r\n", "\n")
         self.file = str(path) if path else remember_source(label, self.text)
         self.defines = {name: "1" if value is None else c_spelling(value) for name, value in defines.items()}
         self.include = [Path(folder).resolve() for folder in include]
+        self.flags: list[str] = []
+        """For the compiler, besides the usual ones."""
         self.texts = {self.file: self.text}
         """Every file of the user's, by the name that reports give it."""
         self.files: dict[str, str] = {}
@@ -65,7 +67,7 @@ class Source:
         """Our own headers that it includes. They come first, out of the reach of its macros."""
         bodies = [self._prepared(self.file, path.parent if path else Path.cwd())]
         for other in (each.resolve() for each in others):
-            self.texts[str(other)] = _read(other)
+            self.texts[str(other)] = read(other)
             bodies.append(self._prepared(str(other), other.parent))
         self._written = "\n".join(scan.code_only(text) for text in self.texts.values())
         codes = {body: self._preprocessed(body, not others) for body in bodies}
@@ -84,7 +86,7 @@ class Source:
             if name in self._headers:
                 header, text = remember_source(name, self._headers[name]), self._headers[name]
             elif found and quoted:
-                header, text = str(found.resolve()), _read(found)
+                header, text = str(found.resolve()), read(found)
             else:
                 return None if found else self._provide(name)
             if header not in self._copies:
@@ -137,8 +139,8 @@ class Source:
     def _macros(self, types: Mapping[str, str]) -> str:
         macros: dict[str, object] = {**types, **self.defines}
         if "ORIG_DTYPE_" in self._written:
-            codes = {f"ORIG_{name}": _TYPE_CODES[str(to)][1] for name, to in macros.items() if to in _TYPE_CODES}
-            macros = {f"DT_{name}": code for name, code in _TYPE_CODES.values()} | codes | macros
+            codes = {f"ORIG_{name}": TYPE_CODES[str(to)][1] for name, to in macros.items() if to in TYPE_CODES}
+            macros = {f"DT_{name}": code for name, code in TYPE_CODES.values()} | codes | macros
         return "".join(f"#define {name} {value}\n" for name, value in macros.items())
 
     def unit(self, prelude: str, types: Mapping[str, str], entries: Mapping[str, str], main: bool = False) -> str:

@@ -44,6 +44,34 @@ def prelude(code: str, given: Any, from_launch: Any) -> str | None:
     return structs.definition(kind, name) + _default(name)
 
 
+def from_host(host: str, kernel: str, operator: str, key: int) -> str | None:
+    """As the vendor's build does, plain structs for the kernel from those that the host code defines with macros."""
+    registered = {each[0]: each[-1] for each in scan.arguments(host, "REGISTER_TILING_DATA_CLASS")}
+    chosen = registered.get(f"{operator}_{key}") or registered.get(operator)
+    if not chosen or "REGISTER_TILING_DEFAULT" in kernel:
+        return None
+    text = ""
+    for name, body in dict(
+        re.findall(r"BEGIN_TILING_DATA_DEF\s*\(\s*(\w+)(.*?)END_TILING_DATA_DEF", host, re.S)
+    ).items():
+        fields = scan.arguments(body, r"TILING_DATA_FIELD_DEF\w*")
+        members = "".join(
+            f"{kind} {field}{''.join(f'[{_spelt_out(n, host)}]' for n in size)}; " for kind, *size, field in fields
+        )
+        text += "" if name in scan.structs(kernel) else f"struct {name} {{ {members}}};\n"
+    return f"{text}struct {chosen};" if chosen not in scan.structs(kernel) else chosen
+
+
+def _spelt_out(expression: str, code: str) -> str:
+    """With the values of the constants that `code` defines in place of their names."""
+
+    def value(name: re.Match[str]) -> str:
+        defined = re.search(rf"\bconst(?:expr)?\b[^;(){{}}]*\b{name[1]}\s*[={{]([^;}}]*)", code)
+        return f"({_spelt_out(defined[1], code)})" if defined else name[0]
+
+    return re.sub(r"\b(?:\w+::)*([A-Za-z_]\w*)", value, expression)
+
+
 def struct_of(parameter: str, declaration: str, prelude: str, code: str) -> str:
     """The struct that a kernel takes its parameter for, or "" if the source does not show it."""
     known = {*scan.structs(prelude + code), *TILINGS, *re.findall(r"\}\s*(\w+)\s*;", code)}

@@ -2,11 +2,18 @@
 #pragma once
 #include "ascendlab/bridge.h"
 
+namespace fe {
+class PlatFormInfos;
+}
+
 namespace platform_ascendc {
 
 enum class CoreMemType { UB };
+enum class SocVersion { ASCEND910, ASCEND910B, ASCEND310P, ASCEND310B, ASCEND950, ASCEND910_93 = 12 };
 
 struct PlatformAscendC {
+    explicit PlatformAscendC(fe::PlatFormInfos* = nullptr) {}
+    SocVersion GetSocVersion() const { return SocVersion::ASCEND910B; }
     uint32_t GetCoreNumAiv() const { return call(ascendlab::Here(), "host.chip", "vector_cores").first; }
     uint32_t GetCoreNum() const { return GetCoreNumAiv(); }
     uint32_t GetCoreNumAic() const { return GetCoreNumAiv() / 2; }

@@ -40,3 +40,15 @@ def test_a_binding_is_not_a_program(tmp_path):
     (file := tmp_path / "add.asc").write_text("#include <torch/extension.h>\n")
     with pytest.raises(cpp.CompileError, match=r"no main function.*PyTorch bindings are left out"):
         cpp.run_program(file)
+
+
+@needs_compiler
+def test_a_refusal_inside_a_program_gives_its_line_once(tmp_path):
+    (file := tmp_path / "raw.asc").write_text(
+        '#include "kernel_operator.h"\n'
+        "__global__ void k() { AscendC::SetSaturationFlag<AscendC::SaturationMode::CAST>(true); }\n"
+        "int main() { k<<<1, nullptr, nullptr>>>(); }\n"
+    )
+    with pytest.raises(asc.NotModelledError) as refusal:
+        cpp.run_program(file)
+    assert str(refusal.value).count("line 2") == 1

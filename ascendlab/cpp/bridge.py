@@ -71,7 +71,8 @@ class Bridge:
             if answer is not None:
                 self._encode(answer, result[0])
         except NotModelledError as lack:
-            self._failure = NotModelledError(f"{self.place}: {spelling.in_cpp(str(lack))}")
+            placed = str(lack).startswith(f"{self.place}: ")  # a kernel's error passes here again with its launch
+            self._failure = lack if placed else NotModelledError(f"{self.place}: {spelling.in_cpp(str(lack))}")
             return 1
         except BaseException as failure:
             self._failure = failure

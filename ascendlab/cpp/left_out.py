@@ -22,7 +22,7 @@ _PARTS = {
     "a launch has finished when it returns, so there are no events": r"aclrt\w*Event\w*|ACL_EVENT\w+",
     "communication between chips is left out": r"(lib/|adv_api/)?hccl.*\.h",
     "Huawei's own CPU debugger is not needed; launch with <<<...>>>": r"tikicpulib\.h|cpu_debug_launch\.h",
-    "the C API is left out; use the calls of the namespace AscendC": r"c_api/.*|asc_(?!mark_stamp)\w+",
+    "the C calls, named asc_..., are left out; use those of the namespace AscendC": r"c_api/.*|asc_(?!mark_stamp)\w+",
     "a tiling function runs on the host, called by ascendlab.cpp.operator": (
         r"ContextBuilder|OpTilingRegistry|DEVICE_IMPL_OP_OPTILING|.*/context_builder\.h"
     ),

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from ascendlab.language import adv, catalog, enums, params
 from ascendlab.language.basic import (
+    bits,
     casts,
     copies,
     masks,

@@ -39,11 +39,11 @@ def set_value(core: Core, tensor: Any, index: int, value: float, op: Op = SET_VA
     core.issue(Instruction(op, S, core.site, span, (), (numbers.scalar(core, value, span.dtype, op.name),)))
 
 
-def dump(core: Core, tensor: Any, label: object, count: int) -> None:
+def dump(core: Core, tensor: Any, label: object, count: int, start: int = 0) -> None:
     """Print a tensor's first elements, with "?" for the undefined ones. It orders nothing, so it hides no race."""
     if not isinstance(tensor, Tensor):
         operands.not_a_local_tensor(core, "dump_tensor", tensor)
-    span = _span(core, "dump_tensor", tensor, 0, numbers.count_of(core, count, "dump_tensor"))
+    span = _span(core, "dump_tensor", tensor, start, numbers.count_of(core, count, "dump_tensor"))
     core.issue(Instruction(DUMP, S, core.site))
     words = [f"{float(value):g}" if span.dtype.is_float() else str(value) for value in core.memory.read(span)]
     if span.space != GM:

@@ -23,9 +23,7 @@ _GROUPS = {
     "cores take turns here and cannot poll one another; use sync_all": (
         "ib_set ib_wait cross_core_set_flag cross_core_wait_flag notify_next_block wait_pre_block"
     ),
-    "time is estimated after the launch, in run.timing or the HTML report": (
-        "print_time_stamp metrics_prof_start metrics_prof_stop"
-    ),
+    "time is estimated after the launch, in run.timing or the HTML report": "print_time_stamp",
     "a kernel here is Python; for C++ use ascendlab.cpp": "inline",
     "these chips lack it": "scatter",
     "these chips lack it; sort with sort32 and mrg_sort": "mrg_sort4 rp_sort16 proposal_concat proposal_extract",
@@ -35,8 +33,7 @@ _GROUPS = {
         "LoadImageToLocalParams set_aipp_functions AippParams AippInputFormat AippPaddingParams AippSwapParams "
         "AippSingleLineParams AippDataTypeConvParams AippChannelPaddingParams AippColorSpaceConvParams AtomicDtype "
         "AtomicOp get_store_atomic_config set_store_atomic_config check_local_memory_ia CheckLocalMemoryIAParam "
-        "count_bits_cnt_same_as_sign_bit scalar_count_leading_zero scalar_get_count_of_value scalar_get_sff_value "
-        "data_cache_preload icache_preload get_icache_preload_status dump_acc_chk_point get_arch_version "
+        "data_cache_preload get_icache_preload_status get_arch_version "
         "get_hccl_context set_hccl_context get_program_counter CodegenOptions CompileOptions LaunchOptions property"
     ),
 }
@@ -66,7 +63,7 @@ _FAMILIES = {
     ),
     "the A2 has it, and the model leaves it out": (
         "(Init|Read|Write)SpmBuffer GetBaseAddr DestroyWithoutPipeAll TSCM [GS]etCtrlSpr GetSaturationFlag Async "
-        "GetReduce(Repeat)?MaxMin(Spr|Count) GetSFFValue CountLeadingZero GetBitCount CastDequant COPY_TILING_WITH_.* "
+        "GetReduce(Repeat)?MaxMin(Spr|Count) CastDequant COPY_TILING_WITH_.* "
         "SetFmatrix SetMM(Column|Row)Major SetFix[Pp]ipe.* SK_BIND GetCore(NumVector|MemBw) GetSocVersion SocVersion "
         "GetCurNpuArch CalcTschNumBlocks ReserveLocalMemory"
     ),
@@ -78,7 +75,7 @@ _FAMILIES = {
 }
 """More of Ascend C's documented names, as regular expressions."""
 _COMPANION = re.compile(
-    r"(?:Get)?(\w+?)(?:(?:MaxMin)?TmpSize|TmpBufferFactorSize|(?:ND)?Tiling(?:Func|Info)?|Config|Params?)"
+    r"(?:Get)?(\w+?)(?:(?:MaxMin)?TmpSize|TmpBufferFactorSize|(?:ND)?Tiling(?:Func|Info)?|(?:Shape)?Info|Config|Params?)"
 )
 _ELSEWHERE = {
     **{member: f"{enum.__name__}.{member}" for enum in enums.ENUMS for member in enum.__members__},

@@ -151,6 +151,12 @@ def dump_tensor(tensor: Any, desc: int, dump_size: int, shape_info: ShapeInfo | 
     scalar_access.dump(enter(), tensor, desc, dump_size)
 
 
+@catalog.scalars(*(f"<T>({kind}_<T> tensor, index, count_off, dump_size)" for kind in ("Local", "Global")))
+def dump_acc_chk_point(tensor: Any, index: int, count_off: int, dump_size: int) -> None:
+    """`dump_tensor` from element `count_off` on, under the label `index`."""
+    scalar_access.dump(enter(), tensor, index, dump_size, count_off)
+
+
 @catalog.scalars("()")
 def trap(message: str = "the kernel called trap()") -> None:
     """Stop this core."""

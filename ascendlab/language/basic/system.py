@@ -100,12 +100,23 @@ def get_system_cycle() -> int:
     return int(cycles * SYSTEM_CLOCK_MHZ / core.chip.clock_mhz)
 
 
-def _idle(name: str) -> None:
-    def function() -> None:
-        """For kernels that are fused into one task. On this chip it does nothing."""
-
-    catalog.ordering("()", name=name)(function)
+@catalog.scalars("(pre_fetch_len)", cpp="ICachePreLoad")
+def icache_preload(pre_fetch_len: int) -> None:
+    """Fetch instructions early. The model has no instruction cache, so it does nothing."""
 
 
-_idle("set_next_task_start")
-_idle("wait_pre_task_end")
+def _idle(section: str, names: str, meaning: str) -> None:
+    for name in names.split():
+
+        def function() -> None:
+            pass
+
+        function.__doc__ = meaning
+        catalog.declare(section, "()", name=name)(function)
+
+
+_idle(
+    "ordering", "set_next_task_start wait_pre_task_end",
+    "For kernels that are fused into one task. On this chip it does nothing.",
+)  # fmt: skip
+_idle("scalars", "metrics_prof_start metrics_prof_stop", "A mark for Huawei's profiler. Here it does nothing.")

@@ -112,6 +112,26 @@ def test_two_flash_pieces_make_one_softmax(m, k, true_k, dtype, sums, packed):
     close(own, parts(b[:, :true_k])[2] * packed)
 
 
+@pytest.mark.parametrize("dtype, sums", [(F32, F32), (F16, F16), (F16, F32)])
+@pytest.mark.parametrize("m, k, true_k", SHAPES[:4])
+def test_the_first_flash_form_divides_as_it_goes(m, k, true_k, dtype, sums):
+    a, b = ((3 * floats((m, k), seed)).astype(dtype) for seed in (0, 1))
+    nbytes = max(tiling.softmax_flash_tmp_size((m, k), a.itemsize, each).min_value for each in (False, True))
+    t, shape = tiling.softmax_flash((m, k), a.itemsize, nbytes, True), Shape(m, k, m, true_k)
+
+    def body(a, b, s, mx, f, tmp):
+        for x in (a, b):
+            adv.softmax_flash(x, s, mx, x, f, s, mx, t, tmp, is_update=x is b, shape_info=shape)
+
+    _, (first, second, s, mx, f, _) = clean(body, a, b, *[blocks(m, sums)] * 2, blocks(m, dtype), room(nbytes))
+    powers, total, top = parts(np.hstack([a[:, :true_k], b[:, :true_k]]))
+    (
+        close(np.hstack([first[:, :true_k] * f[:, :1], second[:, :true_k]]), powers / total),
+        close(s, total),
+        close(mx, top),
+    )
+
+
 @pytest.mark.parametrize("k, update", [(512, False), (512, True), (704, True)])
 def test_flash_v3(k, update):
     x, old, gain = floats((16, k)).astype(F16), [floats((16, 1), seed) ** 2 for seed in (1, 2, 3)], 15
@@ -180,13 +200,16 @@ TRUSTING = asc.SoftmaxConfig(is_check_tiling=False)
     "code, words, body",
     [
         ("bad-parameter", "not told the shape", lambda x, s, m, t: adv.softmax(x, s, m, x, EMPTY)),
-        ("bad-parameter", "70 of 64", lambda x, s, m, t: adv.softmax(x, s, m, x, EMPTY, shape_info=WIDE)),
+        ("bad-parameter", "70 of a row's 64", lambda x, s, m, t: adv.softmax(x, s, m, x, EMPTY, shape_info=WIDE)),
         ("misaligned", "whole 32-byte", lambda x, s, m, t: adv.softmax(x, s, m, x, EMPTY, shape_info=ODD)),
         ("no-scratch", "288 bytes", lambda x, s, m, t: adv.softmax(x, s, m, x, EMPTY, t, shape_info=S)),
         ("buffer-overrun", "adv.softmax", lambda x, s, m, t: adv.softmax(x, s[8:], m, x, EMPTY, shape_info=S)),
         ("overlap", "outputs", lambda x, s, m, t: adv.softmax(x, s, s, x, EMPTY, shape_info=S)),
         ("overlap", "outputs", lambda x, s, m, t: adv.log_softmax(x, s, m, x, EMPTY, shape_info=S)),
-        ("bad-dtype", "one type", lambda x, s, m, t: adv.softmax(x, s.reinterpret_cast(asc.half), m, x, EMPTY)),
+        (
+            "bad-dtype", "one type",
+            lambda x, s, m, t: adv.softmax(x, s.reinterpret_cast(asc.half), m, x, EMPTY, shape_info=S),
+        ),
         (
             "bad-parameter", "basic block",
             lambda x, s, m, t: adv.softmax(x, s, m, x, EMPTY, None, False, True, shape_info=Shape(8, 32, 8, 32)),

@@ -22,8 +22,10 @@ def _host_table() -> str:
     for entry in sorted(HOST, key=lambda each: each.function.__name__):
         signature = inspect.signature(entry.function)
         listed = ", ".join(str(each.replace(annotation=each.empty)) for each in signature.parameters.values())
-        result = f"`{signature.return_annotation.__name__}`. {_cells('', entry)[2]}"
-        rows.setdefault((listed, result.removesuffix(". ")), set()).add(f"`{entry.function.__name__}`")
+        filled = re.search(r"(?<!const )\b(\w+Tiling)& tiling", entry.forms[0])
+        result = f"`{filled[1] if filled else signature.return_annotation.__name__}`. {_cells('', entry)[2]}"
+        if not any(f"`{entry.function.__name__}`" in names for names in rows.values()):
+            rows.setdefault((listed, result.removesuffix(". ")), set()).add(f"`{entry.function.__name__}`")
     lines = [f"| {', '.join(sorted(names))} | `({listed})` | {meaning} |" for (listed, meaning), names in rows.items()]
     return "\n".join(["| Functions | Parameters | Result |", "|:--|:--|:--|", *lines])
 

@@ -68,9 +68,9 @@ _FAMILIES = {
         "GetCurNpuArch CalcTschNumBlocks ReserveLocalMemory"
     ),
     "this library call is left out; build it from the basic instructions": (
-        "(Un)?Pad TransData Broad[Cc]ast Welford(Update|Finalize) Normalize LayerNormGrad(Beta)? "
-        "(Batch|Deep|Group)Norm Mean Sum Reduce(All|Any|Mean|Prod|XorSum) TopK CumSum DropOut Arange "
-        "SoftmaxFlash Ascend(Dequant|AntiQuant|Quant)"
+        "(Un)?Pad TransData Broad[Cc]ast "
+        "Mean Sum Reduce(All|Any|Mean|Prod|XorSum) TopK CumSum DropOut Arange "
+        "Ascend(Dequant|AntiQuant|Quant)"
     ),
 }
 """More of Ascend C's documented names, as regular expressions."""

@@ -1,6 +1,6 @@
 """Host tiling: how a problem is cut into shares, tiles and passes. It is plain integers, and launches nothing.
 
-The rules for RmsNorm, LayerNorm, hypot_grad and sscal give the same numbers as Huawei's host code. Where that code
+The rules for the library calls, hypot_grad and sscal give the same numbers as Huawei's host code. Where that code
 returns false, writes nothing or misbehaves, these raise `TilingError`.
 """
 
@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from ascendlab.language import catalog
 from ascendlab.language.adv.tilings import TILINGS, LayerNormTiling, RmsNormTiling
+from ascendlab.tiling import norm_variants  # noqa: F401
 from ascendlab.tiling.base import TilingError, TmpSize, rows_that_fit
 from ascendlab.tiling.functions import function_tmp_size
 from ascendlab.tiling.norms import layernorm, layernorm_tmp_size, rmsnorm, rmsnorm_tmp_size

@@ -3,7 +3,14 @@
 from typing import Any
 
 from ascendlab.language import catalog, unmodelled
-from ascendlab.language.adv import activations, fills, functions, special  # noqa: F401
+from ascendlab.language.adv import (  # noqa: F401
+    activations,
+    fills,
+    functions,
+    norm_parts,
+    norm_variants,
+    special,
+)
 from ascendlab.language.adv.norms import LayerNormTiling, RmsNormTiling
 from ascendlab.language.adv.softmaxes import SoftmaxTiling
 from ascendlab.machine.errors import NotModelledError

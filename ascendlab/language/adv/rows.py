@@ -1,30 +1,24 @@
-"""What the library calls over rows share: the checks on their operands, and steps that treat each row alike.
+"""Steps that treat each row alike, for the library calls over rows.
 
 The steps work on floats. `values` has one element for each row, side by side.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from types import SimpleNamespace
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
-from ascendlab.language import numbers, operands, overlap
-from ascendlab.language.adv.library import Scratch, fits
+from ascendlab.language import operands
 from ascendlab.language.basic import vector as v
 from ascendlab.language.basic.casts import cast
 from ascendlab.language.basic.rearrange import BROADCAST, brcb, duplicate
 from ascendlab.language.basic.reductions import whole_reduce_max, whole_reduce_sum
 from ascendlab.language.enums import ReduceOrder, RoundMode
 from ascendlab.language.params import BinaryRepeatParams, BrcbRepeatParams
-from ascendlab.language.structs import Tiling
 from ascendlab.language.tensors import LocalTensor
-from ascendlab.machine.core import Core, enter
+from ascendlab.machine.core import enter
 from ascendlab.machine.dtypes import float32
-from ascendlab.machine.hardware import BLOCK
 
 LANES, PER_BLOCK, MOST_REPEATS = 64, 8, 255
 Operation = Callable[..., None]
-Sized = Sequence[tuple[LocalTensor, int]]
-"""Operands, each with the number of its elements that a call touches."""
 
 
 class Rows(NamedTuple):
@@ -41,57 +35,6 @@ class Rows(NamedTuple):
         """The first row of each pass, and its rows."""
         firsts = range(0, self.height, per_pass)
         return [(first, self._replace(height=min(per_pass, self.height - first))) for first in firsts]
-
-
-def read_tiling(core: Core, name: str, tiling: Any, kind: type[Tiling]) -> Any:
-    """The fields by name, from any object that has them."""
-    values = {}
-    for field, dtype, _, _ in kind._members():
-        if not hasattr(tiling, field):
-            hint = f"make a {kind.__name__} on the host with ascendlab.tiling."
-            core.halt("bad-parameter", f"the tiling of {name} has no field {field}", hint)
-        value = getattr(tiling, field)
-        values[field] = value if dtype is float32 else numbers.count_of(core, value, field)
-    return SimpleNamespace(**values)
-
-
-def require(core: Core, holds: Any, message: str, hint: str, code: str = "bad-parameter") -> bool:
-    if not holds:
-        core.report(code, message, hint)
-    return bool(holds)
-
-
-def whole_blocks(core: Core, name: str, x: LocalTensor, pitch: int) -> bool:
-    nbytes = pitch * x.dtype.size
-    if nbytes % BLOCK:
-        message = f"{name} needs rows of whole 32-byte blocks, and a row of {x.dtype.amount(pitch)} is {nbytes:,} bytes"
-        core.report("misaligned", message, "pad each row with zeros, and give the true length as the original one.")
-    return not nbytes % BLOCK
-
-
-def check_operands(
-    core: Core, name: str, outputs: Sized, inputs: Sized, scratch: Scratch, floats: int,
-    in_place: Sequence[tuple[Any, Any]] = (),
-) -> bool:  # fmt: skip
-    """Whether the operands and `floats` of scratch fit. Only the (output, input) pairs `in_place` may coincide."""
-    if scratch.nbytes < 4 * floats:
-        scratch.report_short(core, name, 4 * floats)
-    if scratch.nbytes < 4 * floats or not all(fits(core, name, *each) for each in (*outputs, *inputs)):
-        return False
-    spans = [(tensor, operands.local(core, name, tensor, count)) for tensor, count in (*outputs, *inputs)]
-    work = operands.local(core, name, scratch.tensor, 4 * floats)
-    for place, (tensor, span) in enumerate(spans):
-        overlap.forbid(core, name, work, span, "scratch and the operands")
-        for other, theirs in spans[place + 1 :] if place < len(outputs) else ():
-            if span.start != theirs.start or not any(a is tensor and b is other for a, b in in_place):
-                overlap.forbid(core, name, span, theirs, "outputs and the other operands")
-    return True
-
-
-def give_up(core: Core, *outputs: LocalTensor | None) -> None:
-    """A finding has said why the call cannot run, so what its outputs then hold is not reported again."""
-    for tensor in filter(None, outputs):
-        operands.suppress_undefined(core, tensor)
 
 
 def convert(dst: LocalTensor, src: LocalTensor, count: int) -> None:
@@ -158,3 +101,31 @@ def reduce_rows(operation: Operation, values: LocalTensor, src: LocalTensor, roo
             whole_reduce_sum(*arguments)
         else:
             whole_reduce_max(*arguments, ReduceOrder.ORDER_ONLY_VALUE)
+
+
+def apply_by_columns(
+    operation: Operation, dst: LocalTensor, src: LocalTensor, weights: LocalTensor, rows: Rows
+) -> None:
+    """Each row of dst = operation(that row of src, weights)."""
+    for start in range(0, rows.size, rows.pitch):
+        operation(dst[start], src[start], weights, rows.columns)
+
+
+def sum_rows(sums: LocalTensor, src: LocalTensor, rows: Rows) -> None:
+    """Each row's sum, with no scratch: a row's later pieces of 64 are added onto its first."""
+    stride = rows.pitch // PER_BLOCK
+    step = MOST_REPEATS if stride <= 255 else 1  # a longer row is more than a repeat stride can span
+    strides = BinaryRepeatParams(1, 1, 1, *[stride if step > 1 else 0] * 3)
+    for row, some in rows.passes(step):
+        head = src[row * rows.pitch]
+        for column in range(LANES, rows.columns, LANES):
+            v.add(head, head[column], head, min(LANES, rows.columns - column), some.height, strides)
+    reduce_rows(v.add, sums, src, src, rows._replace(columns=min(rows.columns, LANES)))
+
+
+def reciprocal_root(dst: LocalTensor, variances: LocalTensor, epsilon: float, room: LocalTensor, count: int) -> None:
+    """1 / sqrt(variance + epsilon), by a division, since `rsqrt` is not accurate enough."""
+    v.adds(dst, variances, epsilon, count)
+    v.sqrt(dst, dst, count)
+    duplicate(room, 1.0, count)
+    v.div(dst, room, dst, count)

@@ -56,17 +56,12 @@ class Pass:
 
 
 def softmax(this: Pass, dst: Local, sums: Local | None, maxes: Local | None, src: Local, log: bool = False) -> None:
-    rows, values, x = this.rows, this.values, as_float(src, this.more, this.rows.size)
-    reduce_rows(v.maximum, values, x, this.room, rows)
-    this.store(maxes, values)
-    y = this.exponentials(dst, x)
-    reduce_rows(v.add, values, y, this.room, rows)
-    this.store(sums, values)
-    apply_by_blocks(v.div, y, y, values, this.room, rows)
+    y = dst if dst.dtype is float32 else this.more
+    flash(this, y, sums, maxes, None, None, src, None, None, divide=True)
     if log:
-        v.ln(y, y, rows.size)
-        v.muls(y, y, 0.4342944819, rows.size)
-    convert(dst, y, rows.size)
+        v.ln(y, y, this.rows.size)
+        v.muls(y, y, 0.4342944819, this.rows.size)
+    convert(dst, y, this.rows.size)
 
 
 def simple(this: Pass, dst: Local, src: Local, sums: Local, maxes: Local) -> None:
@@ -77,10 +72,10 @@ def simple(this: Pass, dst: Local, src: Local, sums: Local, maxes: Local) -> Non
 
 
 def flash(
-    this: Pass, dst: Local, sums: Local, maxes: Local, exp_max: Local | None, own_max: Local | None, src: Local,
-    old_sums: Local | None, old_maxes: Local | None,
+    this: Pass, dst: Local, sums: Local | None, maxes: Local | None, exp_max: Local | None, own_max: Local | None,
+    src: Local, old_sums: Local | None, old_maxes: Local | None, divide: bool = False,
 ) -> None:  # fmt: skip
-    """Without old statistics this is the first piece of its rows."""
+    """Without old statistics this is the first piece of its rows. With `divide`, results are shares of the new sum."""
     rows, count, values, (factor, old) = this.rows, this.count, this.values, this.spare
     x = as_float(src, this.more, rows.size)
     reduce_rows(v.maximum, values, x, this.room, rows)
@@ -88,19 +83,26 @@ def flash(
     if old_maxes:
         v.maximum(values, values, this.load(old, old_maxes), count)
     y = this.exponentials(dst, x)
-    convert(dst, y, rows.size)
     if old_maxes and old_sums:
         v.sub(factor, this.load(old, old_maxes), values, count)
         v.exp(factor, factor, count)
-        this.store(exp_max, factor)
+        this.store(None if divide else exp_max, factor)
         this.store(maxes, values)
         v.mul(values, this.load(old, old_sums), factor, count)
         reduce_rows(v.add, this.room, y, this.room, rows)
+        if divide:
+            convert(factor, values, count)
         v.add(values, values, this.room, count)
+        if divide:
+            v.div(factor, factor, values, count)
+            this.store(exp_max, factor)
     else:
         this.store(maxes, values)
         reduce_rows(v.add, values, y, this.room, rows)
     this.store(sums, values)
+    if divide:
+        apply_by_blocks(v.div, y, y, values, this.room, rows)
+    convert(dst, y, rows.size)
 
 
 def shifted_flash(
@@ -110,9 +112,8 @@ def shifted_flash(
     """`flash`, once each eighth of a row has been moved by `gain` times its mean's distance from the row's."""
     (count, k, _), values, (new, old) = this.rows, this.values, this.spare
     x, eighths, lift = as_float(src, this.more, count * k), this.more[count * k], this.more[count * (k + 8)]
-    for row in range(
-        count
-    ):  # Huawei's eight sums: only the first 512 columns are cut into runs, and the rest dealt out
+    # Huawei's eight sums: only the first 512 columns are cut into runs, and the rest are dealt out.
+    for row in range(count):
         partial = this.room[row * LANES]
         block_reduce_sum(partial, x[row * k], 8, LANES, 1, 1, 8)
         if k > 512:

@@ -94,6 +94,21 @@ def softmax_grad(shape: Sequence[int], type_size: int, stack_bytes: int, is_fron
     return _usual_tiling(shape, type_size, stack_bytes, softmax_grad_tmp_size(shape, type_size, is_front).min_value)
 
 
+@_sizes("SoftMaxFlash", "shape, type_size, is_update, reuse_source")
+def softmax_flash_tmp_size(
+    shape: Sequence[int], type_size: int, is_update: bool = False, reuse_source: bool = False
+) -> TmpSize:
+    """To update rows of fewer than 40 elements, the steps here need more than Huawei's."""
+    m, k = _matrix(shape)
+    row = 4 * max(4 * _per_block(type_size) + 2 * k, 72 + k)
+    return TmpSize(row, m * row) if is_update else softmax_tmp_size(shape, type_size)
+
+
+@catalog.host("(shape, type_size, stack_bytes, SoftMaxTiling& tiling, is_update)", cpp="SoftMaxFlashTilingFunc")
+def softmax_flash(shape: Sequence[int], type_size: int, stack_bytes: int, is_update: bool = False) -> Any:
+    return _usual_tiling(shape, type_size, stack_bytes, softmax_flash_tmp_size(shape, type_size, is_update).min_value)
+
+
 def _flash_row(k: int, type_size: int, sum_size: int, basic: bool) -> int:
     """The bytes of scratch for one row."""
     block, copy = _per_block(sum_size), k if is_half(type_size) else 0

@@ -1,14 +1,14 @@
 """The SoftMax family: each call's declaration, and the checks and passes that they share."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from math import prod
 from typing import Any
 
-from ascendlab.language import catalog, numbers, operands
+from ascendlab.language import catalog
 from ascendlab.language.adv import softmax_steps as steps
-from ascendlab.language.adv.library import find_scratch, fits, library_call
-from ascendlab.language.adv.rows import Rows, check_operands, give_up, read_tiling, require, whole_blocks
+from ascendlab.language.adv.checked import Checked, forms
+from ascendlab.language.adv.rows import Rows
 from ascendlab.language.adv.softmax_tiling import in_groups
 from ascendlab.language.adv.tilings import SoftMaxTiling
 from ascendlab.language.basic.rearrange import duplicate
@@ -18,11 +18,9 @@ from ascendlab.language.enums import SoftmaxMode
 from ascendlab.language.events import barrier
 from ascendlab.language.params import Params
 from ascendlab.language.tensors import LocalTensor
-from ascendlab.machine.core import Core, enter
 from ascendlab.machine.dtypes import float16, float32, uint16, uint32
 from ascendlab.machine.errors import NotModelledError
 from ascendlab.machine.hardware import BLOCK, S, V
-from ascendlab.machine.intervals import kind_of
 
 Local = LocalTensor
 SoftmaxTiling = SoftMaxTiling._as_struct(__name__)
@@ -60,122 +58,72 @@ DEFAULT = catalog.constant("SOFTMAX_DEFAULT_CFG", SoftmaxConfig())
 Shape = SoftMaxShapeInfo | None
 _GIVE_SHAPE = "pass asc.SoftMaxShapeInfo(rows, columns, true rows, true columns), or call set_shape_info on the source."
 _OPTIONS = "reuse_source, basic_block, data_format_nz, config"
-_OWN_SHAPE = "{ src.GetShapeInfo().complete(shape_info); }"
+_SHAPE = "SoftMaxShapeInfo shape_info = {}"
 _pass = decoded_once(lambda body, rows, scratch, packed, *rest: body(steps.Pass(rows, scratch, packed), *rest))
 
 
-@dataclass
-class _Call:
-    """One call. Its first output and its first inputs are matrices, and its other operands are statistics or None."""
+class _Call(Checked):
+    """A call of the family. Its operands are matrices of one type, and statistics."""
 
-    name: str
-    outputs: Sequence[Any]
-    inputs: Sequence[Any]
-    tiling: Any
-    temp_buffer: Local | None
-    shape_info: Shape
-    basic_block: bool = False
-    data_format_nz: bool = False
-    config: SoftmaxConfig | None = None
-    in_place: Sequence[tuple[Any, Any]] = ()
-    retiles: bool = True
-    """Whether a tiling for another shape gives way to one that the call works out from its scratch."""
-    packed: bool = False
+    def shape(self, matrices: Sequence[Any], given: Shape, nz: bool, config: SoftmaxConfig = DEFAULT) -> Rows:
+        """The shape that the call is given, or else the one that travels with the source, which is the last matrix."""
+        if nz:
+            raise NotModelledError(f"{self.name} on the NZ format is not modelled: only rows that lie in order are.")
+        self.types(FLOATS, *matrices)
+        src, own = matrices[-1], matrices[-1].get_shape_info()
+        m, k, true_m, true_k = vars(self.read(given or SoftMaxShapeInfo(), SoftMaxShapeInfo)).values()
+        if not (m and k) and own and own._shape:
+            m, k, true_m, true_k = (n for of in (own._shape, own._original_shape) for n in (prod(of[:-1]), of[-1]))
+        elif not (m and k):
+            detail = "The library takes the shape from the call or from the source tensor, and never from the tiling."
+            self.core.halt("bad-parameter", f"{self.name} is not told the shape of its source", _GIVE_SHAPE, detail)
+        self.dtype, self.true_height = src.dtype, min(m, true_m or m)
+        self.stored = self.rows(src, m, k, config.ori_src_k if config.ori_src_m and config.ori_src_k else true_k)
+        return self.stored
+
+    def statistics(self, *tensors: Any) -> None:
+        """Sums and maxima have one type, which is that of the rows, or float."""
+        self.types(dict.fromkeys([self.dtype, float32]), *tensors)
 
     def run(
-        self, body: Callable[..., None], *options: Any, sources: int = 1, front: bool = False, blocks: int = 0
-    ) -> None:
-        """There are `sources` input matrices. With `front` the output is a statistic. `blocks` is more scratch."""
-        core, name, src = enter(), self.name, self.inputs[sources - 1]
-        if self.data_format_nz:
-            raise NotModelledError(f"{name} on the NZ format is not modelled: its rows must lie one after another.")
-        if not operands.check_types(core, name, FLOATS, self.outputs[0], *self.inputs[:sources]):
-            return give_up(core, *self.outputs)
-        scratch = find_scratch(core, name, self.temp_buffer)
-        rows, tiling = self._rows(core, src)
-        arrays = sources - 1 + (src.dtype is float16)
-        row_floats = 72 + 8 * blocks + arrays * rows.pitch
-        unit = BLOCK // src.dtype.size if self.packed else 8
-        per_pass = tiling.split_m if tiling else in_groups(scratch.nbytes // 4 // row_floats, rows.height, unit) or 1
-        per_pass = min(per_pass, rows.height)
-        matrices = [not front, *[False] * (len(self.outputs) - 1), *(at < sources for at in range(len(self.inputs)))]
-        tensors = [*self.outputs, *self.inputs]
-        pitches = [
-            rows.pitch if is_matrix else 1 if self.packed or not each else BLOCK // each.dtype.size
-            for each, is_matrix in zip(tensors, matrices)
-        ]
-        sized = [(each, rows.height * pitch) for each, pitch in zip(tensors, pitches) if each]
-        written = len([each for each in self.outputs if each])
-        if not self._is_sound(core, src, rows, tiling, per_pass) or not check_operands(
-            core, name, sized[:written], sized[written:], scratch, per_pass * row_floats, self.in_place
-        ):
-            return give_up(core, *self.outputs)
-        with library_call(core, name, scratch.nbytes) as call:
-            for first, some in rows.passes(per_pass):
-                call.passes += 1
-                views = (each and each[first * pitch] for each, pitch in zip(tensors, pitches))
-                _pass(body, some, scratch.tensor.reinterpret_cast(float32), self.packed, *views, *options)
+        self, body: Callable[..., None], inputs: Sequence[Any], tiling: Any, *options: Any, basic_block: bool = False,
+        in_place: Sequence[tuple[Any, Any]] = (), sources: int = 1, front: bool = False, more_floats: int = 0,
+        retiles: bool = True, packed: bool = False,
+    ) -> None:  # fmt: skip
+        """The first output is a matrix, unless `front`, and so are the first `sources` inputs.
 
-    def _rows(self, core: Core, src: Local) -> tuple[Rows, Any]:
-        """The rows to work on, and the tiling if it is to be followed."""
-        t, given, own = read_tiling(core, self.name, self.tiling, SoftMaxTiling), self.shape_info, src.get_shape_info()
-        if given is not None and not isinstance(given, SoftMaxShapeInfo):
-            core.halt("bad-parameter", f"the shape given to {self.name} is {kind_of(given)}", _GIVE_SHAPE)
-        if given and given.src_m and given.src_k:
-            m, k, true_m, true_k = (numbers.count_of(core, each, self.name) for each in astuple(given)[:4])
-        elif own and own._shape:
-            m, k, true_m, true_k = (
-                n for axes in (own._shape, own._original_shape) for n in (prod(axes[:-1]), axes[-1])
-            )
-        else:
-            detail = "The library takes the shape from the call or from the source tensor, and never from the tiling."
-            core.halt("bad-parameter", f"{self.name} is not told the shape of its source", _GIVE_SHAPE, detail)
-        if self.config and self.config.ori_src_m and self.config.ori_src_k:
-            true_k = self.config.ori_src_k
-        if self.retiles and (m, k) != (t.src_m, t.src_k):
-            return Rows(min(m, true_m or m), k, true_k), None
-        return Rows(t.range_m * t.split_m + t.tail_m, k, true_k), t
-
-    def _is_sound(self, core: Core, src: Local, rows: Rows, tiling: Any, per_pass: int) -> bool:
-        name, (m, k, true_k), per_block = self.name, rows, BLOCK // src.dtype.size
+        With `retiles`, a tiling for another shape gives way to passes that suit the scratch.
+        """
+        t, (m, k, _), per_block = self.read(tiling, SoftMaxTiling), self.stored, BLOCK // self.dtype.size
+        row_floats = 72 + more_floats + k * (sources - 1 + (self.dtype is float16))
         hint = "make the tiling for this shape and scratch with the host's tiling function."
-        is_basic = not k % 64 and 8 * per_block <= k < 2048 and not (m % 8 and m % max(per_pass, 1))
-        return (
-            whole_blocks(core, name, src, k)
-            and require(core, 0 < true_k <= k, f"{name} is told that {true_k:,} of {k:,} columns are real", _GIVE_SHAPE)
-            and require(
-                core, per_pass and (not tiling or tiling.src_k == k),
-                f"the tiling of {name} is empty, or is not for rows of {k:,}", hint, "bad-tiling",
-            )
-            and require(
-                core, not self.packed or per_pass == m or not per_pass % per_block,
-                f"with packed statistics a pass of {name} needs a multiple of {per_block} rows, and has {per_pass:,}",
-                hint, "bad-tiling",
-            )
-            and require(
-                core, is_basic or not self.basic_block, f"the shape given to {name} is not a basic block",
-                f"it needs a multiple of 8 rows, whose length is a multiple of 64 from {8 * per_block} to 1,984.",
-            )
-        )  # fmt: skip
+        if retiles and (m, k) != (t.src_m, t.src_k):
+            m = self.true_height
+            per_pass = min(in_groups(self.scratch.nbytes // 4 // row_floats, m, per_block if packed else 8) or 1, m)
+        else:
+            m = t.range_m * t.split_m + t.tail_m
+            per_pass, message = min(t.split_m, m), f"the tiling of {{}} is empty, or is not for rows of {k:,}"
+            self.require(per_pass and t.src_k == k, message, hint, "bad-tiling")
+        if packed and per_pass < m:
+            message = f"with packed statistics a pass of {{}} needs a multiple of {per_block} rows, and has {per_pass}"
+            self.require(not per_pass % per_block, message, hint, "bad-tiling")
+        if basic_block:
+            hint = f"it needs a multiple of 8 rows, whose length is a multiple of 64 from {8 * per_block} to 1,984."
+            is_basic = not k % 64 and 8 * per_block <= k < 2048 and not (m % 8 and m % per_pass)
+            self.require(is_basic, "the shape given to {} is not a basic block", hint)
+        tensors, written = [*self.outputs, *inputs], len(self.outputs)
+        pitches = [1 if packed or not each else BLOCK // each.dtype.size for each in tensors]
+        pitches[0], pitches[written : written + sources] = pitches[0] if front else k, [k] * sources
+        sized = [(each, m * pitch) for each, pitch in zip(tensors, pitches)]
+        work = self.begin(sized[:written], sized[written:], per_pass * row_floats, *in_place)
+        for first, some in self.passes(self.stored._replace(height=m), per_pass):
+            views = (each and each[first * pitch] for each, pitch in zip(tensors, pitches))
+            _pass(body, some, work, packed, *views, *options)
 
 
-def _statistics_agree(name: str, dst: Local, *statistics: Local | None) -> bool:
-    """Sums and maxima have one type, which is that of the rows, or float."""
-    core, given = enter(), [each for each in statistics if each is not None]
-    operands.check_locals(core, name, dst, *given)
-    agree = not given or operands.check_types(core, name, FLOATS, *given, *[dst] * (given[0].dtype is not float32))
-    if not agree:
-        give_up(core, dst, *given)
-    return agree
-
-
-def _forms(template: str, *tensors: str, end: str = "SoftMaxShapeInfo shape_info = {}") -> list[str]:
-    """With and without scratch. A name that starts with * has the type of the statistics."""
-    choices = (f"{each}{scratch}" for each in tensors for scratch in ("", ", Local_<uint8_t> temp_buffer"))
-    return [
-        f"<{template}>({each.replace('*', 'Local_<U> ')}, const SoftMaxTiling& tiling, {end}) {_OWN_SHAPE}"
-        for each in choices
-    ]
+def _forms(template: str, *tensors: str, end: str = _SHAPE, kind: str = "") -> list[str]:
+    lists = (f"{each}, TMP, const {kind}SoftMaxTiling& tiling, {end}" for each in tensors)
+    return forms(template, *lists, first="src.GetShapeInfo().complete(shape_info);")
 
 
 @catalog.library(
@@ -188,9 +136,10 @@ def softmax(
     data_format_nz: bool = False, shape_info: Shape = None, config: SoftmaxConfig = DEFAULT,
 ) -> None:  # fmt: skip
     """dst = exp(src - max) / sum for each row. `sum` and `max` receive a block for each row, and may be None."""
-    if _statistics_agree("adv.softmax", dst, sum, max):
-        settings = tiling, temp_buffer, shape_info, basic_block, data_format_nz, config
-        _Call("adv.softmax", (dst, sum, max), (src,), *settings, [(dst, src)]).run(steps.softmax)
+    with _Call("adv.softmax", temp_buffer, dst, sum, max) as call:
+        call.shape((dst, src), shape_info, data_format_nz, config)
+        call.statistics(*(each for each in (sum, max) if each is not None))
+        call.run(steps.softmax, [src], tiling, basic_block=basic_block, in_place=[(dst, src)])
 
 
 @catalog.library(*_forms(f"T, {_OPTIONS}, U", "dst, *sum, *max, src"), cpp="SimpleSoftMax")
@@ -200,26 +149,40 @@ def simple_softmax(
     config: SoftmaxConfig = DEFAULT,
 ) -> None:  # fmt: skip
     """dst = exp(src - max) / sum, with each row's sum and maximum given."""
-    if _statistics_agree("adv.simple_softmax", dst, sum, max):
-        settings = tiling, temp_buffer, shape_info, basic_block, data_format_nz, config
-        _Call("adv.simple_softmax", (dst,), (src, sum, max), *settings, [(dst, src)]).run(steps.simple)
+    with _Call("adv.simple_softmax", temp_buffer, dst) as call:
+        call.shape((dst, src), shape_info, data_format_nz, config)
+        call.statistics(sum, max)
+        call.run(steps.simple, [src, sum, max], tiling, basic_block=basic_block, in_place=[(dst, src)])
 
 
-@catalog.library(
-    _forms("T, reuse_source, data_format_nz", "dst, sum, max, src")[1].replace("const Soft", "const LogSoft"),
-    cpp="LogSoftMax",
-)
+@catalog.library(_forms("T, reuse_source, data_format_nz", "dst, sum, max, src", kind="Log")[1], cpp="LogSoftMax")
 def log_softmax(
     dst: Local, sum: Local, max: Local, src: Local, tiling: Any, temp_buffer: Local | None = None,
     reuse_source: bool = False, data_format_nz: bool = False, shape_info: Shape = None,
 ) -> None:  # fmt: skip
     """The logarithm of `softmax`, to base 10 as Huawei defines it. It always makes a tiling of its own."""
-    if _statistics_agree("adv.log_softmax", dst, sum, max):
-        settings = SoftMaxTiling(), temp_buffer, shape_info, False, data_format_nz
-        _Call("adv.log_softmax", (dst, sum, max), (src,), *settings).run(steps.softmax, True)
+    with _Call("adv.log_softmax", temp_buffer, dst, sum, max) as call:
+        call.shape((dst, src), shape_info, data_format_nz)
+        call.statistics(sum, max)
+        call.run(steps.softmax, [src], SoftMaxTiling(), True)
 
 
 _FLASH = "*sum, *max, src, exp_max, *in_sum, *in_max"
+
+
+@catalog.library(*_forms("T, reuse_source, basic_block, U", f"dst, {_FLASH}", end=f"is_update, {_SHAPE}"))
+def softmax_flash(
+    dst: Local, sum: Local, max: Local, src: Local, exp_max: Local, in_sum: Local, in_max: Local, tiling: Any,
+    temp_buffer: Local | None = None, is_update: bool = False, reuse_source: bool = False, basic_block: bool = False,
+    shape_info: Shape = None,
+) -> None:  # fmt: skip
+    """The form that `softmax_flash_v2` replaces. It divides each piece by the sum so far."""
+    factor, *old = (exp_max, in_sum, in_max) if is_update else [None] * 3
+    with _Call("adv.softmax_flash", temp_buffer, dst, sum, max, factor, None) as call:
+        call.shape((dst, *[exp_max] * is_update, src), shape_info, False)
+        call.statistics(sum, max, *old * is_update)
+        in_place = [(dst, src), (sum, in_sum), (max, in_max)]
+        call.run(steps.flash, [src, *old], tiling, True, basic_block=basic_block, in_place=in_place)
 
 
 @catalog.library(
@@ -235,20 +198,16 @@ def softmax_flash_v2(
 
     `exp_max` then receives the factor that corrects earlier pieces, and `reduce_max` the piece's own maximum.
     """
-    core, name = enter(), "adv.softmax_flash_v2"
-    packed = config.mode == SoftmaxMode.SOFTMAX_OUTPUT_WITHOUT_BRC
     factor, own, *old = (exp_max, reduce_max, in_sum, in_max) if is_update else [None] * 4
-    hint = "set the config's mode to SOFTMAX_OUTPUT_WITHOUT_BRC."
-    if not require(core, packed or not reduce_max, f"{name} with `reduce_max` does nothing in this mode", hint):
-        return give_up(core, dst, sum, max, exp_max, reduce_max)
-    if _statistics_agree(name, dst, sum, max, own, *old) and operands.check_types(
-        core, name, FLOATS, factor or dst, dst
-    ):
-        _Call(
-            name, (dst, sum, max, factor, own), (src, *old), tiling, temp_buffer, shape_info, basic_block,
-            data_format_nz, config, [(dst, src), (sum, in_sum), (max, in_max)],
-            retiles=config.is_check_tiling and not reduce_max, packed=packed,
-        ).run(steps.flash)  # fmt: skip
+    with _Call("adv.softmax_flash_v2", temp_buffer, dst, sum, max, factor, own) as call:
+        packed, hint = config.mode == SoftmaxMode.SOFTMAX_OUTPUT_WITHOUT_BRC, "use SOFTMAX_OUTPUT_WITHOUT_BRC."
+        call.require(packed or not reduce_max, "{} with `reduce_max` does nothing in this mode", hint)
+        call.shape((dst, *[exp_max] * is_update, src), shape_info, data_format_nz, config)
+        call.statistics(sum, max, *old * is_update, *filter(None, [own]))
+        call.run(
+            steps.flash, [src, *old], tiling, basic_block=basic_block, packed=packed,
+            in_place=[(dst, src), (sum, in_sum), (max, in_max)], retiles=config.is_check_tiling and not reduce_max,
+        )  # fmt: skip
 
 
 @catalog.library(
@@ -265,40 +224,33 @@ def softmax_flash_v3(
     config: SoftmaxConfig = DEFAULT,
 ) -> None:  # fmt: skip
     """The flash form for half rows that were shifted by `alpha` times their means. It needs a host's tiling."""
-    core, name, p = enter(), "adv.softmax_flash_v3", shape_info
     factor, *old = (exp_max, in_sum, in_max, in_mean) if is_update else [None] * 4
-    call = _Call(
-        name, (dst, sum, max, factor, mean), (src, *old), tiling, temp_buffer, p, retiles=False,
-        in_place=[(dst, src), (sum, in_sum), (max, in_max), (mean, in_mean)],
-    )  # fmt: skip
-    if not isinstance(p, SoftMaxParams):
-        core.halt("bad-parameter", f"{name} takes SoftMaxParams, not {kind_of(p)}", "pass it after the tiling.")
-    m, k, true_k = (
-        call._rows(core, src)[0] if operands.check_types(core, name, (float16,), factor or dst, src) else (0,) * 3
-    )
-    sound = (
-        not m % 8 and not k % 64 and true_k == k >= 512 and p.split_mean_cnt == 8 and p.loop_cnt > 0 and p.alpha != 1
-    )
-    hint = "it needs groups of 8 unpadded rows of 512, 576 and so on, split_mean_cnt 8, loop_cnt from 1, alpha below 1."
-    if (
-        k
-        and operands.check_types(core, name, (float32,), sum, max, mean, *filter(None, old))
-        and require(core, sound, f"{name} cannot work with {p}", hint)
-    ):
-        return call.run(steps.shifted_flash, p.alpha / (1 - p.alpha), p.loop_cnt, blocks=2)
-    give_up(core, *call.outputs)
+    with _Call("adv.softmax_flash_v3", temp_buffer, dst, sum, max, factor, mean) as call:
+        call.types([float16], dst, src)
+        call.types([float32], sum, max, mean, *old * is_update)
+        p = call.read(shape_info, SoftMaxParams)
+        m, k, true_k = call.shape((*[exp_max] * is_update, src), p, data_format_nz)
+        call.require(
+            not m % 8 and not k % 64 and true_k == k >= 512 and p.split_mean_cnt == 8 and p.loop_cnt and p.alpha != 1,
+            f"{{}} cannot work with {shape_info}",
+            "it needs groups of 8 unpadded rows of 512, 576 and so on, split_mean_cnt 8, loop_cnt from 1, alpha not 1.",
+        )
+        call.run(
+            steps.shifted_flash, [src, *old], tiling, p.alpha / (1 - p.alpha), p.loop_cnt, more_floats=16,
+            in_place=[(dst, src), (sum, in_sum), (max, in_max), (mean, in_mean)], retiles=False,
+        )  # fmt: skip
 
 
-@catalog.library(
-    *_forms("T, reuse_source, data_format_nz", "dst, grad, src", end="is_front, SoftMaxShapeInfo shape_info = {}")
-)
+@catalog.library(*_forms("T, reuse_source, data_format_nz", "dst, grad, src", end=f"is_front, {_SHAPE}"))
 def softmax_grad(
     dst: Local, grad: Local, src: Local, tiling: Any, temp_buffer: Local | None = None, is_front: bool = False,
     reuse_source: bool = False, data_format_nz: bool = False, shape_info: Shape = None,
 ) -> None:  # fmt: skip
     """dst = (grad - sum(grad * src)) * src for each row, where src is a softmax. `is_front` stops at the sum."""
-    settings = tiling, temp_buffer, shape_info, False, data_format_nz, None, [(dst, src), (dst, grad)]
-    _Call("adv.softmax_grad", (dst,), (grad, src), *settings).run(steps.gradient, is_front, sources=2, front=is_front)
+    with _Call("adv.softmax_grad", temp_buffer, dst) as call:
+        call.shape((dst, grad, src), shape_info, data_format_nz)
+        in_place = [(dst, src), (dst, grad)]
+        call.run(steps.gradient, [grad, src], tiling, is_front, in_place=in_place, sources=2, front=is_front)
 
 
 @catalog.library(*_forms("T, basic_block, data_format_nz", "dst, grad, src"))
@@ -307,8 +259,12 @@ def softmax_grad_front(
     data_format_nz: bool = False, shape_info: Shape = None,
 ) -> None:  # fmt: skip
     """A block of sum(grad * src) for each row."""
-    settings = tiling, temp_buffer, shape_info, basic_block, data_format_nz, None, [(dst, src), (dst, grad)]
-    _Call("adv.softmax_grad_front", (dst,), (grad, src), *settings).run(steps.gradient, True, sources=2, front=True)
+    with _Call("adv.softmax_grad_front", temp_buffer, dst) as call:
+        call.shape((dst, grad, src), shape_info, data_format_nz)
+        call.run(
+            steps.gradient, [grad, src], tiling, True, basic_block=basic_block, in_place=[(dst, src), (dst, grad)],
+            sources=2, front=True,
+        )  # fmt: skip
 
 
 @catalog.library(
@@ -320,19 +276,15 @@ def adjust_softmax_res(
     packed: bool = False,
 ) -> bool:  # fmt: skip
     """Fill with `value` each row whose maximum has these `bits`, and say whether there was one."""
-    core, name, m, k = enter(), "adv.adjust_softmax_res", shape_info.src_m, shape_info.src_k
-    if data_format_nz:
-        raise NotModelledError(f"{name} on the NZ format is not modelled: its rows must lie one after another.")
-    if not all(operands.check_types(core, name, FLOATS, each) for each in (dst, max)):
-        return False
-    step, words = (
-        1 if packed else BLOCK // max.dtype.size,
-        max.reinterpret_cast(uint16 if max.dtype is float16 else uint32),
-    )
-    if not (whole_blocks(core, name, dst, k) and fits(core, name, dst, m * k) and fits(core, name, max, m * step)):
-        return False
-    with library_call(core, name, 0):
-        barrier(core, S, after=V)
+    found = []
+    with _Call("adv.adjust_softmax_res", None, dst) as call:
+        given = call.read(shape_info, SoftMaxShapeInfo)
+        m, k, _ = call.shape([dst], SoftMaxShapeInfo(*[given.src_m, given.src_k] * 2), data_format_nz)
+        call.types(FLOATS, max)
+        step = 1 if packed else BLOCK // max.dtype.size
+        call.begin([(dst, m * k)], [(max, m * step)], 0)
+        barrier(call.core, S, after=V)
+        words = max.reinterpret_cast(uint16 if max.dtype is float16 else uint32)
         found = [row for row in range(m) if words.get_value(row * step) == bits % 2**max.dtype.bitwidth]
         for row in found:
             duplicate(dst[row * k], value, k)

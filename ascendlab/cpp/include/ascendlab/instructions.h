@@ -66,6 +66,11 @@ void SyncAll(Global_<int32_t> gm, Local_<int32_t> ub, int32_t cores = 0, ASCENDL
 inline float ToFloat(bfloat16_t value) { return value; }
 inline bfloat16_t ToBfloat16(float value) { return value; }
 
+struct AscendCUtils {
+    // 1 lets a result overflow to infinity, and anything else makes it saturate.
+    static void SetOverflow(uint64_t mode, ASCENDLAB_HERE) { call(here, "set_saturation_flag", 0, mode != 1); }
+};
+
 // CANN 9.1 gives each family of reductions one name.
 
 enum class ReduceType { SUM, MAX, MIN };

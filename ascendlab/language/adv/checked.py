@@ -1,0 +1,119 @@
+"""The checks that a library call over rows makes on its operands, its tiling and its scratch."""
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import fields
+from functools import cached_property
+from types import SimpleNamespace
+from typing import Any
+
+from ascendlab.language import numbers, operands, overlap
+from ascendlab.language.adv.library import Scratch, find_scratch, fits, library_call
+from ascendlab.language.adv.rows import Rows
+from ascendlab.language.params import Params
+from ascendlab.language.structs import Tiling
+from ascendlab.language.tensors import LocalTensor
+from ascendlab.machine.core import enter
+from ascendlab.machine.dtypes import DataType, float32
+from ascendlab.machine.hardware import BLOCK
+from ascendlab.machine.intervals import kind_of
+
+Sized = Sequence[tuple[LocalTensor | None, int]]
+"""Operands, each with the number of its elements that a call touches. One that the call does not use is None."""
+
+
+class _FailedCheckError(Exception):
+    pass
+
+
+class Checked(ExitStack):
+    """A call, as a `with` block. A check that fails makes a finding and ends the block.
+
+    What the outputs then hold is not reported again, so that one cause gives one finding.
+    """
+
+    def __init__(self, name: str, temp_buffer: LocalTensor | None, *outputs: Any) -> None:
+        super().__init__()
+        self.core, self.name, self.temp_buffer, self.outputs = enter(), name, temp_buffer, outputs
+
+    def __exit__(self, kind: Any, *details: Any) -> bool:
+        super().__exit__(kind, *details)
+        for tensor in self.outputs if kind is _FailedCheckError else ():
+            if isinstance(tensor, LocalTensor):
+                operands.suppress_undefined(self.core, tensor)
+        return kind is _FailedCheckError
+
+    @cached_property
+    def scratch(self) -> Scratch:
+        return find_scratch(self.core, self.name, self.temp_buffer)
+
+    def require(self, holds: Any, message: str, hint: str, code: str = "bad-parameter") -> None:
+        """The call's name takes the place of {} in the message."""
+        if not holds:
+            self.core.report(code, message.replace("{}", self.name), hint)
+            raise _FailedCheckError
+
+    def types(self, allowed: Collection[DataType], *tensors: Any) -> None:
+        if tensors and not operands.check_types(self.core, self.name, allowed, *tensors):
+            raise _FailedCheckError
+
+    def read(self, given: Any, kind: type[Tiling | Params]) -> Any:
+        """The fields of a tiling or of a struct of parameters, by name, from any object that has them."""
+        values = {}
+        for declared in fields(kind):  # type: ignore[arg-type]
+            if not hasattr(given, field := declared.name):
+                maker = "make one with ascendlab.tiling" if issubclass(kind, Tiling) else f"pass an asc.{kind.__name__}"
+                message = f"{self.name} needs a {kind.__name__}, and {kind_of(given)} has no field {field}"
+                self.core.halt("bad-parameter", message, f"{maker}.")
+            value = getattr(given, field)
+            values[field] = numbers.count_of(self.core, value, field) if declared.type is int else value
+        return SimpleNamespace(**values)
+
+    def filled(self, *lengths: int) -> None:
+        self.require(all(lengths), "the tiling of {} is empty", "fill it with the host's tiling function.")
+
+    def rows(self, x: LocalTensor, height: int, pitch: int, columns: int) -> Rows:
+        nbytes, hint = pitch * x.dtype.size, "pad each row with zeros, and give the true length as the original one."
+        message = f"{{}} needs rows of whole 32-byte blocks, and a row of {x.dtype.amount(pitch)} is {nbytes:,} bytes"
+        self.require(not nbytes % BLOCK, message, hint, "misaligned")
+        self.require(
+            0 < columns <= pitch, f"{{}} is told that {columns:,} of a row's {pitch:,} elements are real", hint
+        )
+        return Rows(height, pitch, columns)
+
+    def begin(self, outputs: Sized, inputs: Sized, floats: int, *in_place: tuple[Any, Any]) -> Any:
+        """Check that the operands and `floats` of scratch fit, open the call in the trace, and return the scratch.
+
+        An output may coincide with an input only if the pair is among `in_place`.
+        """
+        core, name = self.core, self.name
+        if floats and self.scratch.nbytes < 4 * floats:
+            self.scratch.report_short(core, name, 4 * floats)
+            raise _FailedCheckError
+        used = [(tensor, count, at < len(outputs)) for at, (tensor, count) in enumerate((*outputs, *inputs)) if tensor]
+        if not all(fits(core, name, tensor, count) for tensor, count, _ in used):
+            raise _FailedCheckError
+        spans = [(tensor, operands.local(core, name, tensor, count), written) for tensor, count, written in used]
+        work = self.scratch.tensor.reinterpret_cast(float32) if floats else None
+        for place, (tensor, span, written) in enumerate(spans):
+            if work:
+                overlap.forbid(core, name, operands.local(core, name, work, floats), span, "scratch and the operands")
+            for other, theirs, _ in spans[place + 1 :] if written else ():
+                if span.start != theirs.start or not any(a is tensor and b is other for a, b in in_place):
+                    overlap.forbid(core, name, span, theirs, "outputs and the other operands")
+        self.record = self.enter_context(library_call(core, name, self.scratch.nbytes if floats else 0))
+        return work
+
+    def passes(self, rows: Rows, per_pass: int) -> Iterator[tuple[int, Rows]]:
+        for each in rows.passes(per_pass):
+            self.record.passes += 1
+            yield each
+
+
+def forms(template: str, *lists: str, first: str = "") -> list[str]:
+    """Each list of C++ parameters, with and without the scratch that TMP stands for.
+
+    U is the element type of a tensor whose name starts with *. `first` is C++ to run before the call.
+    """
+    choices = (each.replace(", TMP", scratch) for each in lists for scratch in ("", ", Local_<uint8_t> temp_buffer"))
+    return [f"<{template}>({each.replace('*', 'Local_<U> ')}) {{ {first} }}" for each in choices]

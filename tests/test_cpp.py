@@ -31,7 +31,7 @@ extern "C" __global__ __aicore__ void scale(GM_ADDR x, GM_ADDR y, float factor, 
     inbox.EnQue(tile);
     tile = inbox.DeQue<DTYPE_X>();
     auto result = outbox.AllocTensor<DTYPE_Y>();
-    Muls(result, tile, factor, n);
+    Muls(result, tile, DTYPE_X(factor), n);
     outbox.EnQue(result);
     inbox.FreeTensor(tile);
     DataCopy(out, outbox.DeQue<DTYPE_Y>(), n);
@@ -112,13 +112,13 @@ def test_every_elementwise_instruction_is_declared_in_both_forms():
     for row in TABLE.values():
         types = [
             {"float16": "half", "float32": "float"}.get(each.name, f"{each.name}_t")
-            for each in row.mixed or row.types[:1] * 2
+            for each in (row.mixed[0] if row.mixed else row.types[:1] * 2)
         ]
         dst, src = (
             f"AscendC::LocalTensor<{name}>(AscendC::TPosition::VECCALC, {at}, 128)"
             for name, at in zip(types, (0, 1024))
         )
-        operands = ", ".join([dst, src, *{"unary": [], "binary": [src], "scalar": ["1"]}[row.shape]])
+        operands = ", ".join([dst, src, *{"unary": [], "binary": [src], "scalar": [f"{types[1]}(1)"]}[row.shape]])
         call = f"AscendC::{cpp_name(row.op.name)}({operands}, 8"
         lines.append(f"{call}); {call}, 1, {{}});")
     run = kernel_of("AscendC::SetDeqScale(1);" + "\n".join(lines), "")[1]()
@@ -237,7 +237,7 @@ SOURCES = {
     "the C library's names": 'extern "C" __global__ __aicore__ void erf(GM_ADDR x) {}\nKERNEL { *y = 7; }',
     "the original type": "KERNEL {\n#if ORIG_DTYPE_Y == DT_FLOAT16\n*y = 1;\n#else\n*y = 7;\n#endif\n}",
     "namespaced tiling": "namespace host { struct MyTilingData { int n; }; }\nclass TilingUser {};\nKERNEL { READ }",
-    "tiling read by a helper": "struct Plan { int n; };\nvoid f(float* y, GM_ADDR tiling) { READ }\n"
+    "tiling read by a helper": "struct Plan { int n; };\n__aicore__ void f(float* y, GM_ADDR tiling) { READ }\n"
     "KERNEL { REGISTER_TILING_DEFAULT(Plan); f(y, tiling); }",
     "its own tiling macro": "#ifndef GET_TILING_DATA\n#define GET_TILING_DATA(t, p) struct { int n = 7; } t\n#endif\n"
     "KERNEL { READ }",

@@ -43,7 +43,9 @@ def test_the_commands_shown_are_ones_that_the_command_line_takes():
     commands = re.findall(r"^(?:\S+[/\\])?ascendlab ((?:init|lab|run|grade)[^#\n]*)", "".join(PAGES.values()), re.M)
     assert len(commands) >= 4
     for command in commands:
-        assert cli.parser().parse_args(command.split()).command == command.split()[0]
+        options, others = cli.parser().parse_known_args(command.split())
+        assert options.command == command.split()[0]
+        assert all(options.command == "run" and each.endswith((".asc", ".cpp")) for each in others)
 
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)

@@ -12,6 +12,7 @@ from ascendlab.cpp.left_out import why_no_program
 from ascendlab.cpp.module import Module
 from ascendlab.cpp.project import Operator
 from ascendlab.cpp.source import Source
+from ascendlab.cpp.tiling_check import FromProgram
 from ascendlab.cpp.toolchain import compiler, why_unavailable
 from ascendlab.launch import Device
 
@@ -75,7 +76,7 @@ def run_program(
         raise CompileError(f"{path} has no main function. {why_no_program(source)}")
     library = build(source, source.unit(source.tiling_prelude() or "", {}, {}, main=True))
     parameters = {name: kernel.parameters for name, kernel in source.kernels.items()}
-    request = str(library), [str(path), *args], Device.current().but(), source.texts, parameters
+    request = str(library), [str(path), *args], Device.current().but(), source.texts, parameters, FromProgram(source)
     child = worker.Worker()
     try:
         return child.ask("main", *request, on_run=Device.announce, patience=timeout)

@@ -8,13 +8,23 @@ from typing import Any
 
 import numpy as np
 
-from ascendlab.cpp import spelling
+from ascendlab.cpp import spelling, wraps
 from ascendlab.cpp.values import Kind, Model, Pointer, Value
 from ascendlab.language import api
 from ascendlab.machine.core import Core, current
 from ascendlab.machine.dtypes import DataType
 from ascendlab.machine.errors import NotModelledError
 from ascendlab.machine.sites import label_of
+
+
+def _note_callers(core: Core, calling: Any) -> None:
+    sites, noted = [], core.trace.callers
+    while calling:
+        call = calling[0]
+        sites.append(core.sites.at(os.fsdecode(call.file), call.line))
+        calling = call.outer
+    if tuple(sites) != (noted[-1][1] if noted else ()):
+        noted.append((len(core.rows), tuple(sites)))
 
 
 class Bridge:
@@ -27,6 +37,8 @@ class Bridge:
         self.file, self.line = b"", 0
         self.handovers = ctypes.c_int64()
         """How often control has passed between the model and C++. It is odd while C++ has it."""
+        self.wrapped: dict[int, dict[int, wraps.Wrap]] = {}
+        """By core and line, the last number that lost bits there."""
         self._failure: BaseException | None = None
         self._callback = Model(self._receive)
 
@@ -52,7 +64,7 @@ class Bridge:
             raise failure
         return status
 
-    def _receive(self, name: bytes, file: bytes, line: int, count: int, values: Any, result: Any) -> int:
+    def _receive(self, name: bytes, file: bytes, line: int, count: int, values: Any, result: Any, calling: Any) -> int:
         if self._failure:
             return 1
         self.handovers.value += 1
@@ -63,6 +75,9 @@ class Bridge:
                 self._on_call(core, file, line)
                 if core:
                     core.site = core.sites.at(os.fsdecode(file), line)
+                    _note_callers(core, calling)
+            if self.wrapped and core and core.index in self.wrapped:
+                wraps.check_use(core, self.wrapped[core.index], name, values[:count], self.host.offset_of)
             stream, args = iter(values[:count]), []
             for value in stream:
                 args.append(self._decode(value, stream))

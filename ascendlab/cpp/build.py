@@ -7,7 +7,8 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
-from ascendlab.cpp import declarations, diagnostics, toolchain
+from ascendlab.cpp import declarations, diagnostics, marks, toolchain
+from ascendlab.cpp.errors import CompileError
 from ascendlab.cpp.source import Source
 from ascendlab.cpp.toolchain import INCLUDE
 
@@ -48,7 +49,16 @@ def build(source: Source, unit: str) -> Path:
     if library.exists():
         return library
     with tempfile.TemporaryDirectory(dir=library.parent) as folder:
-        _compile(source, folder, generated | files)
+        try:
+            _compile(source, folder, generated | files)
+        except CompileError as error:
+            plain = {name: marks.removed(text) for name, text in files.items()}
+            if plain == files or error.in_launcher:
+                raise
+            try:
+                _compile(source, folder, generated | plain)
+            except CompileError as own:
+                raise own from None
         os.replace(Path(folder, "unit.so"), library)
     return library
 

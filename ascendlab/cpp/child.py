@@ -6,13 +6,14 @@ import os
 import pickle
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, BinaryIO
 
 import numpy as np
 
 from ascendlab.cpp import scan, source
 from ascendlab.cpp.host import Block, Host
+from ascendlab.cpp.outline import Remark
 from ascendlab.cpp.values import Kind, Value
 from ascendlab.cpp.worker import PROGRESS
 from ascendlab.launch import Device, Run
@@ -66,13 +67,14 @@ class Child:
 
     def launch(
         self, library: str, entry: str, name: str, cores: int, device: Device, texts: dict[str, str],
-        arrays: list[tuple[ArrayInfo, bytes, bool]], arguments: list[tuple[int, Any]],
+        arrays: list[tuple[ArrayInfo, bytes, bool]], arguments: list[tuple[int, Any]], remarks: Sequence[Remark] = (),
     ) -> tuple[Run, dict[int, bytes]]:  # fmt: skip
         """Returns the run, and the arrays that it changed."""
         source.register(texts)
         host, allocations, blocks = self._host, Allocations(), []
         file, line = scan.head_of(name, texts)
         host.device, host.bridge.file, host.bridge.line = device, os.fsencode(file), line
+        host.texts = texts
         for info, data, writable in arrays:
             blocks.append(block := Block(len(data)))
             block.bytes[:] = np.frombuffer(data, np.uint8)
@@ -90,16 +92,24 @@ class Child:
             else:
                 value.first = blocks[content].address if kind == Kind.POINTER else content
         PROGRESS.pack_into(self._progress, 0, 0, 0, 0, b"")
-        run = host.run(name, cores, allocations, blocks, getattr(host.bridge.open(library), entry), values, False)
+        run = host.run(
+            name, cores, allocations, blocks, remarks, getattr(host.bridge.open(library), entry), values, False
+        )
         after = [block.bytes.tobytes() for block in blocks]
         return run, {index: data for index, data in enumerate(after) if data != arrays[index][1]}
 
     def main(
-        self, library: str, words: list[str], device: Device, texts: dict[str, str], parameters: dict[str, list[str]]
+        self,
+        library: str,
+        words: list[str],
+        device: Device,
+        texts: dict[str, str],
+        parameters: dict[str, list[str]],
+        check_tiling: Callable[..., list[Remark]],
     ) -> int:
         source.register(texts)
         host = self._host
-        host.device, host.parameters = device, parameters
+        host.device, host.texts, host.parameters, host.check_tiling = device, texts, parameters, check_tiling
         argv = (ctypes.c_char_p * (len(words) + 1))(*map(os.fsencode, words), None)
         return host.bridge.run(host.bridge.open(library).ascendlab_main, len(words), argv)
 

@@ -4,16 +4,17 @@ import ctypes
 import mmap
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from ascendlab import tiling
-from ascendlab.cpp import spelling
+from ascendlab.cpp import callers, portability, spelling, wraps
 from ascendlab.cpp.bridge import Bridge
 from ascendlab.cpp.errors import HostError
+from ascendlab.cpp.outline import Remark
 from ascendlab.cpp.values import Pointer
 from ascendlab.language import api
 from ascendlab.language.adv.library import find_scratch
@@ -24,8 +25,8 @@ from ascendlab.launch.arguments import Allocations
 from ascendlab.launch.kernel import core_count, run_on_grid
 from ascendlab.machine.core import Core, current, enter
 from ascendlab.machine.dtypes import Array, DataType, uint8
-from ascendlab.machine.errors import NotModelledError
-from ascendlab.machine.findings import WARNING
+from ascendlab.machine.errors import Halt, NotModelledError
+from ascendlab.machine.findings import ERROR, WARNING
 
 _MARGIN = 64 * 2**20
 """Untouched address space on both sides of an allocation, so that a stray pointer still tells which array it left."""
@@ -38,6 +39,8 @@ class Block:
         whole = np.frombuffer(mmap.mmap(-1, nbytes + 2 * _MARGIN), np.uint8)
         self.bytes: Array = whole[_MARGIN : _MARGIN + nbytes]
         self.address = whole.ctypes.data + _MARGIN
+        self.copied: tuple[str, int, int] | None = None
+        """The file, line and size of the `aclrtMemcpy` that last filled it from its start."""
 
     def near(self, address: int) -> bool:
         return -_MARGIN <= address - self.address < len(self.bytes) + _MARGIN
@@ -50,6 +53,8 @@ class Host:
     on_call: Callable[[Core | None, bytes, int], None]
     parameters: dict[str, list[str]] = field(default_factory=dict)
     """By kernel, the names of its parameters."""
+    texts: dict[str, str] = field(default_factory=dict)
+    check_tiling: Callable[..., list[Remark]] = lambda *_: []
 
     def __post_init__(self) -> None:
         self.bridge = Bridge(self, self.on_call)
@@ -65,14 +70,20 @@ class Host:
     # Launching
 
     def run(
-        self, name: str, cores: int, allocations: Allocations, blocks: list[Block], start: Callable[..., int],
-        *args: Any,
+        self, name: str, cores: int, allocations: Allocations, blocks: list[Block], remarks: Sequence[Remark],
+        start: Callable[..., int], *args: Any,
     ) -> Run:  # fmt: skip
         self._launched = blocks
         self._untyped = {index for index, info in enumerate(allocations.infos) if info.dtype is uint8}
+        remarks = [*remarks, *portability.remarks(self.texts, name)]
 
         def body(core: Core) -> None:
             core.pinned = True
+            for code, file, line, *words, severity in remarks:
+                core.site = core.sites.at(file, line)
+                core.report(code, *words, severity=severity)  # type: ignore[arg-type]
+            if any(each.severity == ERROR for each in remarks):
+                raise Halt
             core.site = core.sites.at(os.fsdecode(self.bridge.file), self.bridge.line)
             self.bridge.run(start, *args)
 
@@ -80,13 +91,17 @@ class Host:
             run = run_on_grid(name, cores, allocations, self.device, body)
         finally:
             del self.bridge.objects[1:]
+            self.bridge.wrapped.clear()
         spelling.respell(run)
+        for finding in run.findings:
+            finding.passed = callers.passed(finding, self.texts)
         return run
 
     def launch(self, callee: str, cores: int, start: Pointer, closure: Pointer, passed: Pointer, count: int) -> None:
         """A program's own `kernel<<<...>>>`."""
         name = callee.partition("<")[0].rpartition(":")[2].strip()
         allocations, blocks, names, strays = Allocations(), [], self.parameters.get(name, []), []
+        remarks: list[Remark] = []
         for place, (pointer, nbytes) in enumerate((ctypes.c_uint64 * 2 * count).from_address(passed.address)):
             label = names[place] if place < len(names) else f"argument {place}"
             words = (ctypes.c_uint64 * (nbytes // 8)).from_address(pointer) if nbytes else [pointer]
@@ -94,6 +109,8 @@ class Host:
                 if block := self._block_at(address, self._allocated):
                     allocations.add(f"{label}.pointer{at}" if nbytes else label, block.bytes)
                     blocks += [] if block in blocks else [block]
+                    if not nbytes and address == block.address and place < len(names):
+                        remarks += self.check_tiling(self, name, label, block)
                 elif address and not nbytes:
                     strays.append(f"`{label}`")
         self._add_listed(allocations, blocks)
@@ -102,7 +119,7 @@ class Host:
         except ValueError as error:
             raise self._fail(str(error)) from None
         function = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p)(start.address)
-        run = self.run(name, cores, allocations, blocks, function, closure.address)
+        run = self.run(name, cores, allocations, blocks, remarks, function, closure.address)
         for finding in run.findings:
             if strays and "points nowhere" in finding.message:
                 finding.hint = f"a kernel reaches only memory from aclrtMalloc, and {strays[0]} points elsewhere."
@@ -163,12 +180,16 @@ class Host:
     def pointer_to(self, address: api.GlobalAddress) -> int:
         return self._launched[address.array].address + address.offset
 
+    def offset_of(self, address: int) -> int | None:
+        block = self._block_at(address, self._launched)
+        return address - block.address if block else None
+
     def read_tiling(self, target: Pointer, source: Pointer, nbytes: int) -> None:
         block = self._block_at(source.address, self._launched)
         room = len(block.bytes) - (source.address - block.address) if block and source.address >= block.address else 0
         if room < nbytes:
             message = f"the tiling struct has {nbytes:,} bytes, and the kernel was given {max(room, 0):,}"
-            enter().halt("gm-out-of-bounds", message, "pass tiling data with the struct's fields, in their order.")
+            enter().halt("bad-tiling", message, "pass tiling data with the struct's fields, in their order.")
         ctypes.memmove(target.address, source.address, nbytes)
 
     def changed(self, tensor: Any, method: str, *args: Any) -> Any:
@@ -202,6 +223,21 @@ class Host:
         if core := current.get():
             hint = "return from the kernel, or call Trap() to stop it with an error."
             core.halt("trap", f"the kernel calls `{call}`, and a core has no process to end", hint)
+
+    def scalar_type(self, call: str, wanted: str, given: str) -> None:
+        portability.scalar_type(enter(), call, wanted, given)
+
+    def queue_form(self, call: str, depth: int) -> None:
+        portability.queue_form(enter(), call, depth)
+
+    def hardware_sync(self) -> None:
+        portability.hardware_sync(enter(), self.texts)
+
+    def wrapped(self, dtype: DataType, true: int, kept: int, variable: str) -> None:
+        if core := current.get():
+            text = self.texts.get(os.fsdecode(self.bridge.file), "")
+            wrap = wraps.Wrap(dtype, true, kept, wraps.holders(text, variable))
+            self.bridge.wrapped.setdefault(core.index, {})[core.site] = wrap
 
     def not_modelled(self, what: str) -> None:
         reason = spelling.why_left_out(what)
@@ -252,6 +288,9 @@ class Host:
     def memcpy(self, dst: Pointer, room: int, src: Pointer, nbytes: int) -> None:
         self._check_room("aclrtMemcpy", room, nbytes, dst, src)
         ctypes.memmove(dst.address, src.address, nbytes)
+        if block := self._block_at(dst.address, self._allocated):
+            whole = dst.address == block.address
+            block.copied = (os.fsdecode(self.bridge.file), self.bridge.line, nbytes) if whole else None
 
     def memset(self, dst: Pointer, room: int, byte: int, nbytes: int) -> None:
         self._check_room("aclrtMemset", room, nbytes, dst)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ascendlab.cpp import fields, scan, structs, tiling_data, worker
+from ascendlab.cpp import fields, layouts, structs, tiling_check, tiling_data, worker
 from ascendlab.cpp.build import build
 from ascendlab.cpp.errors import CompileError
 from ascendlab.cpp.scan import Signature
@@ -109,16 +109,17 @@ class CppKernel(Launchable):
             )
         values = {name: given[name] for name in names}
         library, entry = self._compiled(values)
+        remarks = tiling_check.from_python(self.source, self.__name__, values, *self._specialised(values)[1:], _apply)
         values |= {name: self._packed(name, values) for name in names if isinstance(values[name], Mapping)}
         allocations = Allocations()
         parameters = worker.shared.ask("parameters", library, entry)
         arguments = [
-            _argument(allocations, name, value, *parameter)
-            for (name, value), parameter in zip(values.items(), parameters)
+            _argument(allocations, name, value, kind, size, element, reported=bool(remarks))
+            for (name, value), (kind, size, element) in zip(values.items(), parameters)
         ]
         arrays = [(info, data.tobytes(), data.flags.writeable) for info, data in zip(allocations.infos, allocations.gm)]
         request = library, entry, self.__name__, cores, Device.current().but(), self.source.texts, arrays, arguments
-        run, changed = worker.shared.ask("launch", *request, patience=self.module._timeout)
+        run, changed = worker.shared.ask("launch", *request, remarks, patience=self.module._timeout)
         allocations.infos = run.trace.arrays
         for index, data in changed.items():
             if not allocations.gm[index].flags.writeable:
@@ -137,12 +138,9 @@ class CppKernel(Launchable):
         code = prelude + self.source.code
         declared = self.signature.declarations[self.signature.parameters.index(name)]
         struct = tiling_data.struct_of(name, declared, prelude, self.source.code)
-        root = fields.Field(name, fields.members_of(struct, code))
-        if not root.members:
+        if not fields.members_of(struct, code):
             raise TypeError(f"`{name}` is given a dict, and the source does not show which struct it is.")
-        layout = fields.layout_code(scan.structs(code).get(struct, struct), root)
-        library = build(self.source, self.source.unit(prelude, types, {}) + layout)
-        return fields.pack(worker.shared.ask("apply", fields.measure, str(library), root), values[name], name)
+        return fields.pack(layouts.measured(self.source, struct, name, prelude, types, _apply), values[name], name)
 
     def _compiled(self, values: dict[str, Any]) -> tuple[str, str]:
         kernel, prelude, types = self._specialised(values)
@@ -183,12 +181,20 @@ class CppKernel(Launchable):
         return "" if arguments is None else f"<{', '.join(arguments)}>"
 
 
-def _argument(allocations: Allocations, name: str, value: Any, kind: int, size: int, element: str) -> tuple[int, Any]:
-    """One argument as the child needs it, checked against the C++ parameter."""
+def _apply(*request: Any) -> Any:
+    return worker.shared.ask("apply", *request)
+
+
+def _argument(
+    allocations: Allocations, name: str, value: Any, kind: int, size: int, element: str, reported: bool
+) -> tuple[int, Any]:
+    """One argument as the child needs it, checked against the C++ parameter. A bad tiling is already `reported`."""
     if kind == Kind.POINTER:
         return (Kind.SIGNED, 0) if value is None else (kind, _pointed_at(allocations, name, value, element))
     if kind == Kind.GROUP:
         packed = structs.pack(value)
+        if packed is not None and reported and type(value) not in (tuple, list, bytes):
+            packed = packed[:size].ljust(size, b"\0")
         if packed is None or len(packed) != size:
             found = f"{kind_of(value)}" + (f" of {len(packed)} bytes" if packed is not None else "")
             raise TypeError(

@@ -22,6 +22,11 @@ _SIZES = {
     "min_value": "answer.first", "max_value": "answer.second",
     "live_nodes": "answer.first", "extra_bytes": "answer.second",
 }  # fmt: skip
+_DEDUCING = set(
+    "Adds Muls Maxs Mins LeakyRelu ShiftLeft ShiftRight Axpy Duplicate CreateVecIndex CompareScalar Compares Select "
+    "ClampMax ClampMin Power RmsNorm".split()
+)
+"""The calls whose scalar, in Huawei's headers, has the same template parameter as the source tensor."""
 _FORM = re.compile(r"(?:<(.*?)>)?\((.*?)\)(?: -> (\w+))?(?: \{(.*)\})?", re.S)
 
 
@@ -42,7 +47,15 @@ def overloads(name: str, entry: Entry) -> Iterator[str]:
         generic = [_declared(each, python.get(each), generic=True) for each in template]
         head = f"template <{', '.join(generic)}>" if generic else "inline"
         for spelling in entry.cpp:
-            yield f"{head} {parts[3] or 'void'} {spelling}({parameters}) {{{statements}}}"
+            first = _deductions(spelling, parameters)
+            yield f"{head} {parts[3] or 'void'} {spelling}({parameters}) {{{first}{statements}}}"
+
+
+def _deductions(name: str, parameters: str) -> str:
+    """Any scalar is taken here, so that one of the wrong type is a warning and not an error."""
+    scalars = re.findall(r"const S& (\w+)", parameters) if name in _DEDUCING else []
+    tensors = re.findall(r"Local_<([TU])> (?:src|dst)", parameters)
+    return "".join(f'ascendlab::deduce<{tensors[-1]}>(here, "{name}", {each}); ' for each in scalars if tensors)
 
 
 def _passed(name: str, python: inspect.Parameter) -> str:

@@ -27,7 +27,11 @@ class Signature:
 
 def code_only(text: str) -> str:
     """The text with comments and literals blanked out. Every position stays where it was."""
-    return _NOT_CODE.sub(lambda match: re.sub(r"[^\n]", " ", match[0]), text)
+    return _NOT_CODE.sub(_blank, text)
+
+
+def _blank(match: re.Match[str]) -> str:
+    return re.sub(r"[^\n]", " ", match[0])
 
 
 def closing(code: str, start: int, brackets: str, step: int = 1) -> int:
@@ -104,9 +108,13 @@ def members(code: str, struct: str) -> list[tuple[str, str]]:
     return found
 
 
+def bare(text: str) -> str:
+    """As `code_only`, and without directives or the qualifiers that take arguments."""
+    return _QUALIFIERS.sub(_blank, re.sub(r"^[ \t]*#(?:\\\n|[^\n])*", _blank, code_only(text), flags=re.M))
+
+
 def kernels(text: str) -> list[Signature]:
-    code = re.sub(r"^[ \t]*#(?:\\\n|[^\n])*", lambda match: " " * len(match[0]), code_only(text), flags=re.M)
-    code = _QUALIFIERS.sub(lambda match: " " * len(match[0]), code)
+    code = bare(text)
     qualified = qualifier(code)
     found = []
     for match in re.finditer(r"\b__global__\b[^;{}(]*?(\w+)\s*\(", code):

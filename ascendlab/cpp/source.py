@@ -1,5 +1,6 @@
 """A piece of Ascend C with the headers beside it, and the translation units that are built from it."""
 
+import copy
 import linecache
 import os
 import re
@@ -10,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ascendlab.cpp import idioms, scan, tiling_data, toolchain
+from ascendlab.cpp import idioms, marks, outline, scan, tiling_data, toolchain
 from ascendlab.cpp.structs import c_type
 from ascendlab.machine.dtypes import as_dtype
 from ascendlab.machine.intervals import kind_of
@@ -70,7 +71,7 @@ class Source:
             self.texts[str(other)] = read(other)
             bodies.append(self._prepared(str(other), other.parent))
         self._written = "\n".join(scan.code_only(text) for text in self.texts.values())
-        codes = {body: self._preprocessed(body, not others) for body in bodies}
+        self._codes = codes = {body: self._preprocessed(body, not others) for body in bodies}
         self._body, *self._others = sorted(codes, key=lambda body: not _MAIN.search(codes[body]))
         self.code = "\n".join(dict.fromkeys(codes.values()))
         """What the compiler will see of the user's files, without comments and literals."""
@@ -94,7 +95,9 @@ class Source:
                 self.files[self._copies[header]] = self._prepared(header, found.parent if found else folder)
             return f'#include "{self._copies[header]}"'
 
-        text = scan.drop_c_linkage(scan.rewrite_launches(self.texts[file]))
+        scan.rewrite_includes(self.texts[file], redirected)  # its headers are read first, for the helpers in them
+        helpers = {each.name for each in outline.everything(self.texts) if each.on_device}
+        text = scan.drop_c_linkage(scan.rewrite_launches(marks.added(file, self.texts[file], helpers)))
         return scan.line_marker(file) + scan.rewrite_includes(text, redirected) + "\n"
 
     def _provide(self, name: str) -> str | None:
@@ -114,12 +117,25 @@ class Source:
 
         macros = self._macros(dict.fromkeys(self.open_types, "float"))
         unit = f'#include "ascendlab/chip.h"\n#define __global__ __global__\n{macros}'
-        files = {name: scan.rewrite_includes(text, only_own) for name, text in self.files.items()}
-        files["unit.cpp"] = unit + scan.rewrite_includes(body, only_own)
+        files = {name: scan.rewrite_includes(marks.removed(text), only_own) for name, text in self.files.items()}
+        files["unit.cpp"] = unit + scan.rewrite_includes(marks.removed(body), only_own)
         with tempfile.TemporaryDirectory() as folder:
             paths = (f"-I{each}" for each in (*self.include, toolchain.INCLUDE))
             result = toolchain.run(folder, files, ["-E", "-P", *paths])
         return self._written if result.returncode else scan.code_only(result.stdout)
+
+    @property
+    def own_code(self) -> str:
+        """The part of `code` that `unit` holds."""
+        return self._codes[self._body]
+
+    def seen_from(self, file: str) -> "Source":
+        """The same program, whose `unit` is one that holds this file. Another may define its structs differently."""
+        signs, seen = (scan.line_marker(file), f'"{self._copies.get(file)}"'), copy.copy(self)
+        seen._body, *seen._others = sorted(
+            [self._body, *self._others], key=lambda body: not any(each in body for each in signs)
+        )
+        return seen
 
     @property
     def has_main(self) -> bool:

@@ -74,7 +74,7 @@ def _spelt_out(expression: str, code: str) -> str:
 
 def struct_of(parameter: str, declaration: str, prelude: str, code: str) -> str:
     """The struct that a kernel takes its parameter for, or "" if the source does not show it."""
-    known = {*scan.structs(prelude + code), *TILINGS, *re.findall(r"\}\s*(\w+)\s*;", code)}
+    known = known_structs(prelude + code)
     patterns = (
         rf"GET_TILING_DATA\w*_WITH_STRUCT\s*\(\s*([\w:]+)\s*,\s*\w+\s*,\s*{parameter}\s*\)",
         rf"(\w+)\s*\*\s*[>)]\s*\(?\s*{parameter}\b",  # a cast
@@ -85,6 +85,10 @@ def struct_of(parameter: str, declaration: str, prelude: str, code: str) -> str:
     names = [*re.findall(r"\w+", declaration)[:-1], *(name for each in patterns for name in re.findall(each, body))]
     names.append(_likeliest(code, list(scan.structs(code))) or "")
     return next((name for name in names if name.rpartition("::")[2] in known), "")
+
+
+def known_structs(code: str) -> set[str]:
+    return {*scan.structs(code), *TILINGS, *re.findall(r"\}\s*(\w+)\s*;", code)}
 
 
 def _members(values: Mapping[str, Any]) -> str:

@@ -14,6 +14,13 @@ class Value(ctypes.Structure):
     )  # fmt: skip
 
 
+class Calling(ctypes.Structure):
+    pass
+
+
+Calling._fields_ = (("file", ctypes.c_char_p), ("line", ctypes.c_int64), ("outer", ctypes.POINTER(Calling)))
+
+
 class Pointer(NamedTuple):
     address: int
     dtype: str
@@ -21,5 +28,5 @@ class Pointer(NamedTuple):
 
 Model = ctypes.CFUNCTYPE(
     ctypes.c_int, ctypes.c_char_p, ctypes.c_char_p, ctypes.c_int, ctypes.c_int, ctypes.POINTER(Value),
-    ctypes.POINTER(Value),
+    ctypes.POINTER(Value), ctypes.POINTER(Calling),
 )  # fmt: skip

@@ -21,6 +21,7 @@ from ascendlab.machine.intervals import kind_of
 MAX_POINTS = 10
 _WEIGHTS = {"write": (6, 2, 2), "repair": (4, 4, 2), "tune": (2, 2, 6)}
 """Of values, safety and budget. The points of a part that an exercise lacks go to the part before it."""
+_FREE_WARNINGS = ("not-portable", "bad-tiling")
 _PLOTS = {
     "timeline": ("pipe-race", "deadlock", "flag-misuse"),
     "buffers": (
@@ -162,13 +163,15 @@ class Exercise:
 
     def _try_cases(self, answer: Any, seed: int) -> Verdict:
         verdict = Verdict(self.name, PASSED, {"values": PASSED})
-        count = 0
+        count, advice = 0, ""
         for case in self.cases(np.random.default_rng(seed)):
             count += 1
             result = trial.attempt(answer, case, self.auto_sync)
             faults = {"values": result.wrong}
             if run := result.run:
-                first = (run.errors or run.findings)[:1]
+                free = [each for each in run.findings if each.code in _FREE_WARNINGS and each not in run.errors]
+                advice = advice or "".join(f"\nThis costs no marks:\n{each}" for each in free[:1])
+                first = (run.errors or [each for each in run.findings if each not in free])[:1]
                 faults["safety"] = str(first[0]) if first else ""
                 if self.budget:
                     applies = case.budget and not result.wrong and not run.errors
@@ -183,7 +186,7 @@ class Exercise:
                 break
         self._score(verdict)
         if verdict.passed:
-            verdict.message = f"Right in all {count} cases."
+            verdict.message = f"Right in all {count} cases.{advice}"
         return verdict
 
     def _explain(self, verdict: Verdict, case: Case, result: trial.Result, faults: dict[str, str]) -> None:

@@ -6,6 +6,7 @@
 #include "ascendlab/helpers.h"
 #include "ascendlab/launch.h"
 #include "ascendlab/memory.h"
+#include "ascendlab/wraps.h"
 
 #define __aicore__
 #define __host__

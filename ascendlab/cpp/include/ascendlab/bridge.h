@@ -112,7 +112,18 @@ template <typename T> struct InGm {
 };
 template <typename T> InGm(T*) -> InGm<T>;
 
-using Model = int (*)(const char* name, const char* file, int line, int count, const Value* values, Value* result);
+// A call of one of the kernel's own functions, while it lasts. The build adds these: see callers.py.
+struct Calling {
+    static inline const Calling* innermost = nullptr;
+    const char* file;
+    int64_t line;
+    const Calling* outer;
+    Calling(const char* file, int line) : file(file), line(line), outer(std::exchange(innermost, this)) {}
+    ~Calling() { innermost = outer; }
+};
+
+using Model = int (*)(
+    const char* name, const char* file, int line, int count, const Value* values, Value* result, const Calling* calling);
 inline Model model = nullptr;
 
 // Unwinds a core, or a program, that the model has stopped.
@@ -136,7 +147,10 @@ template <typename... Items> bool try_call(Value& result, Here here, const char*
     if (!model) return too_early = here, true;
     Arguments arguments;
     (arguments.put(items), ...);
-    return model(name, here.file, here.line, arguments.count, arguments.values, &result) == 0;
+    const Calling* calling = std::exchange(Calling::innermost, nullptr);  // the model may start another core
+    int status = model(name, here.file, here.line, arguments.count, arguments.values, &result, calling);
+    Calling::innermost = calling;
+    return status == 0;
 }
 
 // "add" is asc.add, ".enque" is a method of the first argument, and "host.x" is in host.py.

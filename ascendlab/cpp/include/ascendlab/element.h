@@ -61,3 +61,16 @@ private:
 };
 
 }  // namespace ascendlab::bases
+
+namespace ascendlab {
+
+template <typename S> struct Scalar { using type = std::remove_cv_t<S>; };
+template <typename Tensor> struct Scalar<bases::Element<Tensor>> { using type = typename Tensor::PrimType; };
+
+// For a call whose scalar must have the type T in Huawei's headers.
+template <typename T, typename S> void deduce(Here here, const char* name, const S&) {
+    using Given = typename Scalar<S>::type;
+    if constexpr (!std::is_same_v<T, Given>) call(here, "host.scalar_type", name, type_name<T>, type_name<Given>);
+}
+
+}  // namespace ascendlab

@@ -54,6 +54,7 @@ struct VdeqInfo {
 
 // Other cores run meanwhile, and they share this variable.
 template <bool isAIVOnly = true> void SyncAll(ASCENDLAB_HERE) {
+    call(here, "host.hardware_sync");
     call(here, "sync_all");
     block_idx = call(here, "get_block_idx").first;
 }

@@ -14,30 +14,55 @@ public:
     void describe(ascendlab::Arguments& out) const { out.put(self_); }
 
     template <typename T> LocalTensor<T> AllocTensor(ASCENDLAB_HERE) {
+        suits<depth != 0>("AllocTensor()", here);
         return LocalTensor<T>::of(call(here, ".alloc_tensor", self_, ascendlab::type<T>));
     }
-    template <typename T> void AllocTensor(LocalTensor<T>& tensor, ASCENDLAB_HERE) { tensor = AllocTensor<T>(here); }
+    template <typename T> void AllocTensor(LocalTensor<T>& tensor, ASCENDLAB_HERE) {
+        suits<depth == 0>("AllocTensor(tensor)", here);
+        tensor = LocalTensor<T>::of(call(here, ".alloc_tensor", self_, ascendlab::type<T>));
+    }
     template <typename T> bool EnQue(const LocalTensor<T>& tensor, ASCENDLAB_HERE) {
         return call(here, ".enque", self_, tensor).first;
     }
     template <TPosition from, TPosition to, typename T> bool EnQue(const LocalTensor<T>& tensor, ASCENDLAB_HERE) {
+        suits<depth != 0>("EnQue with two positions", here);
         return call(here, ".enque", self_, tensor, from, to).first;
     }
     template <typename T> LocalTensor<T> DeQue(ASCENDLAB_HERE) {
+        suits<depth != 0>("DeQue()", here);
         return LocalTensor<T>::of(call(here, ".deque", self_, ascendlab::type<T>));
     }
     template <TPosition from, TPosition to, typename T> LocalTensor<T> DeQue(ASCENDLAB_HERE) {
+        suits<depth != 0>("DeQue with two positions", here);
         return LocalTensor<T>::of(call(here, ".deque", self_, ascendlab::type<T>, from, to));
     }
-    template <typename T> void DeQue(LocalTensor<T>& tensor, ASCENDLAB_HERE) { tensor = DeQue<T>(here); }
+    template <typename T> void DeQue(LocalTensor<T>& tensor, ASCENDLAB_HERE) {
+        suits<depth == 0>("DeQue(tensor)", here);
+        tensor = LocalTensor<T>::of(call(here, ".deque", self_, ascendlab::type<T>));
+    }
     template <typename T> void FreeTensor(const LocalTensor<T>& tensor, ASCENDLAB_HERE) {
         call(here, ".free_tensor", self_, tensor);
     }
-    void FreeAllEvent(ASCENDLAB_HERE) { call(here, ".free_all_event", self_); }
-    bool VacantInQue(ASCENDLAB_HERE) { return call(here, ".vacant_in_que", self_).first; }
-    bool HasTensorInQue(ASCENDLAB_HERE) { return call(here, ".has_tensor_in_que", self_).first; }
-    bool HasIdleBuffer(ASCENDLAB_HERE) { return call(here, ".has_idle_buffer", self_).first; }
-    int32_t GetTensorCountInQue(ASCENDLAB_HERE) { return call(here, ".get_tensor_count_in_que", self_).first; }
+    void FreeAllEvent(ASCENDLAB_HERE) {
+        suits<depth != 0>("FreeAllEvent()", here);
+        call(here, ".free_all_event", self_);
+    }
+    bool VacantInQue(ASCENDLAB_HERE) {
+        suits<depth != 0>("VacantInQue()", here);
+        return call(here, ".vacant_in_que", self_).first;
+    }
+    bool HasTensorInQue(ASCENDLAB_HERE) {
+        suits<depth != 0>("HasTensorInQue()", here);
+        return call(here, ".has_tensor_in_que", self_).first;
+    }
+    bool HasIdleBuffer(ASCENDLAB_HERE) {
+        suits<depth != 0>("HasIdleBuffer()", here);
+        return call(here, ".has_idle_buffer", self_).first;
+    }
+    int32_t GetTensorCountInQue(ASCENDLAB_HERE) {
+        suits<depth != 0>("GetTensorCountInQue()", here);
+        return call(here, ".get_tensor_count_in_que", self_).first;
+    }
     void InitStartBufHandle(TBufHandle, uint8_t buffers, uint32_t) { buffers_ = buffers; }
     template <typename Pool>
     void InitBufHandle(Pool* pool, int64_t index, TBufHandle, int64_t address, int64_t bytes, ASCENDLAB_HERE) {
@@ -45,6 +70,9 @@ public:
     }
 
 protected:
+    template <bool allowed> static void suits(const char* form, ascendlab::Here here) {
+        if constexpr (!allowed) call(here, "host.queue_form", form, depth);
+    }
     explicit TQueBind(const ascendlab::Value& self) : self_(self) {}
     ascendlab::Value self_;
     uint8_t buffers_ = 1;

@@ -61,7 +61,9 @@ def _deductions(name: str, parameters: str) -> str:
 def _passed(name: str, python: inspect.Parameter) -> str:
     if python.annotation is GlobalAddress:
         return f"ascendlab::InGm{{{name}}}"
-    return f"ascendlab::type<{name}>" if name == "dtype" else name
+    if name == "pattern" and python.annotation is enums.ReducePattern:
+        return "pattern::value"
+    return f"ascendlab::type<{name}>" if name in ("dtype", "acc_type") else name
 
 
 def host_overloads(entry: Entry) -> Iterator[str]:

@@ -31,6 +31,8 @@ DcciDst = IntEnum("DcciDst", "CACHELINE_ALL CACHELINE_UB CACHELINE_OUT CACHELINE
 MemDsbT = IntEnum("MemDsbT", "ALL DDR UB SEQ", start=0)
 DataFormat = IntEnum("DataFormat", "ND NZ NCHW NC1HWC0 NHWC NCDHW NDC1HWC0 FRACTAL_Z_3D", start=0)
 ReducePattern = IntEnum("ReducePattern", "AR RA R", start=0)
+DeQuantMode = IntEnum("DeQuantMode", "DEQUANT_WITH_SINGLE_ROW DEQUANT_WITH_MULTI_ROW", start=0)
+CumSumAlgorithm = IntEnum("CumSumAlgorithm", "CUMSUM_ALGORITHM_LINEBYLINE CUMSUM_ALGORITHM_SKLANSKY", start=0)
 SaturationMode = IntEnum("SaturationMode", "FLOAT FLOAT8 INT CAST", start=0)
 SoftmaxMode = IntEnum("SoftmaxMode", "SOFTMAX_NORMAL SOFTMAX_OUTPUT_WITHOUT_BRC", start=0)
 GatherMaskMode = IntEnum("GatherMaskMode", "DEFAULT VERSION_V2", start=0)

@@ -27,7 +27,7 @@ _GROUPS = {
     "a kernel here is Python; for C++ use ascendlab.cpp": "inline",
     "these chips lack it": "scatter",
     "these chips lack it; sort with sort32 and mrg_sort": "mrg_sort4 rp_sort16 proposal_concat proposal_extract",
-    "build it from the basic instructions": "DeqScale bilinear_interpolation quant QuantConfig QuantModes",
+    "build it from the basic instructions": "DeqScale bilinear_interpolation QuantModes",
     "the model covers ordinary vector kernels only": (
         "DataCopyEnhancedParams BlockMode pad_t load_image_to_local "
         "LoadImageToLocalParams set_aipp_functions AippParams AippInputFormat AippPaddingParams AippSwapParams "
@@ -67,11 +67,7 @@ _FAMILIES = {
         "SetFmatrix SetMM(Column|Row)Major SetFix[Pp]ipe.* SK_BIND GetCore(NumVector|MemBw) GetSocVersion SocVersion "
         "GetCurNpuArch CalcTschNumBlocks ReserveLocalMemory"
     ),
-    "this library call is left out; build it from the basic instructions": (
-        "(Un)?Pad TransData Broad[Cc]ast "
-        "Mean Sum Reduce(All|Any|Mean|Prod|XorSum) TopK CumSum DropOut Arange "
-        "Ascend(Dequant|AntiQuant|Quant)"
-    ),
+    "this library call is left out; build it from the basic instructions": ("(Un)?Pad TransData Broad[Cc]ast TopK"),
 }
 """More of Ascend C's documented names, as regular expressions."""
 _COMPANION = re.compile(

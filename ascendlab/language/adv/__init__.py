@@ -6,17 +6,21 @@ from ascendlab.language import catalog, unmodelled
 from ascendlab.language.adv import (  # noqa: F401
     activations,
     fills,
+    filters,
     functions,
     norm_parts,
     norm_variants,
+    reductions,
+    sequences,
     special,
 )
 from ascendlab.language.adv.norms import LayerNormTiling, RmsNormTiling
+from ascendlab.language.adv.quantisers import AscendQuantConfig as QuantConfig
 from ascendlab.language.adv.softmaxes import SoftmaxTiling
 from ascendlab.machine.errors import NotModelledError
 
 globals().update(catalog.exports("adv"))
-__all__ = ["LayerNormTiling", "RmsNormTiling", "SoftmaxTiling", *sorted(catalog.exports("adv"))]
+__all__ = ["LayerNormTiling", "QuantConfig", "RmsNormTiling", "SoftmaxTiling", *sorted(catalog.exports("adv"))]
 
 
 def __getattr__(name: str) -> Any:

@@ -251,8 +251,7 @@ def axpy(
     operands.check_locals(core, name, dst, src)
     if (dst.dtype, src.dtype) == (float32, float16) or operands.check_types(core, name, v.FLOATS, dst, src):
         count, work = count_or_all(core, name, count, src), [float32 for each in (dst, src) if each.dtype is float16]
-        row = dst, src, number(name, scalar, src)
-        in_passes(name, _axpy, [(dst, count), (src, count)], [row], count, temp_buffer, work)
+        in_passes(name, _axpy, (dst, src, number(name, scalar, src)), count, temp_buffer, work)
 
 
 def _clamp(name: str, instruction: Callable[..., None], meaning: str) -> Recipe:

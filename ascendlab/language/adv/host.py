@@ -4,6 +4,7 @@ import struct
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from ascendlab.machine.dtypes import DataType, as_dtype
 from ascendlab.machine.intervals import round_up
 
 up = round_up
@@ -57,6 +58,12 @@ def dimensions(name: str, shape: Sequence[int], axes: str) -> list[int]:
     if not hasattr(shape, "__len__") or len(shape) != len(names):
         raise TilingError(f"{name} must have rank {len(names)}, as ({', '.join(names)}), and is {shape!r}.")
     return [whole(axis, size) for axis, size in zip(names, shape)]
+
+
+def one_of(allowed: Sequence[DataType], dtype: Any) -> DataType:
+    if as_dtype(dtype) not in allowed:
+        raise TilingError(f"The type must be {' or '.join(each.name for each in allowed)}, not {as_dtype(dtype)}.")
+    return as_dtype(dtype)
 
 
 def is_half(type_size: int) -> bool:

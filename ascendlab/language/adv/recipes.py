@@ -64,8 +64,8 @@ class Recipe:
             return
         count, (arrays, size) = count_or_all(core, name, count, sources[0]), self.work(dst.dtype.size, reuse)
         work = [float32 if size > dst.dtype.size else dst.dtype] * arrays
-        sized, unit = [(each, count) for each in (dst, *sources)], REPEAT // size if self.compares else 32
-        in_passes(name, self.one_pass, sized, [(dst, *inputs)], count, temp, work, self.in_place, unit)
+        unit = REPEAT // size if self.compares else 32
+        in_passes(name, self.one_pass, (dst, *inputs), count, temp, work, self.in_place, unit)
 
     def one_pass(self, y: LocalTensor, *rest: Any) -> None:
         *inputs, work, n = rest

@@ -1,6 +1,6 @@
 """Steps that treat each row alike, for the library calls over rows.
 
-The steps work on floats. `values` has one element for each row, side by side.
+The steps work on floats, and the reductions on halves too. `values` has one element for each row, side by side.
 """
 
 from collections.abc import Callable, Iterator
@@ -10,15 +10,17 @@ from ascendlab.language import operands
 from ascendlab.language.basic import vector as v
 from ascendlab.language.basic.casts import cast
 from ascendlab.language.basic.rearrange import BROADCAST, brcb, duplicate
-from ascendlab.language.basic.reductions import whole_reduce_max, whole_reduce_sum
+from ascendlab.language.basic.reductions import whole_reduce_max, whole_reduce_min, whole_reduce_sum
 from ascendlab.language.enums import ReduceOrder, RoundMode
 from ascendlab.language.params import BinaryRepeatParams, BrcbRepeatParams
 from ascendlab.language.tensors import LocalTensor
 from ascendlab.machine.core import enter
 from ascendlab.machine.dtypes import float32
+from ascendlab.machine.hardware import BLOCK, REPEAT
 
 LANES, PER_BLOCK, MOST_REPEATS = 64, 8, 255
 Operation = Callable[..., None]
+_NEUTRAL = {v.add: 0.0, v.mul: 1.0, v.maximum: float("-inf"), v.minimum: float("inf")}
 
 
 class Rows(NamedTuple):
@@ -60,19 +62,20 @@ def spread(dst: LocalTensor, values: LocalTensor, count: int, pitch: int) -> Non
         v.issue(core, BROADCAST, target, (operands.local(core, name, values[row], 1, align=1),), (pitch,))
 
 
-def _pieces(rows: Rows) -> Iterator[tuple[int, int, int, int, bool]]:
+def _pieces(rows: Rows, type_size: int = 4) -> Iterator[tuple[int, int, int, int, bool]]:
     """Cover the rows with few instructions: each one's row, column, lanes and repeats, and if its repeats go down."""
-    if rows.columns <= rows.height * LANES and rows.pitch // PER_BLOCK <= 255:  # the longest repeat stride
+    width = REPEAT // type_size
+    if rows.columns <= rows.height * width and rows.pitch * type_size // BLOCK <= 255:  # the longest repeat stride
         for row, some in rows.passes(MOST_REPEATS):
-            for column in range(0, rows.columns, LANES):
-                yield row, column, min(LANES, rows.columns - column), some.height, True
+            for column in range(0, rows.columns, width):
+                yield row, column, min(width, rows.columns - column), some.height, True
         return
-    whole, rest = divmod(rows.columns, LANES)
+    whole, rest = divmod(rows.columns, width)
     for row in range(rows.height):
         for first in range(0, whole, MOST_REPEATS):
-            yield row, first * LANES, LANES, min(MOST_REPEATS, whole - first), False
+            yield row, first * width, width, min(MOST_REPEATS, whole - first), False
         if rest:
-            yield row, whole * LANES, rest, 1, False
+            yield row, whole * width, rest, 1, False
 
 
 def apply_by_blocks(
@@ -86,21 +89,34 @@ def apply_by_blocks(
         operation(dst[at], src[at], room[row * PER_BLOCK], lanes, repeats, strides)
 
 
-def reduce_rows(operation: Operation, values: LocalTensor, src: LocalTensor, room: LocalTensor, rows: Rows) -> None:
-    """Each row's sum for `v.add`, or its maximum for `v.maximum`. Longer rows are first folded into 64 of `room`."""
-    if rows.columns > LANES:
-        duplicate(room, 0.0 if operation is v.add else float("-inf"), rows.height * LANES)
-        for row, column, lanes, repeats, down in _pieces(rows):
-            steps = (8, rows.pitch // PER_BLOCK, 8) if down else (0, 8, 0)
-            folded, piece = room[row * LANES], src[row * rows.pitch + column]
-            operation(folded, piece, folded, lanes, repeats, BinaryRepeatParams(1, 1, 1, *steps))
-        src, rows = room, Rows(rows.height, LANES, LANES)
+def fold_rows(operation: Operation, src: LocalTensor, room: LocalTensor | None, rows: Rows) -> tuple[LocalTensor, Rows]:
+    """Fold each row into one repeat of `room`, or without it into its own first repeat."""
+    width, per_block = REPEAT // src.dtype.size, BLOCK // src.dtype.size
+    folded = Rows(rows.height, width if room else rows.pitch, width)
+    if room:
+        duplicate(room, _NEUTRAL[operation], folded.size)
+    else:
+        room, src, rows = src, src[width], rows._replace(columns=rows.columns - width)
+    for row, column, lanes, repeats, down in _pieces(rows, src.dtype.size):
+        target, own, theirs = room[row * folded.pitch], folded.pitch // per_block, rows.pitch // per_block
+        strides = BinaryRepeatParams(1, 1, 1, *((own, theirs, own) if down else (0, 8, 0)))
+        operation(target, src[row * rows.pitch + column], target, lanes, repeats, strides)
+    return room, folded
+
+
+def reduce_rows(
+    operation: Operation, values: LocalTensor, src: LocalTensor, room: LocalTensor | None, rows: Rows
+) -> None:
+    """Each row's sum for `v.add`, or its `v.maximum` or `v.minimum`. Rows longer than a repeat are first folded."""
+    if rows.columns * src.dtype.size > REPEAT:
+        src, rows = fold_rows(operation, src, room, rows)
+    stride = rows.pitch * src.dtype.size // BLOCK
     for row, some in rows.passes(MOST_REPEATS):
-        arguments = values[row], src[row * rows.pitch], rows.columns, some.height, 1, 1, rows.pitch // PER_BLOCK
+        arguments = values[row], src[row * rows.pitch], rows.columns, some.height, 1, 1, stride
         if operation is v.add:
             whole_reduce_sum(*arguments)
         else:
-            whole_reduce_max(*arguments, ReduceOrder.ORDER_ONLY_VALUE)
+            (whole_reduce_max if operation is v.maximum else whole_reduce_min)(*arguments, ReduceOrder.ORDER_ONLY_VALUE)
 
 
 def apply_by_columns(

@@ -1,6 +1,7 @@
 """A few basic instructions each, for the formulas of the library calls. All work on the first n elements."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from ascendlab.language.basic import vector as v
 from ascendlab.language.basic.casts import CONVERSIONS, cast
@@ -24,7 +25,7 @@ def convert(out: LocalTensor, x: LocalTensor, n: int) -> LocalTensor:
     return out
 
 
-def as_type_of(room: LocalTensor, x: Operand, n: int) -> Operand:
+def as_type_of(room: LocalTensor, x: Any, n: int) -> Any:
     """x, or its copy in `room` if it is a tensor of another type."""
     return convert(room, x, n) if isinstance(x, LocalTensor) and x.dtype is not room.dtype else x
 

@@ -100,7 +100,7 @@ def static_assert(test: object, message: str = "static_assert failed") -> None:
 
 
 class ShapeInfo:
-    """A shape that travels with a tensor. Only the SoftMax family reads it."""
+    """A shape that travels with a tensor. Only some library calls read it."""
 
     def __init__(self, shape: Any = None, original_shape: Any = None, data_format: DataFormat | None = None) -> None:
         self._shape = list(shape or ())

@@ -72,6 +72,12 @@ struct AscendCUtils {
     static void SetOverflow(uint64_t mode, ASCENDLAB_HERE) { call(here, "set_saturation_flag", 0, mode != 1); }
 };
 
+// The library's reductions take their pattern as a type.
+namespace Pattern::Reduce {
+using AR = std::integral_constant<ReducePattern, ReducePattern::AR>;
+using RA = std::integral_constant<ReducePattern, ReducePattern::RA>;
+}  // namespace Pattern::Reduce
+
 // CANN 9.1 gives each family of reductions one name.
 
 enum class ReduceType { SUM, MAX, MIN };

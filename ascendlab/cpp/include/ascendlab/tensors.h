@@ -5,7 +5,7 @@
 
 namespace AscendC {
 
-// A shape that travels with a tensor. Only the SoftMax family reads it.
+// A shape that travels with a tensor. Only some library calls read it.
 struct ShapeInfo {
     uint8_t shapeDim = 0, originalShapeDim = 0;
     uint32_t shape[8] = {}, originalShape[8] = {};
@@ -26,6 +26,10 @@ struct ShapeInfo {
         for (int i = 0; i + 1 < shapeDim; ++i) matrix.srcM *= shape[i];
         for (int i = 0; i + 1 < originalShapeDim; ++i) matrix.oriSrcM *= originalShape[i];
         matrix.srcK = shape[shapeDim - 1], matrix.oriSrcK = originalShape[originalShapeDim - 1];
+    }
+    // So does a height or a width of 0.
+    void matrix(int64_t& height, int64_t& width) const {
+        if (shapeDim == 2) height = height ? height : shape[0], width = width ? width : shape[1];
     }
 };
 

@@ -34,19 +34,19 @@ def exercise_cells(exercise: Exercise, solved: bool = False) -> dict[str, Any]:
     name = exercise.name
     cells = {
         f"{name}-task": new_markdown_cell(f"### {exercise.kind.capitalize()}: {exercise.title}\n\n{exercise.task}"),
-        f"{name}-answer": new_code_cell(sources.marked(exercise.source) if solved else exercise.starter),
+        f"{name}-answer": new_code_cell(sources.for_nbgrader(exercise.source) if solved else exercise.starter),
         f"{name}-check": new_code_cell(check_source(name, solved)),
     }
     for cell_id, cell in cells.items():
         cell.id, role = cell_id, cell_id.rpartition("-")[2]
         if role == "check" and exercise.kind != "write" and not solved:
             cell.metadata.jupyter = {"outputs_hidden": True}  # the saved verdict names the fault; a run shows it
-        if solved and role != "task":
+        if solved and role != "task":  # only a cell that is graded may have hidden tests, so the answer is, for 0
             checks = role == "check"
-            marks = {"grade": checks, "locked": checks, "solution": not checks} | (
-                {"points": MAX_POINTS} if checks else {}
-            )
-            cell.metadata.nbgrader = {"schema_version": 3, "grade_id": cell_id, "task": False, **marks}
+            cell.metadata.nbgrader = {
+                "schema_version": 3, "grade_id": cell_id, "task": False, "grade": True, "locked": checks,
+                "solution": not checks, "points": MAX_POINTS if checks else 0,
+            }  # fmt: skip
     return cells
 
 

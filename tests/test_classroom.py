@@ -198,16 +198,22 @@ def test_an_interrupted_marking_keeps_the_old_csv_and_leaves_no_kernel(tmp_path)
     assert out.read_text() == "last week" and kernels and not psutil.wait_procs(kernels, timeout=20)[1]
 
 
-def test_nbgrader_hands_out_and_marks_a_lesson(tmp_path, monkeypatch):
+def test_nbgrader_hands_out_the_same_starters_and_marks_a_lesson(tmp_path, monkeypatch):
     api = pytest.importorskip("nbgrader.api")
     monkeypatch.setenv("PATH", os.path.dirname(sys.executable), prepend=os.pathsep)  # it runs alembic
 
     def nbgrader(*words):
         subprocess.run([sys.executable, "-m", "nbgrader", *words], cwd=tmp_path, check=True, capture_output=True)
 
-    for path in workbook.write(tmp_path / "source/week1", solved=True)[0]:
+    written = workbook.write(tmp_path / "source/week1", solved=True)[0]
+    workbook.write(tmp_path / "source/all", solved=True)
+    for path in written:
         if path.stem != LESSON:
             path.unlink()
+    nbgrader("generate_assignment", "all")
+    released = [cell for path in tmp_path.glob("release/all/*.ipynb") for cell in nbformat.read(path, 4).cells]
+    starters = {cell.id: cell.source for cell in released if cell.id.endswith("-answer")}
+    assert starters == {f"{name}-answer": each.starter for name, each in exercises.catalog().items()}
     nbgrader("generate_assignment", "week1")
     handed_out = nbformat.read(tmp_path / f"release/week1/{LESSON}.ipynb", 4)
     answers = [cell for cell in handed_out.cells if cell.metadata.get("nbgrader", {}).get("solution")]

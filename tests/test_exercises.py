@@ -113,3 +113,10 @@ def test_hints_answers_and_progress():
     assert "1 of 2 passed" in str(exercises.progress("01_one_tile"))
     with pytest.raises(ValueError, match="no exercise 'copy'"):
         exercises.check("copy", None)
+
+
+@pytest.mark.parametrize("name", ["magnitudes", "scale_and_average", "relu_cpp"])
+def test_the_cell_for_nbgrader_runs_as_the_answer(name):
+    if CATALOG[name].is_cpp and cpp.why_unavailable():
+        pytest.skip(cpp.why_unavailable())
+    assert CATALOG[name].check(CATALOG[name].answer_from(sources.for_nbgrader(CATALOG[name].source))).passed

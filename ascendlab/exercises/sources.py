@@ -33,12 +33,27 @@ def starter(source: str) -> str:
 
 
 def marked(source: str) -> str:
-    """The answer with its markers, as nbgrader wants it."""
+    """The answer with its markers."""
     return _STARTER_LINE.sub("", source + "\n").rstrip()
 
 
 def solved(source: str) -> str:
     return _GAP.sub(r"\3", marked(source) + "\n").rstrip()
+
+
+def for_nbgrader(source: str) -> str:
+    """A cell that runs as the answer, and of which nbgrader's release leaves exactly the starter.
+
+    nbgrader puts a stub in place of a solution, and nothing in place of hidden tests. So the answer is marked as hidden
+    tests, and so are the two lines that quote the starter.
+    """
+    magic, mark, opening, closing = "", "###", "r'''", "''';"
+    if source.startswith(CPP_MAGIC):
+        magic, mark, opening, closing = source[: source.index("\n") + 1], "///", "/*", "*/"
+    source = source.removeprefix(magic)
+    begin, end = f"{mark} BEGIN HIDDEN TESTS", f"{mark} END HIDDEN TESTS"
+    note = f"{mark} Students get only the starter, which is quoted below."
+    return magic + "\n".join([begin, marked(source), "", note, opening, end, starter(source), begin, closing, end])
 
 
 def edited(text: str, edits: Mapping[str, str]) -> str:

@@ -1,6 +1,7 @@
 """The `ascendlab` command."""
 
 import argparse
+import io
 import os
 import signal
 import subprocess
@@ -127,6 +128,8 @@ def _grade(options: argparse.Namespace) -> int:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a legacy code page lacks most Chinese names
+        sys.stdout.reconfigure(errors="backslashreplace")
     words, top = list(sys.argv[1:] if argv is None else argv), parser()
     ours = words.index("--") if "--" in words else len(words)
     if words[:1] == ["lab"] and not {"-h", "--help"} & set(words):  # only the first word can be DIR

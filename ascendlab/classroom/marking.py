@@ -47,7 +47,8 @@ def grade(
     if not work:
         raise ValueError(f"There are no notebooks in {source}.")
     settings = Settings(timeout, memory_mb, secrets.randbelow(10**6) if seed is None else seed, own)
-    asyncio.run(_mark_all([job for job in work if job.cells and job.exercises], jobs, settings))
+    with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as loop:  # ZeroMQ cannot use Windows's default loop
+        loop.run(_mark_all([job for job in work if job.cells and job.exercises], jobs, settings))
     handed_in = {each.name for job in work for each in job.exercises}
     names = [name for name in wanted if lessons or name in handed_in]
     for job in work:

@@ -1,6 +1,7 @@
 """Find a C++ compiler, and run it on a set of files."""
 
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -13,22 +14,52 @@ from ascendlab.cpp.errors import CompilerMissingError
 
 INCLUDE = Path(__file__).with_name("include")
 _HOW_TO_GET_ONE = {
-    "darwin": "run `xcode-select --install`",
-    "win32": "run ascendlab under WSL, and there `sudo apt install g++`",
+    "darwin": "Run `xcode-select --install`, or set CXX.",
+    "win32": "Run ascendlab under WSL, and there run `sudo apt install g++`.",
+    "linux": "Install one, for example with `sudo apt install g++`, or set CXX.",
 }
 
 
 def compiler() -> list[str]:
     """The command that compiles C++17: `CXX` if it is set, or else g++ or clang++."""
-    chosen = shlex.split(os.environ.get("CXX", ""))
-    for command in [chosen] if chosen else [["g++"], ["clang++"]]:
-        if path := shutil.which(command[0]):
-            return [path, *command[1:]]
-    how = _HOW_TO_GET_ONE.get(sys.platform, "install one, for example with `sudo apt install g++`")
-    missing = f"CXX names {chosen[0]}, which was not found" if chosen else "neither g++ nor clang++ is on PATH"
-    raise CompilerMissingError(
-        f"Ascend C in C++ needs a C++17 compiler, and {missing}: {how}, or set CXX. Python kernels need none."
-    )
+    chosen = _words(os.environ.get("CXX", ""))
+    cause = f"CXX names {chosen[0]}, which was not found." if chosen else "Neither g++ nor clang++ is on PATH."
+    for name, *options in [chosen] if chosen else [["g++"], ["clang++"]]:
+        if not (path := shutil.which(name)):
+            continue
+        if not (about := _about(path, *options)):
+            cause = f"{path} is there, but it does not run as a compiler."
+        elif sys.platform == "win32" or re.search(r"(?i)mingw|-windows-|-cygwin|-msys", about):
+            cause = f"{path} builds for Windows, as MinGW does, and the model cannot load such code."
+        else:
+            return [path, *options]
+    how = _HOW_TO_GET_ONE.get(sys.platform, _HOW_TO_GET_ONE["linux"])
+    raise CompilerMissingError(f"Ascend C in C++ needs a C++17 compiler. {cause} {how} Python kernels need none.")
+
+
+def _words(command: str) -> list[str]:
+    """As a shell splits them, except that a path keeps its backslashes, and a lone path its spaces."""
+    if shutil.which(command):
+        return [command]
+    lexer = shlex.shlex(command.replace("\\ ", '" "'), posix=True)
+    lexer.whitespace_split, lexer.escape, lexer.commenters = True, "", ""
+    try:
+        return list(lexer)
+    except ValueError:  # a quote is left open
+        return [command]
+
+
+@cache
+def _about(*command: str) -> str:
+    """A compiler's version and target, or "" if it gives none, as macOS's g++ does until the tools are installed."""
+    try:
+        version, target = (
+            subprocess.run([*command, option], stdin=subprocess.DEVNULL, capture_output=True)
+            for option in ("--version", "-dumpmachine")
+        )
+    except OSError:
+        return ""
+    return "" if version.returncode else (version.stdout + target.stdout).decode(errors="replace").strip()
 
 
 def why_unavailable() -> str:
@@ -40,11 +71,9 @@ def why_unavailable() -> str:
     return ""
 
 
-@cache
 def _own_flags(*command: str) -> tuple[str, ...]:
     """clang++ would go on with its guess at an unknown name, and report the errors of that guess instead."""
-    version = subprocess.run([*command, "--version"], capture_output=True).stdout
-    return ("-fno-spell-checking", "-ferror-limit=0") if b"clang" in version else ()
+    return ("-fno-spell-checking", "-ferror-limit=0") if "clang" in _about(*command) else ()
 
 
 def run(folder: str, files: Mapping[str, str], arguments: Sequence[str]) -> "subprocess.CompletedProcess[str]":

@@ -67,7 +67,7 @@ _FAMILIES = {
         "SetFmatrix SetMM(Column|Row)Major SetFix[Pp]ipe.* SK_BIND GetCore(NumVector|MemBw) GetSocVersion SocVersion "
         "GetCurNpuArch CalcTschNumBlocks ReserveLocalMemory"
     ),
-    "this library call is left out; build it from the basic instructions": ("(Un)?Pad TransData Broad[Cc]ast TopK"),
+    "this library call is left out; build it from the basic instructions": ("TransData TopK"),
 }
 """More of Ascend C's documented names, as regular expressions."""
 _COMPANION = re.compile(

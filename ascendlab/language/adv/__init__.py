@@ -5,11 +5,13 @@ from typing import Any
 from ascendlab.language import catalog, unmodelled
 from ascendlab.language.adv import (  # noqa: F401
     activations,
+    broadcasts,
     fills,
     filters,
     functions,
     norm_parts,
     norm_variants,
+    padding,
     reductions,
     sequences,
     special,

@@ -1,6 +1,6 @@
 """Steps that treat each row alike, for the library calls over rows.
 
-The steps work on floats, and the reductions on halves too. `values` has one element for each row, side by side.
+Sums and products work on floats, and reductions on halves too. `values` has one element for each row, side by side.
 """
 
 from collections.abc import Callable, Iterator
@@ -9,6 +9,7 @@ from typing import NamedTuple
 from ascendlab.language import operands
 from ascendlab.language.basic import vector as v
 from ascendlab.language.basic.casts import cast
+from ascendlab.language.basic.picking import GatherMaskParams, gather_mask
 from ascendlab.language.basic.rearrange import BROADCAST, brcb, duplicate
 from ascendlab.language.basic.reductions import whole_reduce_max, whole_reduce_min, whole_reduce_sum
 from ascendlab.language.enums import ReduceOrder, RoundMode
@@ -60,6 +61,11 @@ def spread(dst: LocalTensor, values: LocalTensor, count: int, pitch: int) -> Non
     for row in range(count):
         target = operands.local(core, name, dst[row * pitch], pitch)
         v.issue(core, BROADCAST, target, (operands.local(core, name, values[row], 1, align=1),), (pitch,))
+
+
+def pack_rows(dst: LocalTensor, src: LocalTensor, rows: Rows) -> None:
+    """The rows one after another, without their padding."""
+    gather_mask(dst, src, 7, True, rows.columns, GatherMaskParams(1, rows.height, rows.pitch * src.dtype.size // BLOCK))
 
 
 def _pieces(rows: Rows, type_size: int = 4) -> Iterator[tuple[int, int, int, int, bool]]:

@@ -69,8 +69,8 @@ def softmax_tmp_size(shape: Sequence[int], type_size: int, reuse_source: bool = 
     return TmpSize(row, m * row)
 
 
-@catalog.host("(shape, type_size, stack_bytes, SoftMaxTiling& tiling)", cpp="SoftMaxTilingFunc")
 @catalog.host("(shape, type_size, stack_bytes, LogSoftMaxTiling& tiling)", cpp="LogSoftMaxTilingFunc")
+@catalog.host("(shape, type_size, stack_bytes, SoftMaxTiling& tiling)", cpp="SoftMaxTilingFunc")
 def softmax(shape: Sequence[int], type_size: int, stack_bytes: int) -> Any:
     return _usual_tiling(shape, type_size, stack_bytes, softmax_tmp_size(shape, type_size).min_value)
 

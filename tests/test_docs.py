@@ -63,7 +63,7 @@ def test_links_and_paths_lead_somewhere(path):
 
 
 def test_the_language_page_has_each_function_beside_its_cpp_name():
-    assert all(PAGES[name] == make_reference.page(name) for name in ("language", "operators")), "run `make reference`"
+    assert all(PAGES[name] == make_reference.page(name) for name in make_reference.PAGES), "run `make reference`"
     functions = [
         name for name in asc.__all__ if inspect.isfunction(getattr(asc, name)) and name not in ("jit", "range")
     ]

@@ -5,13 +5,18 @@ import re
 from pathlib import Path
 
 from ascendlab import tiling  # noqa: F401 (loading it fills the catalog)
+from ascendlab.language import adv, api
 from ascendlab.language.catalog import CALLS, HOST, Entry
 
 DOCS = Path(__file__).parent.parent / "docs"
+PAGES = ("language", "operators", "translation")
+IN_PYASC = set(Path(__file__).with_name("pyasc_names.txt").read_text(encoding="utf-8").split())
+"""The names that Huawei's pyasc 1.1.1 has under `asc.`. A test holds the list to the package."""
 
 
 def _cells(name: str, entry: Entry) -> list[str]:
     meaning = " ".join((inspect.getdoc(entry.function) or "").partition("\n\n")[0].split()).removesuffix(".")
+    meaning += ". *Not in pyasc*" if name and name not in IN_PYASC else ""
     in_cpp = " or ".join(f"`{each}`" for each in entry.cpp) or "the language's own"
     return [f"`{name}`", in_cpp, meaning.replace("|", r"\|").replace(" * ", " × "), entry.types]
 
@@ -30,9 +35,16 @@ def _host_table() -> str:
     return "\n".join(["| Functions | Parameters | Result |", "|:--|:--|:--|", *lines])
 
 
+def _not_in_pyasc() -> str:
+    """The names that have no row of their own to be marked in."""
+    names = {*api.EXPORTS, *(f"adv.{name}" for name in adv.__all__)} - IN_PYASC - set(CALLS)
+    return "| Types, structs and constants |\n|:--|\n| " + ", ".join(f"`{name}`" for name in sorted(names)) + " |"
+
+
 def tables() -> dict[str, str]:
     """By section. The last column is there only if some call of the section has types to list."""
-    found, calls = {"host": _host_table()}, sorted(CALLS.items(), key=lambda call: call[1].function.__module__)
+    found = {"host": _host_table(), "not_in_pyasc": _not_in_pyasc()}
+    calls = sorted(CALLS.items(), key=lambda call: call[1].function.__module__)
     for section in {entry.section for entry in CALLS.values()}:
         rows = [_cells(name, entry) for name, entry in calls if entry.section == section]
         width = 4 if any(row[3] for row in rows) else 3
@@ -48,5 +60,5 @@ def page(name: str = "language") -> str:
 
 
 if __name__ == "__main__":
-    for each in ("language", "operators"):
+    for each in PAGES:
         (DOCS / f"{each}.md").write_text(page(each), encoding="utf-8")

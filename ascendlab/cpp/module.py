@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ascendlab.cpp import fields, layouts, structs, tiling_check, tiling_data, worker
+from ascendlab.cpp import fields, layouts, structs, tiling_check, tiling_data, translated, worker
 from ascendlab.cpp.build import build
 from ascendlab.cpp.errors import CompileError
 from ascendlab.cpp.scan import Signature
@@ -101,6 +101,7 @@ class CppKernel(Launchable):
 
     def launch(self, cores: int, *args: Any, **kwargs: Any) -> Run:
         names = self.signature.parameters
+        args, kwargs = translated.completed(self.source.text, names, args, kwargs)
         given = dict(zip(names, args)) | kwargs
         if len(args) + len(kwargs) != len(names) or given.keys() != set(names):
             raise TypeError(

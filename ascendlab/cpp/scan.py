@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from ascendlab.cpp.translated import own_names
+
 _NOT_CODE = re.compile(
     r"""//(?:\\\n|[^\n])*|/\*.*?\*/|R"(\w*)\(.*?\)\1"|"(?:\\.|[^"\\\n])*"|(?<![0-9a-fA-F])'(?:\\.|[^'\\\n])*\'""", re.S
 )
@@ -124,7 +126,7 @@ def kernels(text: str) -> list[Signature]:
         head = re.split(r"[;{}]", code[: match.start()])[-1]
         template = re.search(r"\btemplate\s*<(.*)>", head, re.S)
         written = split(code[match.end() : end])
-        names = [_words(each)[-1] for each in written]
+        names = own_names([_words(each)[-1] for each in written])
         found.append(Signature(match[1], qualified(match), names, split(template[1]) if template else None, written))
     return found
 

@@ -127,18 +127,33 @@ class Kernel(Launchable):
     def __reduce__(self) -> str:
         return self.__qualname__  # type: ignore[attr-defined]
 
-    def launch(self, cores: int, *args: Any, **kwargs: Any) -> Run:
+    def _bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[inspect.BoundArguments, dict[str, Any]]:
+        """The arguments, and the options. Those are taken out of `kwargs`."""
         signature = self._signature
         given = {name: kwargs.pop(name) for name in _OPTIONS & (kwargs.keys() - signature.parameters.keys())}
-        options, device = self.options | _checked(given), Device.current()
-        if not options.get("auto_sync", True):
-            device = device.but(auto_sync=False)
+        options = self.options | _checked(given)
         try:
-            signature.bind(*args, **kwargs)
+            return signature.bind(*args, **kwargs), options
         except TypeError as error:
             raise TypeError(
                 f"{self.__name__}({', '.join(signature.parameters)}) cannot be launched so: {error}."
             ) from None
+
+    def to_ascend_c(self, *args: Any, **kwargs: Any) -> str:
+        """The Ascend C that Huawei's pyasc writes for a launch with these arguments. `cpp.load` accepts it.
+
+        Only their types matter, and the values of `ConstExpr` parameters. Nothing is run.
+        """
+        from ascendlab.launch.translation import translate
+
+        bound, options = self._bind(args, kwargs)
+        bound.apply_defaults()
+        return translate(self, bound.arguments, options)
+
+    def launch(self, cores: int, *args: Any, **kwargs: Any) -> Run:
+        signature, options, device = self._signature, self._bind(args, kwargs)[1], Device.current()
+        if not options.get("auto_sync", True):
+            device = device.but(auto_sync=False)
         allocations = Allocations()
         constant = {name for name, each in signature.parameters.items() if "ConstExpr" in str(each.annotation)}
         positional = zip(_names(signature, len(args)), args)

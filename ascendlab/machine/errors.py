@@ -16,6 +16,14 @@ class NotModelledError(Explained, NotImplementedError, AttributeError):
     """The chip or its API has this feature, and the model does not."""
 
 
+class TranslationError(Explained, ValueError):
+    """pyasc would refuse this line of a kernel, or would translate it into something else."""
+
+
+class PyascMissingError(Explained, ImportError):
+    """pyasc is not installed. The message says how to get it."""
+
+
 class Halt(BaseException):
     """Stops one core, after a finding has said why."""
 

@@ -58,6 +58,7 @@ inline void set_flag(pipe_t from, pipe_t to, int32_t id, ASCENDLAB_HERE) {
 inline void wait_flag(pipe_t from, pipe_t to, int32_t id, ASCENDLAB_HERE) {
     call(here, "host.flag", "wait_flag", from, to, id);
 }
+#define set_ffts_base_addr(address) void(sizeof(address))  // cores need no shared memory to signal here
 inline int64_t get_block_idx() { return block_idx; }
 inline int64_t get_block_num() { return block_num; }
 

@@ -27,11 +27,14 @@ WRAPPED = {
     "uint16_t len; len = n; DataCopyParams p{1, len, 0, 0};\nDataCopyPad(f, in, p, {});": "wraps to 256",
     "DataCopyParams p; p.blockLen = (uint16_t)n;\nDataCopyPad(f, in, p, {});": "wraps to 256",
     "uint32_t at = n * 65536 * 256 + 8;\nDataCopy(f, in[at], 8);": "uint32_t and wraps to 8",
+    "uint8_t repeats = n >> 6;\nAbs(f, f, 64, repeats, {1, 1, 8, 8});": "1,028, which does not fit",
+    "repeated(f, n / 256);": "257, which does not fit in uint8_t",
     "uint32_t left = way - n; Abs(f, f, left);": "wraps to 4,294,9",
     "Abs(f, f, 64, n / 257, {1, 1, 8, 8});": "is 256, and must lie",
     "DataCopyPad(f, in, DataCopyParams{1, n - 256, 0, 0}, {});": "is 65,536, and must lie",
 }
 ACCEPTED = [
+    "repeated(f, 2); Duplicate(h.ReinterpretCast<int16_t>(), static_cast<int16_t>(0xAAAA), 16);",
     "Muls<half>(h, h, 2.0f, 16); Muls(h, h, (half)2, 16); Muls(f, f, f(0), 8); Axpy(f[128], h, half(2), 16);",
     "none.AllocTensor(f); none.EnQue(f); none.DeQue(f); none.FreeTensor(f);",
     "uint8_t low = n;\nf.ReinterpretCast<uint8_t>().SetValue(0, low);\nAbs(f, f, 8);",
@@ -53,6 +56,7 @@ __global__ __aicore__ void text(GM_ADDR x) {
     a = expf(a);
 #endif
 }
+__aicore__ inline void repeated(LocalTensor<float> t, uint8_t times) { Abs(t, t, 64, times, {1, 1, 8, 8}); }
 __global__ __mix__(0, 1) void mixed(GM_ADDR x) { SyncAll(); }
 __global__ __vector__ void k(GM_ADDR x, uint32_t way, uint32_t n) {
     GlobalTensor<float> in; in.SetGlobalBuffer((__gm__ float*)x);

@@ -41,6 +41,12 @@ class Function:
         return bool(re.search(r"\b__(aicore|global|vector|cube)__\b", self.head))
 
     @cached_property
+    def parameters(self) -> list[str]:
+        """As they are written."""
+        start = re.search(rf"\b{self.name}\s*\(", self.head)
+        return scan.split(self.head[start.end() : scan.closing(self.head, start.end() - 1, "()")]) if start else []
+
+    @cached_property
     def words(self) -> set[str]:
         return set(re.findall(r"\w+", self.body))
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ascendlab.cpp import idioms, marks, outline, scan, tiling_data, toolchain
+from ascendlab.cpp import idioms, marks, scan, tiling_data, toolchain
 from ascendlab.cpp.structs import c_type
 from ascendlab.machine.dtypes import as_dtype
 from ascendlab.machine.intervals import kind_of
@@ -96,8 +96,7 @@ class Source:
             return f'#include "{self._copies[header]}"'
 
         scan.rewrite_includes(self.texts[file], redirected)  # its headers are read first, for the helpers in them
-        helpers = {each.name for each in outline.everything(self.texts) if each.on_device}
-        text = scan.drop_c_linkage(scan.rewrite_launches(marks.added(file, self.texts[file], helpers)))
+        text = scan.drop_c_linkage(scan.rewrite_launches(marks.added(file, self.texts)))
         return scan.line_marker(file) + scan.rewrite_includes(text, redirected) + "\n"
 
     def _provide(self, name: str) -> str | None:

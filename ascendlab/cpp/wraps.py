@@ -1,10 +1,10 @@
 """Integers that a C++ kernel narrows. Cutting bits off may be meant, so it is reported only if a call gets the result.
 
-The compiler cannot tell us, so the build marks each cast, declaration and assignment that it can recognise.
+The compiler cannot tell us, so the build marks each cast, declaration, assignment and argument that it can recognise.
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -20,12 +20,13 @@ _NAME = r"[A-Za-z_](?:\w|\.|->|::)*"
 _CAST = re.compile(rf"\bstatic_cast\s*<\s*({_TYPE})\s*>\s*\(|\(\s*({_TYPE})\s*\)\s*\(|(?<![<\w])({_TYPE})\(")
 _CAST_OF_NAME = re.compile(rf"(?<!sizeof)\(\s*({_TYPE})\s*\)\s*({_NAME})(?=\s*[,;)}}\]])")
 _DECLARATION = re.compile(rf"(?<=[;{{}}])\s*(?:const\s+)?({_TYPE})\s+\w+\s*=(?!=)")
+_PARAMETER = re.compile(rf"(?:const\s+)?({_TYPE})\s+(\w+)(?:\s*=.*)?")
 _ASSIGNMENT = re.compile(r"(?<=[;{}])\s*((?:this->)?(\w+))\s*=(?!=)")
 _TARGET = re.compile(r"(\w+)(?:\.\w+|\[[^\]]*\])*\s*[-+*]?=(?!=)|[\w>]\s+(\w+)\s*[{(]|(\w+)\.SetGlobalBuffer")
 _FACTOR = rf"(?:{_NAME}(?:\(\))?|sizeof\(\w+\)|\d+[uU]?)"
 _PRODUCTS = re.compile(rf"\s*{_FACTOR}(?:\s*[-+*]\s*{_FACTOR})+\s*")
-_ON_BITS = re.compile(r">>|<<|[&|^~{}]|^\s*[-\w]?[\d\s]*$(?<![a-zA-Z_])|^\s*\*")
-"""Work on bits, a literal, or something that is no expression."""
+_ON_BITS = re.compile(r"(?:>>|<<)(?!\s*[1-7]\b)|\b0[xXbB]|[&|^~{}]|^\s*[-\w]?[\d\s]*$(?<![a-zA-Z_])|^\s*\*")
+"""Work on bits, a literal, or something that is no expression. A short shift stands for a product or a quotient."""
 _TAKES_VALUES = (b".set_value", b"._assign", b"printf", b"host.wrapped")
 
 
@@ -41,13 +42,13 @@ def narrow_variables(text: str) -> set[str]:
     return set(re.findall(rf"\b{_TYPE}\s+(\w+)\s*[;=,)]", scan.code_only(text)))
 
 
-def marks(body: str, narrow: set[str]) -> Iterator[tuple[int, str]]:
+def marks(body: str, narrow: set[str], helpers: Mapping[str, list[str]]) -> Iterator[tuple[int, str]]:
     """What to put where in a function's body. `narrow` are the variables whose assignments are watched."""
 
-    def fit(kind: str, start: int, end: int, exact: bool) -> str:
+    def fit(kind: str, start: int, end: int, exact: bool, parameter: str = "") -> str:
         """Widening leaves the result as it is only in a sum of products whose target has at most 32 bits."""
         statement = body[body.rfind(";", 0, start) + 1 : start]
-        variable = "".join(["", *map("".join, _TARGET.findall(statement))][-1])
+        variable = parameter or "".join(["", *map("".join, _TARGET.findall(statement))][-1])
         wide = " ::ascendlab::Wide() *" if exact and _PRODUCTS.fullmatch(body[start:end]) else ""
         return f' ::ascendlab::Fit<{kind}>{{"{variable}", __FILE__, __LINE__}} ={wide} '
 
@@ -61,6 +62,14 @@ def marks(body: str, narrow: set[str]) -> Iterator[tuple[int, str]]:
     for match in _CAST_OF_NAME.finditer(body):
         yield match.start(2), "(" + fit(match[1], match.start(2), match.end(2), False)
         yield match.end(2), ")"
+    for call in re.finditer(r"(\w+)\s*(?:<[\w\s,:]*>\s*)?\(", body):
+        start, declared = call.end(), helpers.get(call[1], [])
+        given = scan.split(body[start : scan.closing(body, start - 1, "()")], "([{", ")]}") if declared else []
+        for declaration, argument in zip(declared, given if len(given) <= len(declared) else []):
+            start = body.index(argument, start)
+            if (parameter := _PARAMETER.fullmatch(declaration)) and not _ON_BITS.search(argument):
+                yield start, fit(parameter[1], start, start + len(argument), True, parameter[2])
+            start += len(argument)
 
 
 @lru_cache(256)

@@ -34,6 +34,7 @@ WRAPPED = {
     "DataCopyPad(f, in, DataCopyParams{1, n - 256, 0, 0}, {});": "is 65,536, and must lie",
 }
 ACCEPTED = [
+    "Select(f, f[128].ReinterpretCast<uint8_t>(), f, f, SELMODE::VSEL_TENSOR_TENSOR_MODE, 8); a.AllocTensor<float>();",
     "repeated(f, 2); Duplicate(h.ReinterpretCast<int16_t>(), static_cast<int16_t>(0xAAAA), 16);",
     "Muls<half>(h, h, 2.0f, 16); Muls(h, h, (half)2, 16); Muls(f, f, f(0), 8); Axpy(f[128], h, half(2), 16);",
     "none.AllocTensor(f); none.EnQue(f); none.DeQue(f); none.FreeTensor(f);",

@@ -1,8 +1,10 @@
 """Tiling data that the host and the kernel lay out differently."""
 
 import ctypes
+import shutil
 from collections import namedtuple
 from dataclasses import make_dataclass
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -27,8 +29,15 @@ __global__ __aicore__ void helper(GM_ADDR y, GM_ADDR tiling) { init(y, tiling); 
 __global__ __aicore__ void deep(GM_ADDR y, GM_ADDR t) {
     GET_TILING_DATA_WITH_STRUCT(Deep, d, t); put(y, d.shape.total); }
 __global__ __aicore__ void points(GM_ADDR y, GM_ADDR x) { put(y, reinterpret_cast<__gm__ Point*>(x)[2].y); }
+struct Op { __aicore__ inline void Init(GM_ADDR y, GM_ADDR p) { put(y, ((__gm__ LineTiling*)p)->scale); } };
+#define NOTHING(name)
+NOTHING(before)
+__global__ __aicore__ void method(GM_ADDR y, GM_ADDR tiling) { Op op; op.Init(y, tiling); }
+__aicore__ inline void load(LineTiling* to, GM_ADDR from) { memcpy(to, from, sizeof *to); }
+__global__ __aicore__ void copied(GM_ADDR y, GM_ADDR data) { LineTiling t; load(&t, data); put(y, t.scale); }
+__global__ __aicore__ void member(GM_ADDR y, GM_ADDR t) { GET_TILING_DATA_MEMBER(LineTiling, scale, s, t); put(y, s); }
 """
-LINES = {"macro": 8, "value": 9, "typed": 10, "helper": 7}
+LINES = {"macro": 8, "value": 9, "typed": 10, "helper": 7, "method": 15, "copied": 20, "member": 21}
 COUNT, SCALE, SHIFT = ("row_count", np.uint32(64)), ("scale", np.float32(3)), ("shift", np.float32(5))
 
 
@@ -126,3 +135,13 @@ def test_the_files_of_a_program_are_held_to_each_other(tmp_path, capsys, members
     said = capsys.readouterr().out
     assert said.count("bad-tiling") == found
     assert not found or ("`uint32_t n[0]` at byte 0" in said and "kernel.asc, line 2" in said)
+
+
+def test_an_operators_kernel_is_held_to_the_struct_that_its_host_fills(tmp_path):
+    shutil.copytree(Path(__file__).parent / "programs/scale", tmp_path, dirs_exist_ok=True)
+    kernel = tmp_path / "op_kernel/scale_sum.cpp"
+    own = "struct ScaleSumTilingData { uint8_t rank; int64_t dims[4]; float factor; uint32_t share; };\n"
+    kernel.write_text(own + kernel.read_text())
+    with asc.Device(strict=False):
+        (finding,) = cpp.operator(tmp_path)(np.ones((2, 128), np.float32), factor=2.0).findings
+    assert finding.code == "bad-tiling" and "where the host put `uint32_t share`" in finding.message

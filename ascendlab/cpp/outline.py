@@ -64,6 +64,10 @@ def functions(file: str, text: str) -> list[Function]:
         if re.search(r"\b(struct|class|namespace|union|enum)\s+\w+[^<>]*$", code[match.start() : start]):
             end = match.end()  # a macro, and then a scope
             continue
+        after = scan.closing(code, code.index("(", match.start()), "()")
+        if match[1].isupper() and "(" in code[after:start]:
+            end = after  # a macro, and then a function
+            continue
         end = scan.closing(code, start, "{}") + 1
         found.append(
             Function(match[1], file, code[first:start], code[start:end], start, code.count("\n", 0, start) + 1)

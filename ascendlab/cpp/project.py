@@ -7,12 +7,13 @@ import subprocess
 import tempfile
 from dataclasses import replace
 from difflib import get_close_matches
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ascendlab.cpp import op_host, scan, tiling_data, worker
+from ascendlab.cpp import op_host, scan, tiling_check, tiling_data, worker
 from ascendlab.cpp.build import build
 from ascendlab.cpp.errors import CompileError, CrashError
 from ascendlab.cpp.module import CppKernel, Module
@@ -219,7 +220,9 @@ class Operator:
         skipped = asked.value >= SYSTEM_WORKSPACE and not re.search(r"\bSetSysWork[sS]pace", kernel.source.code)
         workspace = np.zeros(asked.value - (SYSTEM_WORKSPACE if skipped else 0), np.uint8)
         as_bytes = [each.view(np.uint8) if each is not None and each.dtype == bool else each for each in arrays]
-        run = kernel.launch(cores.value, *as_bytes, workspace, np.frombuffer(bytearray(plan.tiling), np.uint8))
+        filled, apply = plan.settings.get("SetDataSize", unset).place, partial(worker.shared.ask, "apply")
+        tiling = tiling_check.from_operator(self._host, kernel.source, filled, plan.tiling, apply)
+        run = kernel.launch(cores.value, *as_bytes, workspace, tiling)
         if 0 < asked.value < SYSTEM_WORKSPACE and "workspace" in run.outputs:
             message = (
                 f"the kernel's workspace starts after the system's 16 MiB, and the host asks for {asked.value:,} bytes"

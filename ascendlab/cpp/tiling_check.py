@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,12 +11,19 @@ import numpy as np
 from ascendlab.cpp import layouts, outline, scan, structs, tiling_data
 from ascendlab.cpp.host import Block, Host
 from ascendlab.cpp.layouts import Leaf
-from ascendlab.cpp.outline import Remark
+from ascendlab.cpp.op_def import Place
+from ascendlab.cpp.outline import Function, Remark
 from ascendlab.cpp.source import Source
 from ascendlab.language.structs import Packed
 from ascendlab.machine.findings import ERROR, WARNING
 
 _PADDING = re.compile(r"(pad|padding|rsv|rsvd|reserved?|unused)\d*(\[\d+\])?")
+_READS = (
+    r"\bGET_TILING_DATA(?:\w+\s*\(\s*(?:\w+::)*(?P<named>\w+)\s*,(?:\s*\w+\s*,)?|\s*\()\s*\w+\s*,\s*NAME\s*\)"
+    r"|(?P<cast>\w+)\s*\*\s*[>)]\s*\(?\s*NAME\b(?!\s*[+\[])"
+    r"|\b(?P<copy>\w+)\s*\(\s*&?(?P<into>\w+)\s*,\s*NAME\s*\)"
+)
+"""The ways to take the pointer NAME for a struct: a macro, a cast, or a function that copies it."""
 _SAME_FIELDS = "declare the same fields on both sides, with the same types and in the same order."
 
 
@@ -50,6 +58,25 @@ def from_python(
     return remarks
 
 
+def from_operator(host: Source, kernel: Source, place: Place, data: bytes, apply: Callable[..., Any]) -> np.ndarray:
+    """The data as a record of the struct that the host filled in at `place`, if the kernel has one of its own."""
+    file, line = place
+    lines = scan.code_only(host.texts.get(file, "")).split("\n")[:line]
+    struct = "".join(re.findall(r"GetTilingData\s*<\s*(?:\w+::)*(\w+)\s*>", lines[-1])[:1])
+    for variable in re.findall(r"(\w+)\.GetDataSize\b", lines[-1]):
+        struct = "".join(re.findall(rf"(\w+)\s+{variable}\s*[;{{]", "\n".join(lines))[-1:])
+    start = re.search(rf"\bstruct\s+{struct}\b[^;{{]*\{{", host.code)
+    definition = host.code[start.start() : scan.closing(host.code, start.end() - 1, "{}")] if start else None
+    is_shared = definition in kernel.code if definition else f"struct {struct} {{" in (kernel.tiling_prelude() or "")
+    layout = layouts.of_struct(host.seen_from(file), struct, "", {}, apply) if struct and not is_shared else None
+    if not layout or not layout[0] or layout[1] != len(data):
+        return np.frombuffer(bytearray(data), np.uint8)
+    names, offsets, dtypes = zip(*layout[0])
+    formats = [each.numpy for each in dtypes]
+    record = np.dtype({"names": names, "offsets": offsets, "formats": formats, "itemsize": len(data)})
+    return np.frombuffer(bytearray(data), record)
+
+
 @dataclass
 class FromProgram:
     """Checks what a program has copied to the device. This runs in the child process."""
@@ -78,6 +105,7 @@ class FromProgram:
         return _check(found, lambda name: layout(name, found[0].file), given[0], data, False)
 
 
+@lru_cache(256)
 def _uses(source: Source, kernel: str, parameter: str, prelude: str) -> list[Use]:
     """If the parameter is called tiling, helpers are searched too, for one that is also called so."""
     reached, named_so = outline.reached(source.texts, kernel), "tiling" in parameter.lower()
@@ -89,25 +117,32 @@ def _uses(source: Source, kernel: str, parameter: str, prelude: str) -> list[Use
         if match and match[1] in known:
             line = function.line_at(match.start() - len(function.head))
             return [Use(match[1], function.file, line, named_so or match[2] != "*")]
-    for among, name in ((own, parameter), (reached if named_so else [], r"\w*[Tt]iling\w*")):
-        pattern = (
-            rf"\bGET_TILING_DATA(?:_WITH_STRUCT\s*\(\s*(?:\w+::)*(\w+)\s*,|\s*\()\s*\w+\s*,\s*{name}\s*\)"
-            rf"|(\w+)\s*\*\s*[>)]\s*\(?\s*{name}\b(?!\s*[+\[])"
-            rf"|\bCopyTiling\w*\s*\(\s*&?(\w+)\s*,\s*{name}\s*\)"
-        )
+    by_name = [(each, r"\w*[Tt]iling\w*") for each in reached if named_so]
+    for holders in (_passed_on([(each, parameter) for each in own], reached), by_name):
         found = []
-        for function, line, match in outline.search(pattern, among):
-            copied_into = match[3] and re.search(rf"(\w+)\s+{match[3]}\s*[;{{]", function.body)
+        for function, name in holders:
             registered = re.findall(r"\bREGISTER_TILING_DEFAULT\s*\(\s*(?:\w+::)*(\w+)", function.body)
-            struct = match[1] or match[2] or default or "".join(registered)
-            if match[3]:
-                struct = copied_into[1] if copied_into else ""
-            if struct in known:
-                whole = not re.search(rf"\b{name}\s*[+\[]", function.body)
-                found.append(Use(struct, function.file, line, whole and (named_so or not match[2])))
+            whole = not re.search(rf"\b{name}\s*[+\[]", function.body)
+            for _, line, match in outline.search(_READS.replace("NAME", name), [function]):
+                struct = match["named"] or match["cast"] or default or "".join(registered)
+                if match["copy"]:
+                    struct = "".join(re.findall(rf"(\w+)\s+{match['into']}\s*[;{{]", function.body)[:1])
+                if struct in known and (not match["copy"] or "tiling" in (match["copy"] + struct).lower()):
+                    found.append(Use(struct, function.file, line, whole and (named_so or not match["cast"])))
         if found:
             return found
     return []
+
+
+def _passed_on(holders: list[tuple[Function, str]], reached: list[Function]) -> list[tuple[Function, str]]:
+    """Each function that is given the same pointer, with its name for it."""
+    for caller, name in holders:
+        for callee in (each for each in reached if each.name in caller.words):
+            for given in scan.arguments(caller.body, callee.name):
+                if name in given and len(given) == len(callee.parameters):
+                    holder = callee, re.findall(r"\w+", callee.parameters[given.index(name)].partition("=")[0])[-1]
+                    holders += [] if holder in holders else [holder]
+    return holders
 
 
 def _check(

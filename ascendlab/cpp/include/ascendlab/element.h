@@ -70,7 +70,8 @@ template <typename Tensor> struct Scalar<bases::Element<Tensor>> { using type = 
 // For a call whose scalar must have the type T in Huawei's headers.
 template <typename T, typename S> void deduce(Here here, const char* name, const S&) {
     using Given = typename Scalar<S>::type;
-    if constexpr (!std::is_same_v<T, Given>) call(here, "host.scalar_type", name, type_name<T>, type_name<Given>);
+    if constexpr ((std::is_arithmetic_v<Given> || is_narrow<Given>) && !std::is_same_v<T, Given>)
+        call(here, "host.scalar_type", name, type_name<T>, type_name<Given>);
 }
 
 }  // namespace ascendlab

@@ -71,7 +71,7 @@ public:
 
 protected:
     template <bool allowed> static void suits(const char* form, ascendlab::Here here) {
-        if constexpr (!allowed) call(here, "host.queue_form", form, depth);
+        if constexpr (!allowed && depth >= 0) call(here, "host.queue_form", form, depth);
     }
     explicit TQueBind(const ascendlab::Value& self) : self_(self) {}
     ascendlab::Value self_;
@@ -84,9 +84,10 @@ public:
     TQue(ASCENDLAB_HERE) : TQueBind<position, position, depth, mask>(call(here, "TQue", position, depth)) {}
 };
 
-template <TPosition position = TPosition::VECCALC> class TBuf : public TQueBind<position, position, 0> {
+// It has no depth, so that each form of AllocTensor suits it.
+template <TPosition position = TPosition::VECCALC> class TBuf : public TQueBind<position, position, -1> {
 public:
-    TBuf(ASCENDLAB_HERE) : TQueBind<position, position, 0>(call(here, "TBuf", position)) {}
+    TBuf(ASCENDLAB_HERE) : TQueBind<position, position, -1>(call(here, "TBuf", position)) {}
     template <typename T> LocalTensor<T> Get(ASCENDLAB_HERE) {
         return LocalTensor<T>::of(call(here, ".get", *this, ascendlab::type<T>));
     }

@@ -36,6 +36,13 @@ def test_cpp_names_and_headers_have_their_reasons(text, words):
 
 
 @needs_compiler
+def test_the_users_own_names_are_not_taken_for_huaweis():
+    with pytest.raises(cpp.CompileError, match=r"(?s)AddTiling.*CopyInWithStride") as error:
+        cpp.load("AddTiling tiling;\nvoid f() { CopyInWithStride(); }")
+    assert "modelled" not in str(error.value)
+
+
+@needs_compiler
 def test_a_binding_is_not_a_program(tmp_path):
     (file := tmp_path / "add.asc").write_text("#include <torch/extension.h>\n")
     with pytest.raises(cpp.CompileError, match=r"no main function.*PyTorch bindings are left out"):

@@ -166,7 +166,7 @@ def _lack(name: str, space: str) -> str:
         return f"{name} is not declared. Did you mean {min(spellings)}?"
     if reason := left_out.reason(name) or why_left_out(name):
         return f"{full} is not modelled: {reason}."
-    if near := get_close_matches(name, known, 1, 0.8):
+    if near := get_close_matches(name, known, 1, 0.88):
         return f"{full} is not modelled by ascendlab. Did you mean {near[0]}?"
     return f"{full} is not modelled by ascendlab."
 

@@ -40,13 +40,14 @@ _GROUPS = {
 REASONS = {name: reason for reason, names in _GROUPS.items() for name in names.split()}
 _FAMILIES = {
     "it is for other chips, and the A2 lacks it": (
-        "Prelu (Div|Sub|And|Or)s Mull Neg MulsCast (Exp|Abs)Sub MrgSort4 Proposal(Concat|Extract) RpSort16 Truncate "
+        "Prelu (Div|Sub|And|Or)s Mull Neg (Fused)?(MulsCast|ExpSub|AbsSub) Truncate Dn2NzParams MultiCopy.* "
         "VectorPadding (Res|S)etLoopModePara NdDma.* (De)?Interleave Atomic(Add|Max|Min|Exch|Cas) Mutex.* .*MutexID "
         "NumericLimits Get(UBSizeInBytes|SsbufBaseAddr|RuntimeUBSize|VecLen|Spr) ClearSpr ResetCtrlSpr Nop MarkStamp "
         "Bitwise(And|Not|Or|Xor) Logical(Ands?|Not|Ors?|Xor) Fma Hypot Is(Finite|Inf|Nan) SinCos Rint Clamp "
-        "Dequantize (Anti)?Quantize PhiloxRandom Conv2D Gemm MmadMx .*BitMode .*Unzip.* .*WithStride BroadCastVecToMM "
+        "Dequantize (Anti)?Quantize PhiloxRandom Conv2D Gemm MmadMx BroadCastVecToMM "
+        "(Mmad|SetFmatrix)BitMode Load(Data)?Unzip(Index)? (Set)?LoadData(Repeat)?WithStride "
         "SetFixPipe(ClipRelu|Addr) DataCopyL1ToUB Reg MicroAPI Simt (hifloat8|fp[48](x2)?_e.m.*)_t __simd_vf__ "
-        "complex(32|64) GetVecRegLen asc_mark_stamp"
+        "complex(32|64) LoopModeParams GetVecRegLen asc_mark_stamp"
     ),
     "communication between chips is left out": "(Get|Set)?Hccl.* HCCL_.* Mc2.*",
     "convolutions are left out": "T?Conv3[Dd].* ConvCommonApi",
@@ -63,8 +64,8 @@ _FAMILIES = {
     ),
     "the A2 has it, and the model leaves it out": (
         "(Init|Read|Write)SpmBuffer GetBaseAddr DestroyWithoutPipeAll TSCM [GS]etCtrlSpr GetSaturationFlag Async "
-        "GetReduce(Repeat)?MaxMin(Spr|Count) CastDequant COPY_TILING_WITH_.* "
-        "SetFmatrix SetMM(Column|Row)Major SetFix[Pp]ipe.* SK_BIND GetCore(NumVector|MemBw) GetSocVersion SocVersion "
+        "GetReduce(Repeat)?MaxMin(Spr|Count) TQueSync COPY_TILING_WITH_.* "
+        "SetFmatrix SetMM(Column|Row)Major SetFix[Pp]ipe.* SK_BIND GetCore(NumVector|MemBw) "
         "GetCurNpuArch CalcTschNumBlocks ReserveLocalMemory"
     ),
     "this library call is left out; build it from the basic instructions": ("TransData TopK"),
@@ -92,8 +93,8 @@ def reason(name: str) -> str | None:
         return found
     if not (match := _COMPANION.fullmatch(name)):
         return None
-    if any(match[1] in entry.cpp for entry in catalog.CALLS.values()):
-        return f"{match[1]} is, but not this companion of it"
+    if name.endswith(("TmpSize", "FactorSize")) and any(match[1] in entry.cpp for entry in catalog.CALLS.values()):
+        return f"{match[1]} itself is modelled, but not this way to size its scratch"
     return reason(match[1])
 
 

@@ -30,7 +30,8 @@ class Runaway:
                 "instruction-limit",
                 f"the launch passed its limit of {self._limit:,} instructions, and was stopped",
                 "look for a loop that never ends. If the kernel is really this long, use larger tiles, "
-                "or raise the limit with asc.Device(instruction_limit=...).",
+                "or raise the limit with asc.Device(instruction_limit=...) or --instruction-limit.",
+                "The limit is the model's own, since it keeps every instruction. It says nothing of the chip.",
                 site=core.rows.pop().site,
             )
             raise Stop

@@ -1,4 +1,4 @@
-"""Ascend C kernels on a model of the vector core: `import ascendlab as asc`.
+"""Ascend C kernels on a model of the chip: `import ascendlab as asc`.
 
 Nothing here runs on an NPU, and the project is not Huawei's. The model loads when one of its names is first used.
 """

@@ -6,7 +6,7 @@ from ascendlab.language import api, unmodelled
 from ascendlab.language.api import *  # noqa: F403
 from ascendlab.language.basic import selection
 from ascendlab.language.views import Tensor
-from ascendlab.launch import Device, KernelError, Run, jit
+from ascendlab.launch import Device, KernelError, KernelType, Run, jit
 from ascendlab.machine.errors import NotModelledError
 from ascendlab.machine.findings import Finding
 from ascendlab.machine.hardware import Chip
@@ -24,4 +24,4 @@ def compare(*args: Any, **kwargs: Any) -> Any:  # type: ignore[no-redef]
     return compare(*args, **kwargs)
 
 
-NAMES = [*api.EXPORTS, "Chip", "Device", "Finding", "KernelError", "NotModelledError", "Run", "jit"]
+NAMES = [*api.EXPORTS, "Chip", "Device", "Finding", "KernelError", "KernelType", "NotModelledError", "Run", "jit"]

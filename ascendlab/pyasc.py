@@ -7,7 +7,7 @@ from types import ModuleType
 from typing import Any
 
 from ascendlab.language import adv, unmodelled
-from ascendlab.launch import Device, jit
+from ascendlab.launch import Device, KernelType, jit
 from ascendlab.machine import dtypes
 from ascendlab.machine.errors import NotModelledError
 
@@ -19,11 +19,6 @@ Platform = Enum(  # type: ignore[misc]
         *(f"Ascend910_{kind}" for kind in (9362, 9372, 9381, 9382, 9391, 9392)),
     )},
 )  # fmt: skip
-KernelType = Enum(
-    "KernelType",
-    "AIV_ONLY AIC_ONLY MIX_AIV_HARD_SYNC MIX_AIC_HARD_SYNC MIX_AIV_1_0 MIX_AIC_1_0 MIX_AIC_1_1 MIX_AIC_1_2",
-    start=0,
-)
 DeviceModuleType = Enum("DeviceModuleType", {"RT_MODULE_TYPE_AICORE": 4, "RT_MODULE_TYPE_VECTOR_CORE": 7})
 DeviceInfoType = Enum("DeviceInfoType", {"INFO_TYPE_CORE_NUM": 3})
 

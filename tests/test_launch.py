@@ -139,10 +139,11 @@ def test_views_aliases_and_byte_orders():
         (lambda: launch(lambda: ub()[0:8]), TypeError, "only a start"),
         (lambda: asc.Device("A100"), ValueError, "910B1"),
         (lambda: asc.jit(speed=11), TypeError, "no option 'speed'"),
-        (lambda: asc.mmad, asc.NotModelledError, "asc.mmad is not modelled: the cube"),
+        (lambda: asc.mmad_with_sparse, asc.NotModelledError, "asc.mmad_with_sparse is not modelled"),
         (lambda: asc.get_hccl_context, asc.NotModelledError, "get_hccl_context"),
         (lambda: asc.adv.hccl, asc.NotModelledError, "hccl"),
-        (lambda: asc.TQue(asc.TPosition.A1, 1), asc.NotModelledError, "A1"),
+        (lambda: asc.TQue(asc.TPosition.CO2, 1), asc.NotModelledError, "CO2"),
+        (lambda: asc.jit(kernel_type="CUBE"), ValueError, "AIC_ONLY"),
         (lambda: asc.datacopy, AttributeError, "Did you mean 'data_copy'"),
     ],
 )

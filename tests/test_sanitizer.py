@@ -155,7 +155,7 @@ def test_correct_lines_are_not_accused(line):
 
 def test_every_code_is_tested_somewhere():
     elsewhere = {"queue-misuse", "use-after-free", "core-race", "duplicate-write", "instruction-limit"}
-    elsewhere |= {"bad-tiling", "not-portable"}
+    elsewhere |= {"bad-tiling", "not-portable", "bad-route", "layout", "memory-overflow"}
     assert {code for code, _ in LINES + WARNED} | elsewhere == set(CODES)
 
 
@@ -379,14 +379,13 @@ def test_interleaved_columns_do_not_race_and_a_late_core_is_checked():
     assert only(launch(kernel, blank(4 * 960), 111, cores=120), "pipe-race").core == 111
 
 
-def test_polling_is_refused_by_name():
+def test_a_poll_through_the_data_cache_ends_and_is_warned_of():
     def kernel(flag):
         while asc.get_block_idx() == 0 and not gm(flag).get_value(0):
             pass
         gm(flag).set_value(0, 1)
 
-    with pytest.raises(asc.NotModelledError, match="polling"):
-        launch(kernel, np.zeros(8, np.int32), cores=2)
+    assert set(codes(launch(kernel, np.zeros(8, np.int32), cores=2))) == {"cache-line-race"}
 
 
 def test_a_runaway_stops_at_its_line():

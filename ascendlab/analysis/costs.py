@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from ascendlab.machine.hardware import BIAS, FIXBUF, L0A, L0B, L1
+
 # Stated by Huawei, or simple arithmetic on its published measurements.
 VECTOR_START_CYCLES = 22
 """Before a vector instruction's first repeat. From the vector time of the Add tuning sample."""
@@ -11,6 +13,8 @@ ISSUE_CYCLES = 2
 """For S to issue an instruction. From the scalar time of the same sample on one core."""
 COPY_BYTES_PER_CYCLE = 128
 """One core's path to GM, from Huawei's own performance model (mskpp)."""
+LOAD_BYTES_PER_CYCLE = {L0A: 256, L0B: 128, L1: 128, BIAS: 32, FIXBUF: 32}
+"""Within a cube core, by the memory that is written. From Huawei's table of the cube's peak rates."""
 LAUNCH_US = 0.5
 """Task time less core time, for a single launch on one core."""
 
@@ -39,3 +43,13 @@ class Costs:
     """GM bandwidth, shared by all cores and by reads and writes. Nominally 1,800."""
     l2_gb_per_s: float = 3310
     """L2 bandwidth, shared likewise. Nominally 5,200."""
+    nd_row_cycles: float = 2.8
+    """For each row of a matrix that is copied from ND to NZ."""
+    fixpipe_row_cycles: float = 3.6
+    """For each row of a result that a fixpipe writes as ND."""
+    load_start_cycles: float = 12
+    """Before a move between a cube core's own memories."""
+    mmad_start_cycles: float = 10
+    """Before an Mmad's first fractal."""
+    cube_latency_cycles: float = 50
+    """From the end of such a move or of an Mmad until a barrier or a flag lets its result be used."""

@@ -6,13 +6,14 @@ Huawei documents no policy.
 """
 
 from bisect import bisect_left
+from functools import lru_cache
 
 import numpy as np
 
-from ascendlab.machine import intervals
+from ascendlab.machine import intervals, patterns
 from ascendlab.machine.dtypes import Array
 from ascendlab.machine.isa import SYNC_ALL, Span
-from ascendlab.machine.patterns import Rows
+from ascendlab.machine.patterns import Matrix, Rows
 from ascendlab.machine.trace import Trace
 
 _GRAIN = 128
@@ -70,10 +71,17 @@ def _follow_reuse(
             fractions[core][index] = float(missed)
 
 
+@lru_cache(maxsize=64)
+def _one_in_each_grain(matrix: Matrix) -> Array:
+    return np.concatenate([np.arange(start, end, _GRAIN) for start, end in patterns.runs(matrix)])
+
+
 def _grains(span: Span, count: int) -> Array | slice:
     """Which of an array's `count` grains a copy touches."""
     if not span.pattern and not span.legal_range:
         return slice(span.start // _GRAIN, span.start // _GRAIN - (span.start - span.end) // _GRAIN)
+    if isinstance(span.pattern, Matrix):
+        return (span.start + _one_in_each_grain(span.pattern)).clip(0, count * _GRAIN - 1) // _GRAIN
     rows = span.pattern if isinstance(span.pattern, Rows) else Rows(1, span.end - span.start, 0, 1)
     starts = span.start + np.arange(rows.number) * rows.pitch
     return ((starts[:, None] + np.arange(0, rows.length, _GRAIN)) // _GRAIN).ravel().clip(0, count - 1)

@@ -6,9 +6,23 @@ from collections.abc import Hashable
 from typing import NamedTuple
 
 from ascendlab.analysis import banks, costs, l2
-from ascendlab.machine.hardware import S
-from ascendlab.machine.isa import BARRIER, BARRIER_ALL, LOAD, REDUCE, SET, STORE, SYNC_ALL, VECTOR, WAIT, Flag
-from ascendlab.machine.patterns import Rows
+from ascendlab.machine.hardware import BLOCK, FIX, S
+from ascendlab.machine.isa import (
+    BARRIER,
+    BARRIER_ALL,
+    LOAD,
+    MMAD,
+    MOVE,
+    REDUCE,
+    SET,
+    STORE,
+    SYNC_ALL,
+    VECTOR,
+    WAIT,
+    Flag,
+    Who,
+)
+from ascendlab.machine.patterns import Matrix, Rows
 from ascendlab.machine.trace import NEVER, CoreTrace, Trace
 
 
@@ -24,6 +38,9 @@ class Shape:
         self.work: list[float] = [0] * len(core.rows)
         """The cycles of each vector instruction, and of each copy on the core's own path to GM."""
         self.copy_bytes: dict[int, int] = {}
+        self.more_work: dict[int, tuple[str, int]] = {}
+        """For a cube core's rows: a fitted constant, by its name, and how many times the row pays it."""
+        self.follows = core.follows
         sets: defaultdict[Flag, deque[int]] = defaultdict(deque)
         waits, first_vector = [], costs.VECTOR_FIRST_CYCLES
         for index, row in enumerate(core.rows):
@@ -42,6 +59,16 @@ class Shape:
                 nbytes = self.copy_bytes[index] = span.nbytes
                 bursts = span.pattern.number if isinstance(span.pattern, Rows) else 1
                 self.work[index] = max(bursts, nbytes / costs.COPY_BYTES_PER_CYCLE)
+                if isinstance(span.pattern, Matrix) and len(span.pattern.columns.loops) == 1:
+                    constant = "fixpipe_row_cycles" if row.pipe == FIX else "nd_row_cycles"
+                    self.more_work[index] = constant, span.pattern.rows.length
+            elif kind == MOVE and row.dst:
+                self.work[index] = row.dst.nbytes / costs.LOAD_BYTES_PER_CYCLE[row.dst.space]
+                self.more_work[index] = "load_start_cycles", 1
+            elif kind == MMAD:
+                (m, n, k), size = row.args[0][:3], row.srcs[0].dtype.size
+                self.work[index] = -(-m // 16) * -(-n // 16) * -(-k * size // BLOCK) * row.op.cycles[size == 4]
+                self.more_work[index] = "mmad_start_cycles", 1
             elif kind == BARRIER:
                 pipes = row.args
             elif kind in (BARRIER_ALL, SYNC_ALL):
@@ -52,7 +79,8 @@ class Shape:
         for index, flag in waits:
             if sets[flag]:
                 self.after[index] = (sets[flag].popleft(),)
-        self.stops = [index for index in self.lanes[S] if self.after.get(index) or self.rows[index].op.kind == SYNC_ALL]
+        own = (index for index in self.lanes[S] if self.after.get(index) or self.rows[index].op.kind == SYNC_ALL)
+        self.stops = sorted({*own, *core.heard})
         """The rows at which S may have to wait."""
 
     def _last_rows(self, core: CoreTrace, pipes: tuple[int, ...], index: int) -> tuple[int, ...]:
@@ -72,9 +100,11 @@ class Program(NamedTuple):
     shape: Shape
     gm_fractions: dict[int, float]
     """For each copy of this core, the fraction of its bytes that L2 does not serve."""
+    heard: dict[int, tuple[Who, ...]]
 
 
 def programs_of(trace: Trace) -> list[Program]:
     known_repeats: dict[Hashable, float] = {}
     shapes = {twin: Shape(trace.cores[twin], known_repeats) for twin in set(trace.twins)}
-    return [Program(shapes[twin], fractions) for twin, fractions in zip(trace.twins, l2.gm_fractions(trace))]
+    each_core = zip(trace.twins, l2.gm_fractions(trace), trace.cores)
+    return [Program(shapes[twin], fractions, core.heard) for twin, fractions, core in each_core]

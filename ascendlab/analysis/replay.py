@@ -35,7 +35,7 @@ class _Memories(dict[int, Memory]):
         self._trace, self._gm = trace, [np.frombuffer(data, np.uint8).copy() for data in trace.inputs or ()]
 
     def __missing__(self, core: int) -> Memory:
-        return self.setdefault(core, Memory(self._trace.chip, self._trace.cores[core].kind, self._gm))
+        return self.setdefault(core, Memory(self._trace.chip, self._gm))
 
     def run(self, who: Who, kept: Collection[int]) -> None:
         row = self._trace.at(who)

@@ -1,11 +1,12 @@
 """Lay the recorded instructions out in time, honouring every flag. Times are in cycles from the cores' start.
 
-S issues the rows in order, and each other pipe takes its own in order. Cores meet only at GM and L2, which serve copies
-first come, first served, so those are the only events that need a common clock. They are also why two cores of one
-shape still have times of their own.
+S issues the rows in order, and each other pipe takes its own in order. GM and L2 serve copies first come, first served,
+so those are the only events that need a common clock. They are also why two cores of one shape still have times of
+their own. A core that waits for another's flag goes on as soon as the time of that set is known.
 """
 
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterator
 from heapq import heappop, heappush
 from itertools import accumulate
@@ -13,8 +14,8 @@ from itertools import accumulate
 from ascendlab.analysis import costs
 from ascendlab.analysis.costs import Costs
 from ascendlab.analysis.program import Program, Shape
-from ascendlab.machine.hardware import Chip, S
-from ascendlab.machine.isa import LOAD, SYNC_ALL
+from ascendlab.machine.hardware import Chip, S, V
+from ascendlab.machine.isa import LOAD, SYNC_ALL, Who
 from ascendlab.machine.trace import Trace
 
 NOT_YET = -1.0
@@ -52,12 +53,21 @@ def issue_cycles(shape: Shape, cost: Costs) -> list[float]:
     return [by_name.get(row.op.name, costs.ISSUE_CYCLES) for row in shape.rows]
 
 
+def work_cycles(shape: Shape, cost: Costs) -> list[float]:
+    """How long each row's own pipe spends on it."""
+    work = shape.work.copy() if shape.more_work else shape.work
+    for index, (constant, times) in shape.more_work.items():
+        work[index] += getattr(cost, constant) * times
+    return work
+
+
 class CoreSchedule:
     """When each row of one core was issued, started and finished."""
 
     def __init__(
-        self, number: int, program: Program, issuing: list[float], cost: Costs, gm: GlobalMemory, begin: float
-    ) -> None:
+        self, cores: list["CoreSchedule"], program: Program, issuing: list[float], work: list[float], cost: Costs,
+        gm: GlobalMemory, begin: float,
+    ) -> None:  # fmt: skip
         self.shape, self.gm_fractions, self.begin = program.shape, program.gm_fractions, begin
         self.issued, self.start, self.end, self.done = ([NOT_YET] * len(issuing) for _ in range(4))
         """`done` is when a row and all before it on its pipe have finished and can be used."""
@@ -67,12 +77,15 @@ class CoreSchedule:
         self.at_sync_all = 0
         """While S is at a `sync_all`, the number of cores that meet there."""
         self.resumed: dict[int, float] = {}
-        """For the row after each `sync_all`, when S went on."""
+        """For the row after each `sync_all`, and for a copy that polls, when S went on."""
         self.now = begin + cost.start_cycles
         """How far S has come."""
         self.finish = self.now
-        self._number, self._cost, self._gm = number, cost, gm
-        self._pipes = {pipe: self._run_pipe(pipe) if pipe != S else self._run_scalar(issuing) for pipe in self.busy}
+        self.listeners: list[CoreSchedule] = []
+        """The cores whose S waits for a row of this one."""
+        self._number, self._cost, self._gm = len(cores), cost, gm
+        self._pipes = {pipe: self._run_pipe(pipe, work) for pipe in self.busy}
+        self._pipes[S] = self._run_scalar(issuing, program.heard, cores)
         self._needs: dict[int, Need] = dict.fromkeys(self._pipes, ([0.0], 0))
         """What each pipe that has not ended waits for."""
 
@@ -93,7 +106,14 @@ class CoreSchedule:
             self.finish = max(self.now, max(self.done, default=0))
             heappush(self._gm.events, (self.finish, self._number, S))
 
-    def _run_scalar(self, cycles: list[float]) -> Iterator[Need]:
+    @property
+    def has_heard(self) -> bool:
+        need = self._needs.get(S)
+        return bool(need and need[0][need[1]] != NOT_YET)
+
+    def _run_scalar(
+        self, cycles: list[float], heard: dict[int, tuple[Who, ...]], cores: list["CoreSchedule"]
+    ) -> Iterator[Need]:
         """Between the rows at which it may wait, S simply issues one row after another."""
         shape, done, own, first = self.shape, self.done, self.shape.lanes[S], 0
         self.busy[S] = self._cost.start_cycles
@@ -109,11 +129,20 @@ class CoreSchedule:
 
         for index in shape.stops:
             first = issue_up_to(index)
-            for other in shape.after.get(index, ()):
+            for other in shape.after.get(index, ()) if shape.rows[index].pipe == S else ():
                 if done[other] == NOT_YET:
                     yield done, other
                 if done[other] > self.now:
                     self.now, self.cause[index] = done[other], index
+            for core, row in heard.get(index, ()):
+                if core < len(cores):
+                    if cores[core].done[row] == NOT_YET:
+                        cores[core].listeners.append(self)
+                        yield cores[core].done, row
+                    if (arrives := cores[core].done[row] + self._cost.l2_latency_cycles) > self.now:
+                        self.now, self.cause[index] = arrives, index
+                        if shape.rows[index].pipe != S:
+                            self.resumed[index] = arrives
             if shape.rows[index].op.kind == SYNC_ALL:
                 first = issue_up_to(index + 1)
                 self.at_sync_all = shape.rows[index].args[0]
@@ -121,9 +150,10 @@ class CoreSchedule:
                 self.at_sync_all, self.resumed[first] = 0, self.now
         issue_up_to(len(cycles))
 
-    def _run_pipe(self, pipe: int) -> Iterator[Need]:
+    def _run_pipe(self, pipe: int, work: list[float]) -> Iterator[Need]:
         shape, cost, issued_at, start, end, done = self.shape, self._cost, self.issued, self.start, self.end, self.done
-        after, work, copy_bytes = shape.after, shape.work, shape.copy_bytes
+        after, follows, copy_bytes = shape.after, shape.follows, shape.copy_bytes
+        latency = cost.vector_latency_cycles if pipe == V else cost.cube_latency_cycles
         free = settled = self.begin  # when the pipe can start more, and when its results so far can be used
         held_by = ISSUE
         for index in shape.lanes[pipe]:
@@ -137,6 +167,11 @@ class CoreSchedule:
                         yield done, other
                     if done[other] > free:
                         free, held_by = done[other], index
+            if follows and index in follows:  # block by block, so the shorter of the two is hidden
+                if done[other := follows[index]] == NOT_YET:
+                    yield done, other
+                if (early := end[other] - min(work[index], work[other])) > free:
+                    free, held_by = early, index
             start[index] = end[index] = free
             if index in copy_bytes:
                 heappush(self._gm.events, (free, self._number, pipe))
@@ -151,7 +186,7 @@ class CoreSchedule:
                 end[index] = settled = arrives if arrives > settled else settled
             elif work[index]:
                 end[index] = free = free + work[index]
-                settled = free + cost.vector_latency_cycles
+                settled = free + latency
             else:
                 done[index] = settled if settled > free else free
                 continue
@@ -160,23 +195,44 @@ class CoreSchedule:
 
 
 def schedule(trace: Trace, programs: list[Program], cost: Costs) -> list[CoreSchedule]:
-    """A launch of more cores than the chip has runs the rest as earlier ones finish."""
-    gm = GlobalMemory(trace.chip, cost)
-    issuing = {shape: issue_cycles(shape, cost) for shape in {program.shape for program in programs}}
+    """A launch of more blocks than the chip holds runs the rest as earlier ones finish."""
+    gm, per_block = GlobalMemory(trace.chip, cost), len(trace.group_of(0))
+    shapes = {program.shape for program in programs}
+    cycles = {shape: (issue_cycles(shape, cost), work_cycles(shape, cost)) for shape in shapes}
     cores: list[CoreSchedule] = []
-    gm.events += [(0.0, -1, S)] * trace.cores_at_once
-    while gm.events:
-        time, number, pipe = heappop(gm.events)
-        if pipe != S:
-            cores[number].advance(pipe)
-        elif len(cores) < len(programs):  # a physical core is free
-            program = programs[len(cores)]
-            cores.append(CoreSchedule(len(cores), program, issuing[program.shape], cost, gm, time))
-            cores[-1].advance(S)
+    ended: Counter[int] = Counter()
+
+    def start_blocks(count: int, time: float) -> None:
+        first = len(cores)
+        for program in programs[first : first + count * per_block]:
+            cores.append(CoreSchedule(cores, program, *cycles[program.shape], cost, gm, time))
+        for core in cores[first:]:
+            _advance(core, S)
+
+    start_blocks(trace.cores_at_once // per_block, 0.0)
+    while True:
         while not gm.events and (members := min((core.at_sync_all for core in cores if core.at_sync_all), default=0)):
             waiting = [core for core in cores if core.at_sync_all == members]
             together = max(core.now for core in waiting) + cost.l2_latency_cycles
             for core in waiting:
                 core.now = together
-                core.advance(S)
-    return cores
+                _advance(core, S)
+        if not gm.events:
+            return cores
+        time, number, pipe = heappop(gm.events)
+        if pipe != S:
+            _advance(cores[number], pipe)
+        else:
+            ended[number // per_block] += 1
+            start_blocks(ended[number // per_block] // per_block, time)
+
+
+def _advance(core: CoreSchedule, pipe: int) -> None:
+    """Let a pipe go on, and then each core that was waiting to hear of that."""
+    core.advance(pipe)
+    moved = [core] if core.listeners else []
+    for each in moved:
+        for listener in [other for other in each.listeners if other.has_heard]:
+            each.listeners.remove(listener)
+            listener.advance(S)
+            moved.append(listener)

@@ -13,12 +13,12 @@ from ascendlab.analysis.program import Program, programs_of
 from ascendlab.analysis.schedule import ISSUE, NOT_YET, CoreSchedule, schedule
 from ascendlab.analysis.tracks import Tracks
 from ascendlab.machine.collector import collector_paused
-from ascendlab.machine.hardware import MTE2, MTE3, PIPES, S, V
+from ascendlab.machine.hardware import FIX, MTE2, MTE3, PIPES, M, S, V
 from ascendlab.machine.isa import BARRIER_ALL, SYNC_ALL, WAIT, event_name
 from ascendlab.machine.trace import Trace
 
 _BUSY_ENOUGH = 0.85
-_ALL = (S, V, MTE2, MTE3)
+_ALL = range(len(PIPES))
 
 
 class Bar(NamedTuple):
@@ -112,6 +112,8 @@ class Timing:
         row, others = rows[index], times.shape.after.get(index, ())
         if row.flag:
             return event_name(row.flag.event)
+        if index in times.shape.follows:
+            return "unit_flag"
         if row.op.kind == SYNC_ALL or row.op.name == "end" or not others:
             return row.op.name
         if row.op.kind == BARRIER_ALL:
@@ -129,7 +131,14 @@ class Timing:
 
     @cached_property
     def slowest_core(self) -> int:
-        return max(range(len(self.cores)), key=lambda number: self._duration(self.cores[number]))
+        """In a mixed launch, the slowest of the kind whose busiest pipe has the most to do."""
+        slowest = (max(cores, key=lambda number: self._duration(self.cores[number])) for cores in self._by_kind)
+        return max(slowest, key=lambda number: max(self.cores[number].busy.values()))
+
+    @cached_property
+    def _by_kind(self) -> list[list[int]]:
+        kinds = [core.kind.name for core in self.trace.cores]
+        return [[index for index, each in enumerate(kinds) if each == kind] for kind in dict.fromkeys(kinds)]
 
     @staticmethod
     def _duration(core: CoreSchedule) -> float:
@@ -148,14 +157,17 @@ class Timing:
     @cached_property
     def balance(self) -> float:
         """The cores' mean working time over the longest: 1 if all have the same to do."""
-        working = [max(self._duration(core) - self.cost.start_cycles, 1) for core in self.cores]
+        alike = next(cores for cores in self._by_kind if self.slowest_core in cores)
+        working = [max(self._duration(self.cores[core]) - self.cost.start_cycles, 1) for core in alike]
         return sum(working) / len(working) / max(working)
 
     @cached_property
     def overlap(self) -> float:
         """The fraction of the computing or of the copying, whichever is shorter, that is hidden behind the other."""
-        bars = self.work(self.slowest_core, (V, MTE2, MTE3))
-        edges = sorted((time, step, bar.pipe == V) for bar in bars for time, step in ((bar.start, 1), (bar.end, -1)))
+        bars = self.work(self.slowest_core, (V, M, MTE2, MTE3, FIX))
+        edges = sorted(
+            (time, step, bar.pipe in (V, M)) for bar in bars for time, step in ((bar.start, 1), (bar.end, -1))
+        )
         open_bars, both, each, last = [0, 0], 0.0, [0.0, 0.0], 0.0
         for time, step, is_vector in edges:
             both += (time - last) * all(open_bars)
@@ -172,14 +184,14 @@ class Timing:
 
     @cached_property
     def bound(self) -> str:
-        """ "launch", "GM", "vector", "scalar", or the flag or barrier that the busiest pipe waits for."""
+        """ "launch", "GM", "vector", "cube", "scalar", another pipe, or what the busiest pipe waits for."""
         waves = -(-len(self.cores) // self.trace.cores_at_once)
         if self.launch_us + waves * self.cost.start_cycles / self._mhz > self.task_us / 2:
             return "launch"
         if self._saturation > _BUSY_ENOUGH:
             return "GM"
         busiest = PIPES.index(max(self.pipe_use, key=self.pipe_use.__getitem__))
-        own = {S: "scalar", V: "vector", MTE2: "GM", MTE3: "GM"}.get(busiest, PIPES[busiest])
+        own = {S: "scalar", V: "vector", M: "cube", MTE2: "GM", MTE3: "GM"}.get(busiest, PIPES[busiest])
         if self.pipe_use[PIPES[busiest]] > _BUSY_ENOUGH:
             return own
         waits: defaultdict[str, float] = defaultdict(float)
@@ -209,10 +221,13 @@ class Timing:
             gm = "GM bandwidth" if self.serving_us[0] >= self.serving_us[1] else "GM (the bandwidth of its L2 cache)"
         names = {
             "GM": gm, "vector": "the vector pipe", "scalar": "scalar work", "launch": "launch", "sync_all": "sync_all",
-            "PIPE_ALL": "the PIPE_ALL barriers",
+            "PIPE_ALL": "the PIPE_ALL barriers", "cube": "the cube", "MTE1": "the loads from L1 (MTE1)",
+            "FIX": "writing results out (FIX)", "cross_core_wait_flag": "waiting for another core",
+            "unit_flag": "waiting for L0C",
         }  # fmt: skip
         use = ", ".join(f"{name} {share:.0%}" for name, share in self.pipe_use.items())
+        where = f" on {self.trace.core_name(self.slowest_core)}" if len(self._by_kind) > 1 else ""
         return (
             f"an estimated {self.task_us:,.1f} µs, bound by {names.get(self.bound, f'the {self.bound} flag')}; "
-            f"pipes busy after start-up: {use}; core balance {self.balance:.0%}"
+            f"pipes busy after start-up{where}: {use}; core balance {self.balance:.0%}"
         )

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
+from ascendlab.machine.hardware import UB
 from ascendlab.machine.intervals import Interval, merge, total
 from ascendlab.machine.isa import REDUCE, SCALAR, VECTOR
 from ascendlab.machine.trace import CoreTrace, Trace
@@ -44,10 +45,19 @@ def of(trace: Trace) -> Usage:
         if by_shape[twin]:
             use.tiles = max(use.tiles, max(core.tiles) + 1)
     use.core_bytes = [by_shape[twin] for twin in trace.twins]
-    owned = {tuple((each.start, each.end) for each in core.regions if each.kind != "scratch") for core in trace.cores}
-    use.ub_bytes = max(total(merge(ranges)) for ranges in owned)
+    use.ub_bytes = bytes_taken(trace, UB)
     use.scratch_bytes = max(total(scratch_used(core)) for core in trace.cores)
     return use
+
+
+def bytes_taken(trace: Trace, space: int) -> int:
+    """The most that one core's buffers took of a memory."""
+    owned = {
+        tuple((each.start, each.end) for each in core.regions if each.kind != "scratch" and each.space == space)
+        for core in trace.cores
+        if space in core.kind.spaces
+    }
+    return max((total(merge(ranges)) for ranges in owned), default=0)
 
 
 def scratch_used(core: CoreTrace) -> list[Interval]:

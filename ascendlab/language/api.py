@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from ascendlab.language import adv, catalog, enums, params
 from ascendlab.language.basic import (
+    between_cores,
     bits,
     casts,
     copies,
@@ -23,6 +24,7 @@ from ascendlab.language.basic.masks import MASK_PLACEHOLDER
 from ascendlab.language.basic.scalars import DEFAULT_C0_SIZE, ONE_BLK_SIZE, ConstExpr, ShapeInfo
 from ascendlab.language.basic.sorting import MrgSortSrcList
 from ascendlab.language.basic.tensor_lists import ListTensorDesc, TensorDesc
+from ascendlab.language.cube import fixpipe, loads, multiply
 from ascendlab.language.pipe import TBuf, TPipe
 from ascendlab.language.pools import LocalTensorAuto, TBufPool
 from ascendlab.language.queues import TQue, TQueBind

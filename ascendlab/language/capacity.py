@@ -1,37 +1,48 @@
-"""Reports about UB running out.
+"""Reports about a memory running out.
 
-Their advice keeps to `Chip.usable_ub_bytes`. A buffer in the reserved part is reported only when a call overwrites it.
+For UB, their advice keeps to `Chip.usable_ub_bytes`. A buffer in the reserved part is reported only when a call
+overwrites it.
 """
 
 from ascendlab.machine.core import Core
 from ascendlab.machine.findings import Finding
-from ascendlab.machine.hardware import BLOCK
+from ascendlab.machine.hardware import BLOCK, FRACTAL, L1, UB
 from ascendlab.machine.trace import Region
 
 
+def code_for(space: int) -> str:
+    return "ub-overflow" if space == UB else "memory-overflow"
+
+
+def room_in(core: Core, space: int) -> int:
+    return core.chip.usable_ub_bytes if space == UB else core.chip.spaces[space].nbytes
+
+
 def report_overflow(core: Core, region: Region) -> None:
-    earlier = core.trace.regions[:-1]
-    if region.kind != "fixed" and any(other.end > core.chip.ub_bytes for other in earlier):
+    earlier = [each for each in core.trace.regions[:-1] if each.space == region.space]
+    if region.kind != "fixed" and any(other.end > core.chip.spaces[region.space].nbytes for other in earlier):
         return
-    finding = core.report("ub-overflow", "", "")
+    finding = core.report(code_for(region.space), "", "")
     if not finding.message:
         core.at_end.append(lambda: _describe(core, region, finding))
 
 
 def _describe(core: Core, region: Region, finding: Finding) -> None:
     """Written when the core ends, since by then every buffer and its type is known."""
-    regions = [each for each in core.trace.regions if each.kind != "scratch"]
-    asked, room = max(each.end for each in regions), core.chip.usable_ub_bytes
-    finding.message = f"`{region.name}` does not fit: {asked:,} bytes asked, {room:,} available"
+    regions = [each for each in core.trace.regions if each.kind != "scratch" and each.space == region.space]
+    asked, room = max(each.end for each in regions), room_in(core, region.space)
+    where = "" if region.space == UB else f" in {core.chip.spaces[region.space].name}"
+    finding.message = f"`{region.name}` does not fit{where}: {asked:,} bytes asked, {room:,} available"
     width = max(len(each.name) for each in regions)
     table = [f"  {each.name:<{width}}  {each.buffers} x {each.buffer_bytes:,} bytes" for each in regions[:12]]
     whole = f"UB has {core.chip.ub_bytes:,} bytes, of which Ascend C reserves the top {core.chip.ub_bytes - room:,}."
     rule = "The device does not check: it faults at the first access past the end."
-    finding.detail = "\n".join([*table, whole, rule])
+    finding.detail = "\n".join([*table, rule] if where else [*table, whole, rule])
     largest = max(regions, key=lambda each: each.buffer_bytes)
     growing = [each for each in regions if each.buffer_bytes * 8 >= largest.buffer_bytes]
     fixed = sum(each.end - each.start for each in regions if each not in growing)
-    fits = (room - fixed) * largest.buffer_bytes // sum(each.end - each.start for each in growing) // BLOCK * BLOCK
+    fits = (room - fixed) * largest.buffer_bytes // sum(each.end - each.start for each in growing)
+    fits -= fits % (BLOCK if region.space in (UB, L1) else FRACTAL)
     if region.kind == "fixed" or fits <= 0:
         finding.hint = "place the tensors lower, or make them smaller."
     else:
@@ -45,7 +56,8 @@ def need_reserved(core: Core, name: str) -> None:
     """`name` overwrites the top 8 KiB of UB without asking."""
     start = core.chip.reserved_start
     for region in core.trace.regions:
-        if start < region.end <= core.chip.ub_bytes and region.kind != "scratch" and not region.retired:
+        in_the_way = region.space == UB and start < region.end <= core.chip.ub_bytes
+        if in_the_way and region.kind != "scratch" and not region.retired:
             core.report(
                 "no-scratch",
                 f"{name} overwrites the reserved top 8 KiB of UB, and `{core.names.of(region)}` reaches into it, "

@@ -72,8 +72,8 @@ def declare(
     return enter
 
 
-copies, ordering, elementwise, vector, library, scalars = (
-    partial(declare, section) for section in ("copies", "ordering", "elementwise", "vector", "library", "scalars")
+copies, ordering, elementwise, vector, cube, library, scalars = (
+    partial(declare, section) for section in "copies ordering elementwise vector cube library scalars".split()
 )
 
 

@@ -3,7 +3,7 @@
 from enum import EnumType, IntEnum
 from typing import Any
 
-TPosition = IntEnum("TPosition", "GM A1 A2 B1 B2 C1 C2 CO1 CO2 VECIN VECOUT VECCALC MAX", start=0)
+TPosition = IntEnum("TPosition", "GM A1 A2 B1 B2 C1 C2 CO1 CO2 VECIN VECOUT VECCALC MAX TSCM C2PIPE2GM", start=0)
 PipeID = IntEnum(
     "PipeID",
     "PIPE_S PIPE_V PIPE_M PIPE_MTE1 PIPE_MTE2 PIPE_MTE3 PIPE_ALL PIPE_MTE4 PIPE_MTE5 PIPE_V2 PIPE_FIX",
@@ -45,5 +45,9 @@ TransposeType = IntEnum(
 )
 TopKMode = IntEnum("TopKMode", "TOPK_NORMAL TOPK_NSMALL", start=0)
 SortType = IntEnum("SortType", "RADIX_SORT MERGE_SORT", start=0)
+CO2Layout = IntEnum("CO2Layout", "NZ ROW_MAJOR COLUMN_MAJOR", start=0)
+QuantModes = IntEnum(
+    "QuantModes", "NoQuant F322F16 F322BF16 DEQF16 VDEQF16 QF322B8_PRE VQF322B8_PRE REQ8 VREQ8", start=0
+)
 
 ENUMS: list[Any] = [each for each in list(globals().values()) if isinstance(each, EnumType) and each is not IntEnum]

@@ -3,7 +3,6 @@
 from ascendlab.language import numbers
 from ascendlab.language.enums import HardEvent
 from ascendlab.machine.core import Core
-from ascendlab.machine.errors import NotModelledError
 from ascendlab.machine.hardware import PIPES
 from ascendlab.machine.isa import BARRIER, BARRIER_ALL, Event, Instruction, Op
 
@@ -15,7 +14,10 @@ def event_of(core: Core, event: HardEvent) -> Event:
     event = numbers.member(core, event, HardEvent)
     source, target = _EVENTS[event]
     if source not in core.trace.kind.pipes or target not in core.trace.kind.pipes:
-        raise NotModelledError(f"HardEvent.{event.name} is not modelled: it belongs to the cube unit's pipes.")
+        if not any({source, target} <= {*kind.pipes} for kind in core.chip.kinds.values()):
+            hint = "V belongs to a vector core, and MTE1 and M to a cube core: order those with a cross-core flag."
+            core.halt("bad-route", f"no core of this chip has both pipes of HardEvent.{event.name}", hint)
+        core.be_choosy()
     return source, target
 
 

@@ -12,7 +12,7 @@ from ascendlab.machine.core import Core
 from ascendlab.machine.dtypes import DataType, bfloat16, float64
 from ascendlab.machine.errors import Halt
 from ascendlab.machine.findings import WARNING
-from ascendlab.machine.hardware import BLOCK, GM, V
+from ascendlab.machine.hardware import BLOCK, GM, MTE2, UB, V
 from ascendlab.machine.intervals import kind_of, listing, plural, round_up
 from ascendlab.machine.isa import NOTE, Instruction, Op, Span
 from ascendlab.machine.trace import QUEUED, Buffer, EmptyCall
@@ -23,9 +23,10 @@ _HOPELESS_UBS = 8
 
 
 def local(
-    core: Core, name: str, tensor: LocalView, count: int, pattern: patterns.Pattern | None = None, align: int = BLOCK
-) -> Span:
-    """The span of `count` elements of a local tensor, or of `pattern` from its start."""
+    core: Core, name: str, tensor: LocalView, count: int, pattern: patterns.Pattern | None = None, align: int = BLOCK,
+    advice: str = "",
+) -> Span:  # fmt: skip
+    """The span of `count` elements of a local tensor, or of `pattern` from its start. `advice` is for an overrun."""
     buffer = tensor.buffer
     if buffer is None or tensor.lease != buffer.usable:
         buffer = _check_state(core, name, tensor)
@@ -35,9 +36,9 @@ def local(
         end = place.addr + (patterns.extent(pattern) if pattern else count * place.dtype.size)
         span = Span(buffer.span.space, place.addr, end, place.dtype, pattern, -1, buffer.span.buffer)
         if end > place.limit:
-            return _check_place(core, name, tensor, span, align)
+            return _check_place(core, name, tensor, span, align, advice)
         place.spans[pattern or count] = span
-    return _check_place(core, name, tensor, span, align) if span.start % align else span
+    return _check_place(core, name, tensor, span, align, advice) if span.start % align else span
 
 
 def _check_state(core: Core, name: str, tensor: LocalView) -> Buffer:
@@ -71,7 +72,7 @@ def _check_state(core: Core, name: str, tensor: LocalView) -> Buffer:
     return buffer
 
 
-def _check_place(core: Core, name: str, tensor: LocalView, span: Span, align: int) -> Span:
+def _check_place(core: Core, name: str, tensor: LocalView, span: Span, align: int, advice: str) -> Span:
     buffer = core.trace.buffers[span.buffer]
     region, dtype, owner = buffer.region, span.dtype, core.names.of(buffer.region)
     offset = span.start - buffer.span.start
@@ -110,6 +111,8 @@ def _check_place(core: Core, name: str, tensor: LocalView, span: Span, align: in
                 f"init_buffer on line {line} counts bytes, not elements: "
                 f"this needs {region.asked_bytes} * {dtype.size}, so multiply by dtype.sizeof()."
             )
+        elif advice:
+            hint = f"{advice} The buffer is from line {line}."
         elif span.pattern:
             hint = f"check the strides, which count 32-byte blocks, or {hint}"
         room = f"a {size:,}-byte {'part' if limit < buffer.limit else 'buffer'} of `{owner}`"
@@ -123,13 +126,16 @@ def _check_place(core: Core, name: str, tensor: LocalView, span: Span, align: in
 
 def _neighbour(core: Core, buffer: Buffer, limit: int) -> str:
     for other in core.trace.buffers:
-        if other.span.start <= limit < other.span.end and other.region.kind != "scratch":
+        same_memory = other.span.space == buffer.span.space and other.region.kind != "scratch"
+        if same_memory and other.span.start <= limit < other.span.end:
             core.names.of(other.region)
             return "the rest of the buffer" if other is buffer else f"`{other.name}`"
-    return "the UB beyond it"
+    return f"the {core.chip.spaces[buffer.span.space].name.removeprefix('the ')} beyond it"
 
 
-def in_gm(core: Core, name: str, tensor: GlobalView, nbytes: int, pattern: patterns.Rows | None, writes: bool) -> Span:
+def in_gm(
+    core: Core, name: str, tensor: GlobalView, nbytes: int, pattern: patterns.Pattern | None, writes: bool
+) -> Span:
     """The span of `nbytes` of a GM tensor, or of `pattern` from its start."""
     start = tensor.addr
     end = start + (patterns.extent(pattern) if pattern else nbytes)
@@ -237,7 +243,7 @@ def suppress_undefined(
     if tensor.buffer:
         start, end = tensor.addr if start is None else start, tensor.limit if end is None else min(end, tensor.limit)
         span = replace(tensor.buffer.span, start=start, end=max(start, end))
-        core.issue(Instruction(SUPPRESS, pipe, core.site, span))
+        core.issue(Instruction(SUPPRESS, pipe if span.space == UB else MTE2, core.site, span))
 
 
 def note_empty(core: Core, name: str, dst: Any) -> None:

@@ -1,25 +1,27 @@
-"""TPipe, which deals out UB and event ids, and TBuf, a buffer with no flags."""
+"""TPipe, which deals out a core's memories and event ids, and TBuf, a buffer with no flags."""
 
+from collections import Counter
 from collections.abc import Iterable
 from contextvars import ContextVar
 from functools import cache
 from heapq import heappop, heappush
 from typing import Any
 
-from ascendlab.language import catalog, events, numbers
+from ascendlab.language import capacity, catalog, events, numbers, positions
 from ascendlab.language.enums import HardEvent, TPosition
-from ascendlab.language.tensors import LocalTensor, add_region, tensor_of, ub_position
+from ascendlab.language.tensors import LocalTensor, add_region, tensor_of
 from ascendlab.machine import execute
 from ascendlab.machine.core import Core, enter
 from ascendlab.machine.dtypes import DataType, as_dtype
 from ascendlab.machine.grid import END
-from ascendlab.machine.hardware import BLOCK, EVENT_IDS, MAX_BUFFERS, S
+from ascendlab.machine.hardware import BLOCK, EVENT_IDS, MAX_BUFFERS, MTE1, M, S
 from ascendlab.machine.intervals import kind_of, listing, round_up
-from ascendlab.machine.isa import NOTE, Event, Flag, Instruction, Op, event_name
+from ascendlab.machine.isa import NOTE, SET, WAIT, Event, Flag, Instruction, Op, event_name
 from ascendlab.machine.registers import Registers
 from ascendlab.machine.trace import FREE, Buffer, Region
 
 INIT_BUFFER = Op("init_buffer", NOTE, execute.forget)
+_OWN_SET, _OWN_WAIT = Op("TPipe", SET), Op("TPipe", WAIT)
 alive: ContextVar["TPipe | None"] = ContextVar("tpipe", default=None)
 """The running core's TPipe. Each core has a context of its own."""
 
@@ -53,7 +55,8 @@ def _flags_of(event: Event) -> list[Flag]:
 class Allocator:
     """What gives out buffers and pools: a TPipe, or a TBufPool."""
 
-    next_free: int
+    next_free: Counter[int]
+    """By space, the first address that has not been given out."""
 
     def init_buffer(self, que: Any = None, num: int = 0, len: int = 0, *, buf: "TBuf | None" = None) -> bool:
         """`init_buffer(queue, buffers, bytes_each)` or `init_buffer(tbuf, bytes)`. Sizes are rounded up to 32 bytes."""
@@ -78,7 +81,8 @@ class Allocator:
             )
         kind = "tbuf" if isinstance(owner, TBuf) else "queue"
         each = round_up(max(size, 0), BLOCK)
-        region = Region(kind, owner.position, core.site, self.next_free, each, number, asked_bytes=size)
+        start = self.next_free[positions.SPACES[owner.position]]
+        region = Region(kind, owner.position, core.site, start, each, number, asked_bytes=size)
         buffers = add_region(core, region, lambda value: value is owner)
         self._add(core, owner, buffers)
         return True
@@ -91,7 +95,7 @@ class Allocator:
         buf_pool._open(core, self, len, share_buf)
         return True
 
-    def _take(self, core: Core, nbytes: int) -> "TPipe":
+    def _take(self, core: Core, space: int, nbytes: int) -> "TPipe":
         raise NotImplementedError
 
     def _add(self, core: Core, owner: BufferOwner, buffers: list[Buffer]) -> None:
@@ -99,7 +103,7 @@ class Allocator:
 
 
 class TPipe(Allocator):
-    """Owns a core's UB. Buffers are laid end to end from address 0, in the order of `init_buffer`."""
+    """Owns a core's memories. In each, buffers are laid end to end from address 0, in the order of `init_buffer`."""
 
     merges = False
 
@@ -122,7 +126,7 @@ class TPipe(Allocator):
     def _start(self, core: Core) -> None:
         alive.set(self)
         core.registers = Registers()
-        self.next_free = 0
+        self.next_free = Counter()
         self._ids: dict[Event, EventIds] = {}
         self.out_of_ids = False
         self._buffers: list[Buffer] = []
@@ -130,16 +134,21 @@ class TPipe(Allocator):
         self._count = 0
         self.automatic: dict[Any, Buffer] = {}
         """The buffer of each place in the kernel that makes a `LocalTensorAuto`."""
+        self._own_flags = [self.take_flag(core, (M, MTE1)) for _ in range(3 if M in core.trace.kind.pipes else 0)]
+        """On a cube core it keeps these raised, for Huawei's library."""
+        for flag in self._own_flags:
+            core.issue(Instruction(_OWN_SET, M, core.site, flag=flag))
 
-    def _take(self, core: Core, nbytes: int) -> "TPipe":
-        self.next_free += nbytes
-        if self.next_free > core.chip.ub_bytes:
-            message = f"the pool does not fit: {self.next_free:,} bytes asked, {core.chip.usable_ub_bytes:,} available"
-            core.report("ub-overflow", message, "make it smaller, or let it share an earlier pool's memory.")
+    def _take(self, core: Core, space: int, nbytes: int) -> "TPipe":
+        self.next_free[space] += nbytes
+        if self.next_free[space] > core.chip.spaces[space].nbytes and space in core.trace.kind.spaces:
+            room = capacity.room_in(core, space)
+            message = f"the pool does not fit: {self.next_free[space]:,} bytes asked, {room:,} available"
+            core.report(capacity.code_for(space), message, "make it smaller, or let it share an earlier pool's memory.")
         return self
 
     def _add(self, core: Core, owner: BufferOwner, buffers: list[Buffer]) -> None:
-        self.next_free = buffers[-1].span.end
+        self.next_free[buffers[-1].span.space] = buffers[-1].span.end
         self._count += len(buffers)
         if self._count > MAX_BUFFERS:
             core.report(
@@ -216,7 +225,7 @@ class TPipe(Allocator):
             self._start(core)
 
     def reset(self) -> None:
-        """Take back all UB and all ids. Queues need `init_buffer` again. This does not drain the pipes."""
+        """Take back all memory and all ids. Queues need `init_buffer` again. This does not drain the pipes."""
         core = enter()
         self._retire(core)
         self._start(core)
@@ -238,6 +247,8 @@ class TPipe(Allocator):
     def _retire(self, core: Core) -> None:
         for owner in self._owners:
             owner.detach(core)
+        for flag in self._own_flags:
+            core.issue(Instruction(_OWN_WAIT, MTE1, core.site, flag=flag))
         for buffer in self._buffers:
             buffer.state, buffer.usable, buffer.site, buffer.region.retired = FREE, -1, core.site, True
 
@@ -258,7 +269,7 @@ class TBuf(BufferOwner):
     """One buffer for values that stay on the vector pipe. It has no flags, so it orders nothing."""
 
     def __init__(self, pos: TPosition = TPosition.VECCALC) -> None:
-        self.position = ub_position(pos)
+        self.position = positions.local(pos)
         self._buffer: Buffer | None = None
 
     def attach(self, core: Core, pipe: TPipe, buffers: list[Buffer]) -> None:

@@ -1,18 +1,19 @@
 """Two more ways to get UB: pools that stages share, and tensors that pyasc's compiler places and orders."""
 
+from collections import Counter
 from collections.abc import Iterable
 from math import prod
 from typing import Any
 
-from ascendlab.language import numbers
+from ascendlab.language import capacity, numbers, positions
 from ascendlab.language.enums import TPosition
 from ascendlab.language.pipe import INIT_BUFFER, Allocator, BufferOwner, TBuf, TPipe, alive
-from ascendlab.language.tensors import add_region, tensor_of, ub_position
+from ascendlab.language.tensors import add_region, tensor_of
 from ascendlab.machine.core import Core, enter
 from ascendlab.machine.dtypes import DataType, as_dtype
 from ascendlab.machine.errors import NotModelledError
 from ascendlab.machine.findings import WARNING
-from ascendlab.machine.hardware import BLOCK, S
+from ascendlab.machine.hardware import BLOCK, UB, S
 from ascendlab.machine.intervals import kind_of, round_up
 from ascendlab.machine.isa import LOAD, STORE, Instruction
 from ascendlab.machine.sites import users_stack
@@ -22,11 +23,11 @@ _MOST_IN_A_POOL = 16
 
 
 class TBufPool(Allocator):
-    """A stretch of UB that hands out buffers as a TPipe does. Pools that share a stretch take turns with it."""
+    """A stretch of one memory that hands out buffers as a TPipe does. Pools that share a stretch take turns with it."""
 
     def __init__(self, pos: TPosition = TPosition.VECCALC, buf_id_size: int = 4) -> None:
-        ub_position(pos)
-        self._most, self._start, self._length, self.next_free = buf_id_size, 0, 0, 0
+        self._space = positions.SPACES[positions.local(pos)]
+        self._most, self._start, self._length, self.next_free = buf_id_size, 0, 0, Counter()
         self._pipe: TPipe | None = None
         self._owners: list[BufferOwner] = []
         self._count = self._site = 0
@@ -38,33 +39,40 @@ class TBufPool(Allocator):
             message = f"this pool has {length:,} bytes and room for {self._most} buffers"
             core.halt("bad-parameter", message, f"give it some bytes, and a buf_id_size of 1 to {_MOST_IN_A_POOL}.")
         if shared is None:
-            self._start, self._length = parent.next_free, length
-            parent._take(core, length)
+            self._start, self._length = parent.next_free[self._space], length
+            parent._take(core, self._space, length)
         elif isinstance(shared, TBufPool) and length <= shared._length:
             self._start, self._length = shared._start, shared._length
         else:
             has = f"a pool of {shared._length:,}" if isinstance(shared, TBufPool) else kind_of(shared)
             hint = "share a pool that is at least as large, after its init_buf_pool and before its reset."
             core.halt("bad-parameter", f"a pool of {length:,} bytes is to share {has}", hint)
-        self._pipe, self.next_free, self._site = alive.get(), self._start, core.site
+        self._pipe, self.next_free[self._space], self._site = alive.get(), self._start, core.site
 
-    def _take(self, core: Core, nbytes: int) -> TPipe:
+    def _take(self, core: Core, space: int, nbytes: int) -> TPipe:
         if self._pipe is None:
             core.halt("queue-misuse", "this TBufPool has no memory", "call pipe.init_buf_pool(pool, bytes) first.")
-        self.next_free += nbytes
-        asked, line = self.next_free - self._start, core.line_at(self._site)
+        if space != self._space:
+            pool, asked = (core.chip.spaces[each].name for each in (self._space, space))
+            core.halt(
+                "bad-parameter", f"this pool lies in {pool}, and is asked for {asked}", "give each memory a pool."
+            )
+        self.next_free[space] += nbytes
+        taken, line = self.next_free[space] - self._start, core.line_at(self._site)
         if not self._length and self._start:
             message = f"this pool has had no memory since its reset on line {line}"
             hint = "call init_buf_pool again, or go on using the buffers that it has given out."
             core.report("queue-misuse", message, hint, "The device would start again at address 0.", key=self._site)
-        elif asked > self._length > 0:
-            message = f"this takes the pool to {asked:,} bytes, and line {line} gave it {self._length:,}"
+        elif taken > self._length > 0:
+            message = f"this takes the pool to {taken:,} bytes, and line {line} gave it {self._length:,}"
             detail = "The device does not check, and would run on into what follows the pool."
-            core.report("ub-overflow", message, "make the pool larger, or the buffers smaller.", detail, key=self._site)
+            hint = "make the pool larger, or the buffers smaller."
+            core.report(capacity.code_for(space), message, hint, detail, key=self._site)
         return self._pipe
 
     def _add(self, core: Core, owner: BufferOwner, buffers: list[Buffer]) -> None:
-        pipe = self._take(core, buffers[-1].span.end - self.next_free)
+        last = buffers[-1].span
+        pipe = self._take(core, last.space, last.end - self.next_free[last.space])
         self._count += len(buffers)
         if self._count > self._most:
             message = f"this makes {self._count} buffers in a pool that keeps track of {self._most}"
@@ -78,12 +86,19 @@ class TBufPool(Allocator):
         core = enter()
         for owner in self._owners:
             owner._wait_for_free_flags(core)
-        self._owners, self._count, self._length, self.next_free, self._site = [], 0, 0, self._start, core.site
+        self._owners, self._count, self._length, self._site = [], 0, 0, core.site
+        self.next_free[self._space] = self._start
+
+    def _address(self, moved_to: int | None = None) -> int:
+        """For such a class in C++ as below: where the next buffer goes."""
+        if moved_to is not None:
+            self.next_free[self._space] = moved_to
+        return self.next_free[self._space]
 
     def _place(self, owner: BufferOwner, number: int, index: int, address: int, length: int) -> None:
         """For a pool class of the kernel's own in C++, which picks the address of each buffer."""
         if not index:
-            kept, self.next_free = self.next_free, address
+            kept, self.next_free = self.next_free, Counter({self._space: address})
             self.init_buffer(owner, *([length] if isinstance(owner, TBuf) else [number, length]))
             self.next_free, self._first = kept, address
         elif address != self._first + index * round_up(length, BLOCK):
@@ -106,7 +121,7 @@ class LocalTensorAuto:
         insert_sync(core)
         pipe, place = alive.get() or _OwnPipe(), (nbytes, *((each.f_code, each.f_lasti) for each in users_stack()))
         if place not in pipe.automatic:
-            region = Region("auto", "VECCALC", core.site, pipe.next_free, round_up(nbytes, BLOCK), 1, "", nbytes)
+            region = Region("auto", "VECCALC", core.site, pipe.next_free[UB], round_up(nbytes, BLOCK), 1, "", nbytes)
             pipe._add(core, BufferOwner(), buffers := add_region(core, region, lambda _: False))
             pipe.automatic[place] = buffers[0]
         buffer = pipe.automatic[place]

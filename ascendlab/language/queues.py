@@ -11,15 +11,16 @@ from heapq import heappop, heappush
 from itertools import cycle
 from typing import Any, NoReturn
 
-from ascendlab.language import operands
+from ascendlab.language import operands, positions
 from ascendlab.language.enums import TPosition
 from ascendlab.language.pipe import BufferOwner, EventIds, TPipe
-from ascendlab.language.tensors import LocalTensor, tensor_of, ub_position
+from ascendlab.language.tensors import LocalTensor, tensor_of
 from ascendlab.machine import execute
 from ascendlab.machine.core import Core, enter
 from ascendlab.machine.dtypes import DataType, as_dtype
+from ascendlab.machine.errors import NotModelledError
 from ascendlab.machine.findings import WARNING
-from ascendlab.machine.hardware import EVENT_IDS, MTE2, MTE3, V
+from ascendlab.machine.hardware import EVENT_IDS, GM, L0C, UB
 from ascendlab.machine.intervals import listing, plural
 from ascendlab.machine.isa import SET, WAIT, Event, Flag, Instruction, Op
 from ascendlab.machine.trace import ALLOCATED, DEQUEUED, FREE, QUEUED, Buffer, Region
@@ -28,10 +29,10 @@ ALLOC, ENQUE = Op("alloc_tensor", WAIT, execute.forget), Op("enque", SET)
 DEQUE, FREE_TENSOR = Op("deque", WAIT), Op("free_tensor", SET)
 FIRST_FREE, LAST_FREE = Op("init_buffer", SET), Op("free_all_event", WAIT)
 
-_INWARD, _OUTWARD = (TPosition.GM, TPosition.VECIN), (TPosition.VECOUT, TPosition.GM)
-_ENDS = {TPosition.VECIN: _INWARD, TPosition.VECOUT: _OUTWARD}
-_READY = {_INWARD: (MTE2, V), _OUTWARD: (V, MTE3)}
-_THROUGH = MTE2, MTE3
+
+def _spaces(src: TPosition, dst: TPosition) -> tuple[int, int]:
+    source, target = (positions.SPACES.get(positions.name_of(each), -1) for each in (src, dst))
+    return source, target
 
 
 def _decode(core: Core, op: Op, pipe: int, buffer: Buffer, flag: Flag | None) -> Instruction:
@@ -53,13 +54,15 @@ class TQueBind(BufferOwner):
     def __init__(
         self, src: TPosition = TPosition.VECIN, dst: TPosition = TPosition.VECIN, depth: int = 0, mask: int = 0
     ) -> None:
-        self.position = ub_position(dst if src == TPosition.GM else src)
-        if dst != TPosition.GM:
-            ub_position(dst)
+        source, target = _spaces(src, dst)
+        self.position = positions.local(src if source in (UB, L0C) or target == GM else dst)
+        if (source, target) not in positions.READY:
+            ends = " to ".join(map(positions.name_of, (src, dst)))
+            raise NotModelledError(f"A queue from {ends} is not modelled: this chip has no such path.")
         if not isinstance(depth, int) and not float(depth).is_integer() or depth < 0:
             raise ValueError(f"A queue's depth is a whole number from 0 up, not {depth!r}.")
         self._depth = int(depth)
-        self._ready = _READY.get((src, dst), _THROUGH)
+        self._ready = positions.READY[source, target]
         self._free = self._ready[1], self._ready[0]
         self._region: Region | None = None
         self._buffers: list[Buffer] = []
@@ -209,9 +212,9 @@ class TQueBind(BufferOwner):
     dequeue = enqueue
 
     def _user_event(self, core: Core, src: TPosition, dst: Any) -> Event:
-        if (src, dst) not in _READY:
+        if (ends := _spaces(src, dst)) not in positions.READY or ends == (UB, UB):
             core.halt("bad-parameter", "these positions name no stage of a queue", "use GM, VECIN or VECOUT, GM.")
-        return _READY[src, dst]
+        return positions.READY[ends]
 
     def _name(self, core: Core) -> str:
         if self._region is None:
@@ -273,11 +276,11 @@ class TQueBind(BufferOwner):
 
 
 class TQue(TQueBind):
-    """A queue of VECIN buffers (from MTE2 to V) or of VECOUT buffers (from V to MTE3).
+    """A queue of VECIN buffers (from MTE2 to V), of VECOUT buffers (from V to MTE3), or of a cube core's.
 
     `depth` is how many tensors may be between `enque` and `deque`. Double buffering is `init_buffer`'s second argument.
     """
 
     def __init__(self, pos: TPosition = TPosition.VECIN, depth: int = 1, mask: int = 0) -> None:
-        ub_position(pos)
-        super().__init__(*_ENDS.get(pos, (pos, pos)), depth, mask)
+        source, target = positions.ENDS.get(positions.local(pos), "VECCALC VECCALC").split()
+        super().__init__(TPosition[source], TPosition[target], depth, mask)

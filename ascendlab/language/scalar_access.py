@@ -4,7 +4,7 @@ from typing import Any
 
 from ascendlab.language import numbers, operands
 from ascendlab.language.views import LocalView, Tensor
-from ascendlab.machine import execute
+from ascendlab.machine import cross_core, execute
 from ascendlab.machine.core import Core
 from ascendlab.machine.hardware import GM, S
 from ascendlab.machine.isa import NOTE, SCALAR, Instruction, Op, Span
@@ -28,6 +28,8 @@ def get_value(core: Core, tensor: Any, index: int, op: Op = GET_VALUE) -> Any:
 
 
 def read(core: Core, span: Span, op: Op = GET_VALUE) -> Any:
+    if core.shared.polls.at(core.site):
+        cross_core.look(core, span)
     core.issue(Instruction(op, S, core.site, None, (span,)))
     core.one_offs += 1
     value = core.memory.read(span)[0]
@@ -49,4 +51,4 @@ def dump(core: Core, tensor: Any, label: object, count: int, start: int = 0) -> 
     if span.space != GM:
         words = ["?" if mark else word for word, mark in zip(words, core.memory.read_marks(span))]
     place = core.chip.spaces[span.space].name
-    print(f"dump_tensor {label} (core {core.index}, {span.dtype}, {place}): [{', '.join(words)}]")
+    print(f"dump_tensor {label} ({core.launch.core_name(core.index)}, {span.dtype}, {place}): [{', '.join(words)}]")

@@ -4,19 +4,16 @@ import re
 from collections.abc import Callable
 from typing import Any, NoReturn
 
-from ascendlab.language import capacity, integers, numbers, scalar_access
+from ascendlab.language import capacity, integers, numbers, positions, scalar_access
 from ascendlab.language.enums import CacheMode, CacheRwMode, Hardware, TPosition
 from ascendlab.language.integers import INT32_END
 from ascendlab.language.views import GlobalView, LocalView, NotAnArray
 from ascendlab.machine.core import Core, enter
 from ascendlab.machine.dtypes import DataType, as_dtype, void
-from ascendlab.machine.errors import NotModelledError
-from ascendlab.machine.hardware import BLOCK
+from ascendlab.machine.hardware import BLOCK, UB
 from ascendlab.machine.intervals import ENDLESS, kind_of, round_up
 from ascendlab.machine.sites import users_stack
 from ascendlab.machine.trace import Buffer, Region
-
-_UB_POSITIONS = {TPosition[name]: name for name in ("VECIN", "VECOUT", "VECCALC")}
 
 
 class GlobalAddress(NotAnArray):
@@ -142,7 +139,7 @@ class GlobalTensor(GlobalView):
 
 
 class LocalTensor(LocalView):
-    """A view of UB. Get one from a queue or a TBuf, or place one by hand at a byte address."""
+    """A view of a core's own memory. Get one from a queue or a TBuf, or place one by hand at a byte address."""
 
     __slots__ = ("_tag",)
 
@@ -245,7 +242,9 @@ def tensor_of(buffer: Buffer, dtype: DataType) -> LocalTensor:
 def tensor_at(core: Core, name: str, address: Any, dtype: DataType) -> LocalTensor:
     """A tensor from an address that `get_phy_addr` gave. Where buffers overlap, it is of a live one that ends last."""
     address = numbers.whole(core, address, f"an address for {name}")
-    holding = [each for each in core.trace.buffers if each.span.start <= address < each.span.end]
+    holding = [
+        each for each in core.trace.buffers if each.span.space == UB and each.span.start <= address < each.span.end
+    ]
     if not holding:
         message = f"{name} is given the address {address:,}, which lies in no buffer"
         core.halt("buffer-overrun", message, "take it from get_phy_addr of a view inside a tensor.")
@@ -256,46 +255,39 @@ def tensor_at(core: Core, name: str, address: Any, dtype: DataType) -> LocalTens
     return tensor
 
 
-def ub_position(position: TPosition) -> str:
-    if position not in _UB_POSITIONS:
-        name = TPosition(position).name if position in set(TPosition) else repr(position)
-        raise NotModelledError(
-            f"TPosition.{name} is not modelled: only VECIN, VECOUT and VECCALC lie in UB, "
-            "and the cube unit is left out."
-        )
-    return _UB_POSITIONS[position]
-
-
 def add_region(core: Core, region: Region, matches: Callable[[object], bool]) -> list[Buffer]:
-    """Add a region to the core's UB, to be named after the variable that `matches`."""
+    """Add a region to the memory of its position, to be named after the variable that `matches`."""
+    region.space = positions.SPACES[region.position]
     core.names.seek(region, len(core.trace.regions), lambda: [] if core.pinned else users_stack(), matches)
     buffers = core.add_region(region)
-    if region.end > core.chip.spaces[region.space].nbytes:
+    if region.end > core.chip.spaces[region.space].nbytes and region.space in core.trace.kind.spaces:
         capacity.report_overflow(core, region)
     return buffers
 
 
 def _fixed_buffer(core: Core, position: TPosition, addr: int, nbytes: int) -> Buffer:
-    if (addr, nbytes) not in core.fixed:
-        region = Region("fixed", ub_position(position), core.site, addr, round_up(nbytes, BLOCK), 1, asked_bytes=nbytes)
+    name = positions.local(position)
+    if (key := (positions.SPACES[name], addr, nbytes)) not in core.fixed:
+        region = Region("fixed", name, core.site, addr, round_up(nbytes, BLOCK), 1, asked_bytes=nbytes)
         index = len(core.trace.buffers)
 
         def starts_it(value: object) -> bool:
             return type(value) is LocalTensor and value.addr == addr and value.buffer is core.trace.buffers[index]
 
-        (core.fixed[addr, nbytes],) = add_region(core, region, starts_it)
-    return core.fixed[addr, nbytes]
+        (core.fixed[key],) = add_region(core, region, starts_it)
+    return core.fixed[key]
 
 
 class LocalMemAllocator:
-    """Hands out UB from address 0 upward, with no TPipe. Nothing is ever freed."""
+    """Hands out one memory from address 0 upward, with no TPipe. Nothing is ever freed."""
 
     def __init__(self, hard: Hardware = Hardware.UB) -> None:
-        if hard != Hardware.UB:
-            raise NotModelledError(f"Hardware.{Hardware(hard).name} is not modelled: the model has only UB.")
-        self._next = 0
+        self._memory, self._next = Hardware(hard), 0
 
     def alloc(self, pos: TPosition, data_type: DataType, tile_size: int) -> LocalTensor:
+        if positions.SPACES[name := positions.local(pos)] != self._memory:
+            message = f"this allocator hands out {self._memory.name}, where TPosition.{name} does not lie"
+            enter().halt("bad-parameter", message, "make an allocator for each memory.")
         tensor = LocalTensor(data_type, pos, self._next, tile_size)
         self._next += round_up(tensor.get_length(), BLOCK)
         return tensor

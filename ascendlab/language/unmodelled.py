@@ -6,28 +6,26 @@ from ascendlab.language import catalog, enums
 from ascendlab.machine.errors import NotModelledError
 
 _GROUPS = {
-    "the cube unit is left out": (
-        "mmad mmad_with_sparse fixpipe load_data load_data_with_sparse load_data_with_transpose init_const_value "
+    "this part of the cube core is left out": (
+        "mmad_with_sparse load_data_with_sparse "
         "set_hf32_mode set_hf32_trans_mode set_mm_layout_transform set_fix_pipe_pre_quant_flag set_load_data_boundary "
-        "set_load_data_padding_value set_load_data_repeat MmadParams FixpipeConfig FixpipeParamsV220 "
-        "InitConstValueParams LoadData2DParams LoadData2DParamsV2 LoadData2dTransposeParams "
+        "set_load_data_padding_value set_load_data_repeat "
+        "LoadData2DParamsV2 "
         "LoadData2dTransposeParamsV2 "
-        "LoadData3DParamsV1 LoadData3DParamsV2 LoadData3DParamsV2Pro LoadDataRepeatParam DataCopyCO12DstParams "
-        "Nd2NzParams Nz2NdParamsFull CubeFormat CO2Layout BatchMode IterateMode IterateOrder LayoutMode "
+        "LoadData3DParamsV1 LoadData3DParamsV2Pro LoadDataRepeatParam DataCopyCO12DstParams "
+        "Nz2NdParamsFull CubeFormat BatchMode IterateMode IterateOrder LayoutMode "
         "MatmulConfigMode "
         "ScheduleType TOTAL_L0C_SIZE TOTAL_L1_SIZE Matmul MatmulApiStaticTiling MatmulBatchParams MatmulConfig "
         "MatmulFuncParams MatmulQuantParams MatmulShapeParams MatmulType TCubeTiling register_matmul get_basic_config "
         "get_ib_share_norm_config get_matmul_api_tiling get_mdl_config get_mm_config get_normal_config "
         "get_special_basic_config get_special_mdl_config"
     ),
-    "cores take turns here and cannot poll one another; use sync_all": (
-        "ib_set ib_wait cross_core_set_flag cross_core_wait_flag notify_next_block wait_pre_block"
-    ),
+    "use cross-core flags or sync_all": ("ib_set ib_wait notify_next_block wait_pre_block"),
     "time is estimated after the launch, in run.timing or the HTML report": "print_time_stamp",
     "a kernel here is Python; for C++ use ascendlab.cpp": "inline",
     "these chips lack it": "scatter",
     "these chips lack it; sort with sort32 and mrg_sort": "mrg_sort4 rp_sort16 proposal_concat proposal_extract",
-    "build it from the basic instructions": "DeqScale bilinear_interpolation QuantModes",
+    "build it from the basic instructions": "DeqScale bilinear_interpolation",
     "the model covers ordinary vector kernels only": (
         "DataCopyEnhancedParams BlockMode pad_t load_image_to_local "
         "LoadImageToLocalParams set_aipp_functions AippParams AippInputFormat AippPaddingParams AippSwapParams "

@@ -1,10 +1,12 @@
 """A run's summary card. Its plain text holds no time, so that it stays the same when the cost model is refitted."""
 
+from collections import Counter
 from html import escape
 from typing import TYPE_CHECKING
 
 from ascendlab.analysis import usage
 from ascendlab.machine.findings import AMBER, ERROR, GREEN, RED, Finding, report
+from ascendlab.machine.hardware import L0A, L0B, L0C, L1
 from ascendlab.machine.intervals import plural
 from ascendlab.machine.trace import Trace
 
@@ -15,10 +17,9 @@ if TYPE_CHECKING:
 def heading(trace: Trace, findings: list[Finding]) -> str:
     errors = sum(finding.severity == ERROR for finding in findings)
     counts = [plural(count, noun) for count, noun in ((errors, "error"), (len(findings) - errors, "warning")) if count]
-    return (
-        f"{trace.kernel} on {plural(len(trace.cores), 'core')} of a modelled {trace.chip.name}: "
-        f"{', '.join(counts) or 'no findings'}"
-    )
+    kinds = Counter(f"{core.kind.name} core" if trace.task.cubes else "core" for core in trace.cores)
+    cores = " and ".join(plural(count, kind) for kind, count in kinds.items())
+    return f"{trace.kernel} on {cores} of a modelled {trace.chip.name}: {', '.join(counts) or 'no findings'}"
 
 
 def _facts(trace: Trace) -> list[tuple[str, str]]:
@@ -27,8 +28,10 @@ def _facts(trace: Trace) -> list[tuple[str, str]]:
     idle = f"; {plural(use.idle_cores, 'core')} idle" if use.idle_cores else ""
     usable = trace.chip.usable_ub_bytes
     over = f" ({use.ub_bytes - usable:,} too many)" if use.ub_bytes > usable else ""
+    cube = [(trace.chip.spaces[space], usage.bytes_taken(trace, space)) for space in (L1, L0A, L0B, L0C)]
     return [
-        ("UB", f"{use.ub_bytes:,} of {usable:,} usable bytes{over}{scratch}"),
+        *((space.name, f"{taken:,} of {space.nbytes:,} bytes") for space, taken in cube if taken),
+        *([("UB", f"{use.ub_bytes:,} of {usable:,} usable bytes{over}{scratch}")] if trace.task.vectors else []),
         ("GM", f"{use.read_bytes:,} bytes read, {use.written_bytes:,} written"),
         ("work", f"{plural(use.tiles, 'tile')} on the busiest core{idle}"),
     ]

@@ -4,9 +4,11 @@ import functools
 import inspect
 import operator
 from collections.abc import Callable
+from enum import Enum
 from types import MethodType
 from typing import Any, overload
 
+from ascendlab.analysis import run_ahead
 from ascendlab.language.pipe import alive
 from ascendlab.language.pools import insert_sync
 from ascendlab.launch import methods
@@ -15,15 +17,16 @@ from ascendlab.launch.device import Device
 from ascendlab.launch.run import KernelError, Run
 from ascendlab.machine.collector import collector_paused
 from ascendlab.machine.core import Core, current
-from ascendlab.machine.errors import NotModelledError, users_frames
+from ascendlab.machine.errors import users_frames
 from ascendlab.machine.grid import Grid
-from ascendlab.machine.hardware import MAX_CORES
+from ascendlab.machine.hardware import MAX_CORES, TASKS, UNTYPED, Task
 
 _OPTIONS = set(
     "kernel_type opt_level auto_sync auto_sync_log insert_sync verify_sync always_compile debug strip_loc "
     "run_passes print_ir_before_all bisheng_options matmul_cube_only capture_exceptions ir_multithreading".split()
 )
-"""pyasc's compile options. Only `auto_sync` and `insert_sync` change anything in the model."""
+"""pyasc's compile options. Only the kernel's type, `auto_sync` and `insert_sync` change anything in the model."""
+KernelType = Enum("KernelType", list(TASKS), start=0)  # type: ignore[misc]
 
 
 def core_count(cores: Any) -> int:
@@ -37,9 +40,11 @@ def core_count(cores: Any) -> int:
     return count
 
 
-def run_on_grid(name: str, cores: int, allocations: Allocations, device: Device, body: Callable[[Core], None]) -> Run:
+def run_on_grid(
+    name: str, cores: int, allocations: Allocations, device: Device, body: Callable[[Core], None], task: Task = UNTYPED
+) -> Run:
     grid = Grid(
-        name, [device.chip.kinds["vector"]] * cores, allocations.infos, allocations.gm, device.chip,
+        name, task, cores, allocations.infos, allocations.gm, device.chip,
         auto_sync=device.auto_sync, warm=device.warm, limit=device.instruction_limit,
     )  # fmt: skip
 
@@ -53,6 +58,7 @@ def run_on_grid(name: str, cores: int, allocations: Allocations, device: Device,
             findings = grid.run(run_core)
     finally:
         allocations.write_back()
+    run_ahead.judge(grid.trace, grid.doubts)
     return Run(grid.trace, findings, allocations.outputs())
 
 
@@ -175,7 +181,7 @@ class Kernel(Launchable):
                 result.close()
                 raise TypeError(f"{self.__name__} must be a plain function, with no yield and no async.")
 
-        return run_on_grid(self.__name__, cores, allocations, device, body)
+        return run_on_grid(self.__name__, cores, allocations, device, body, _task(options))
 
 
 def _names(signature: inspect.Signature, count: int) -> list[str]:
@@ -189,10 +195,17 @@ def _names(signature: inspect.Signature, count: int) -> list[str]:
 def _checked(options: dict[str, Any]) -> dict[str, Any]:
     if unknown := sorted(options.keys() - _OPTIONS):
         raise TypeError(f"asc.jit has no option {unknown[0]!r}.")
-    kind = getattr(options.get("kernel_type"), "name", "")
-    if "AIC" in kind or options.get("matmul_cube_only"):
-        raise NotModelledError(f"{kind or 'matmul_cube_only'} is not modelled: the cube unit is left out.")
+    _task(options)
     return options
+
+
+def _task(options: dict[str, Any]) -> Task:
+    kind = options.get("kernel_type") or ("AIC_ONLY" if options.get("matmul_cube_only") else None)
+    if kind is None:
+        return UNTYPED
+    if (name := getattr(kind, "name", kind)) not in list(TASKS):
+        raise ValueError(f"kernel_type is one of asc.KernelType's {', '.join(TASKS)}, not {kind!r}.")
+    return TASKS[name]
 
 
 @overload

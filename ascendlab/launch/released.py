@@ -24,7 +24,7 @@ def upgrade(old: trace.Trace) -> None:
     vars(old).pop("_transfers", None)
     for core in (core for core in old.cores if not hasattr(core, "kind")):  # two runs may share a trace
         core.kind, core.edges = old.chip.kinds["vector"], {row: tuple(pipes) for row, pipes in core.edges.items()}
-        core.empty, core.callers = [], []
+        core.empty, core.callers, core.heard, core.follows = [], [], {}, {}
         for region in core.regions:
             region.space = UB
         for buffer in core.buffers:

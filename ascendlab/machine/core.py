@@ -13,10 +13,13 @@ from ascendlab.machine.checks.flags import FlagCheck
 from ascendlab.machine.checks.gm_races import GmRaces
 from ascendlab.machine.checks.local_races import LocalRaces
 from ascendlab.machine.checks.non_finite import NonFinite
+from ascendlab.machine.checks.polls import LARGEST_POSTED, Polls
 from ascendlab.machine.checks.runaway import Runaway
+from ascendlab.machine.checks.wrong_core import WrongCore
+from ascendlab.machine.counters import Counters
 from ascendlab.machine.dtypes import uint8
 from ascendlab.machine.hardware import GM, S
-from ascendlab.machine.isa import BARRIER, BARRIER_ALL, DATA, SET, SYNC_ALL, Flag, Instruction, Span
+from ascendlab.machine.isa import BARRIER, BARRIER_ALL, DATA, SET, SIGNAL, SYNC_ALL, Flag, Instruction, Span
 from ascendlab.machine.memory import Memory
 from ascendlab.machine.names import Names
 from ascendlab.machine.ordering import News, Stuck
@@ -31,10 +34,13 @@ class Shared:
 
     def __init__(self, trace: Trace, sites: Sites, auto_sync: bool, limit: int) -> None:
         self.sites, self.auto_sync, self.log, self.scheduler = sites, auto_sync, FindingLog(trace), Scheduler()
-        self.gm_races, self.runaway = GmRaces(self.log), Runaway(limit)
+        self.polls, self.counters, self.wrong_core = Polls(trace), Counters(self.log), WrongCore(self.log)
+        self.gm_races, self.runaway = GmRaces(self.log, self.polls), Runaway(limit, self.polls)
         self.data_cache = DataCache(self.log, self.gm_races)
         self.meetings: dict[int, dict[int, News]] = {}
         """For each `sync_all` under way, by its number of cores: the signals of those that have come."""
+        self.waiting: dict[int, Any] = {}
+        """What each core that is blocked at a flag or a poll waits for."""
         self.known_names: dict[tuple[int, int], str] = {}
         self.decoded: dict[Hashable, Any] = {}
         """What the kernel language has decoded. Tiles and cores repeat their calls, and share these objects."""
@@ -60,17 +66,21 @@ class Core(CoreState):
         self._gm_races, self._data_cache = shared.gm_races, shared.data_cache
         self.races, self.flags, self.non_finite = LocalRaces(self), FlagCheck(self), NonFinite(self)
         memory.watcher = self.non_finite
-        self.routes = self.chip.pipes_by_route[self.trace.kind.name]
+        self.routes = self.chip.pipes_by_route
         self.caller: FrameType | None = None
         self.callers_sites: dict[int, int] = {}
         """The kernel's frame that made the last call, and the sites of its function by bytecode offset."""
         self.pinned = False
         """While set, `site` stays as it is: a library call or the C++ bridge has said whose line this is."""
         self.at_end: list[Callable[[], None]] = []
-        self.fixed: dict[tuple[int, int], Buffer] = {}
-        """The buffers of tensors at fixed addresses, by their address and size."""
+        self.fixed: dict[tuple[int, int, int], Buffer] = {}
+        """The buffers of tensors at fixed addresses, by their space, address and size."""
+        self.looks: dict[Hashable, tuple[int, ...]] = {}
+        """For each scalar read in a polling loop, its last rows in this turn."""
+        self._choosy = False
+        """Whether the kernel may give it work for the other kind of core."""
         self._checkpoint = 0
-        """From this row on, `issue` must take a closer look: for a runaway, or because a pipe is stuck."""
+        """From this row on, `issue` must take a closer look: for a runaway, or because it is choosy or stuck."""
 
     def issue(self, instruction: Instruction, row: int | None = None) -> None:
         """Record an instruction and run it. Given its `row`, only run it."""
@@ -87,6 +97,8 @@ class Core(CoreState):
                 self.ordering.order(instruction.pipe, instruction.args[0], row)
             elif op.kind in (BARRIER_ALL, SYNC_ALL):
                 self.ordering.drain(row)
+            elif op.kind == SIGNAL:
+                self.shared.counters.set(self, row)
         elif op.kind == SET:
             if sets := self.ordering.raised[flag]:
                 self.flags.set_again(row)
@@ -131,6 +143,8 @@ class Core(CoreState):
         if instruction.pipe == S or dst.array in self._data_cache.lines:
             self._data_cache.write(self, dst, row, bool(rewritten))
         instruction.op.run(self.memory, instruction)  # type: ignore[misc]
+        if dst.end - dst.start <= LARGEST_POSTED:
+            self.shared.polls.posted[self.index, row] = self.ordering.signal(instruction.pipe, row)
         if rewritten:
             self._gm_races.judge_rewrite(self, row, rewritten)
 
@@ -143,9 +157,12 @@ class Core(CoreState):
             self.flags.deadlock("every later instruction")
 
     def _issue_with_care(self, instruction: Instruction, row: int) -> None:
+        if self._choosy and self.shared.wrong_core.skips(self, instruction):
+            self.rows.pop()
+            return None
         held, next_check = self.ordering.held, self.shared.runaway.check(self)
         if not held:
-            self._checkpoint = next_check
+            self._checkpoint = 0 if self._choosy else next_check
             return self.issue(instruction, row)
         self.flags.check_while_held(row)
         if instruction.pipe in held:
@@ -171,10 +188,15 @@ class Core(CoreState):
         if behind:
             held[pipe] = held[pipe]._replace(behind=behind)
 
-    def block_until(self, condition: Callable[[], bool]) -> bool:
+    def be_choosy(self) -> None:
+        """From now on, skip what only the other kind of core can do, as Huawei's headers do."""
+        self._choosy, self._checkpoint = True, 0
+
+    def block_until(self, condition: Callable[[], bool], doubtful: bool = False) -> bool:
         """Let the other cores run until `condition` holds. False means a deadlock, which the caller reports."""
         self.end_turn()
-        return self.shared.scheduler.block_until(self.index, condition)
+        self.looks.clear()
+        return self.shared.scheduler.block_until(self.index, condition, doubtful)
 
     def end_turn(self) -> None:
         self.launch.turns.append((self.index, len(self.rows)))
@@ -187,6 +209,8 @@ class Core(CoreState):
 
     def add_region(self, region: Region) -> list[Buffer]:
         self.trace.regions.append(region)
+        if region.space not in self.trace.kind.spaces:
+            self.be_choosy()
         buffers = self.trace.buffers
         for slot in range(region.buffers):
             start = region.start + slot * region.buffer_bytes

@@ -10,7 +10,7 @@ from ascendlab.machine.dtypes import Array
 from ascendlab.machine.hardware import GM
 from ascendlab.machine.isa import Instruction, Span
 from ascendlab.machine.memory import POISON, Memory
-from ascendlab.machine.patterns import Form, Lanes, Rows
+from ascendlab.machine.patterns import Form, Lanes, Matrix, Rows
 
 FIRST_ELEMENT = "first"
 """A padded load's filler when it was given no padding: copies of the row's first element."""
@@ -109,6 +109,7 @@ def _in_last_block(src: Span) -> Array | None:
 
 def _pad(values: Array, undefined: Array | None, dst: Span, left: int, filler: object) -> tuple[Array, Array]:
     rows = dst.pattern.number if isinstance(dst.pattern, Rows) else 1
+    rows = dst.pattern.rows.length if isinstance(dst.pattern, Matrix) else rows
     values = values.reshape(rows, -1)
     padded = np.full((rows, dst.nbytes // rows), POISON, np.uint8).view(values.dtype)
     marks = np.full(padded.shape, filler is None)
@@ -121,13 +122,17 @@ def _pad(values: Array, undefined: Array | None, dst: Span, left: int, filler: o
 
 
 def store(memory: Memory, instruction: Instruction) -> None:
-    """To GM. An atomic store's arguments are how it combines with what is there, and the line that said so."""
+    """To GM, through any conversion. An atomic store's arguments are its mode, and the line that set it."""
     dst, src = instruction.dst, instruction.srcs[0]
     assert dst
-    if instruction.args:
-        values = [memory.read(dst), memory.read(src)]
-        result = ATOMICS[instruction.args[0]](*values)
-        memory.watcher.computed(instruction, values, result, None)
+    if instruction.args or instruction.op.compute:
+        values = [memory.read(span) for span in instruction.srcs]
+        result = instruction.op.compute(*values) if instruction.op.compute else values[0]
+        if instruction.args:
+            values = [memory.read(dst), result]
+            result = ATOMICS[instruction.args[0]](*values)
+        if instruction.args or memory.watcher.alert:
+            memory.watcher.computed(instruction, values, result, None)
         memory.write(dst, result)
     elif src.pattern or src.legal_range or dst.pattern or dst.legal_range:
         memory.write(dst, memory.read(src))

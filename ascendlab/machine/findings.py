@@ -15,7 +15,7 @@ CODES = (
     "ub-overflow", "no-scratch", "buffer-overrun", "gm-out-of-bounds", "misaligned", "partial-block", "bad-parameter",
     "bad-dtype", "overlap", "queue-misuse", "use-after-free", "event-limit", "flag-misuse", "deadlock", "pipe-race",
     "core-race", "cache-line-race", "uninitialized", "duplicate-write", "leak", "non-finite", "instruction-limit",
-    "trap", "bad-tiling", "not-portable",
+    "trap", "bad-tiling", "not-portable", "memory-overflow", "bad-route", "layout",
 )  # fmt: skip
 
 
@@ -25,7 +25,7 @@ class _Located:
 
 @dataclass(frozen=True)
 class Access(_Located):
-    """The other end of a race."""
+    """The other end of a race, or of any disagreement between two instructions."""
 
     site: Site
     core: int
@@ -33,6 +33,7 @@ class Access(_Located):
     pipe: str
     instruction: str
     callers: tuple[Site, ...] = ()
+    core_name: str = ""
 
 
 @dataclass(repr=False)
@@ -60,9 +61,11 @@ class Finding(_Located):
     """If its line is in a helper, the lines that called it, innermost first."""
     passed: tuple[tuple[str, str], ...] = ()
     """The helper's names on that line, each with the caller's name for the same thing."""
+    core_name: str = ""
+    """As in `Trace.core_name`."""
 
     def _body(self) -> list[str]:
-        place = f"{self.site}, on core {self.core}"
+        place = f"{self.site}, on {self.core_name or f'core {self.core}'}"
         if self.tile:
             place += f", tile {self.tile}"
         more = [f"and {plural(len(self.cores) - 1, 'more core')}"] if len(self.cores) > 1 else []
@@ -71,8 +74,8 @@ class Finding(_Located):
         lines = [place + (f" ({'; '.join(more)})" if more else ""), *_quoted(self.site)]
         lines += _called_from(self.callers, self.passed)
         if self.other:
-            other = self.other
-            lines.append(f"against {other.site}: {other.instruction} on {other.pipe} of core {other.core}")
+            other, core = self.other, self.other.core_name or f"core {self.other.core}"
+            lines.append(f"against {other.site}: {other.instruction} on {other.pipe} of {core}")
             lines += _quoted(other.site) + _called_from(other.callers)
         return [*lines, *self.detail.splitlines(), f"hint: {self.hint}"]
 

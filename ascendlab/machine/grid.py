@@ -1,16 +1,17 @@
 """All the cores of one launch."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 
 from ascendlab.machine.checks import final_checks
 from ascendlab.machine.checks.non_finite import NonFinite
 from ascendlab.machine.core import Core, Shared, current
+from ascendlab.machine.cube_core import CubeCore
 from ascendlab.machine.dtypes import Array
 from ascendlab.machine.errors import Halt, Stop
 from ascendlab.machine.findings import Finding
-from ascendlab.machine.hardware import Chip, CoreKind, S
+from ascendlab.machine.hardware import Chip, S, Task
 from ascendlab.machine.intervals import of_indexes
 from ascendlab.machine.isa import BARRIER_ALL, SYNC_ALL, Instruction, Op
 from ascendlab.machine.memory import Memory
@@ -27,14 +28,16 @@ class Grid:
     """Runs a kernel once on each core, and leaves the trace. A mistake that halts one core does not stop the others."""
 
     def __init__(
-        self, kernel: str, kinds: Sequence[CoreKind], arrays: list[ArrayInfo], gm: list[Array], chip: Chip,
+        self, kernel: str, task: Task, blocks: int, arrays: list[ArrayInfo], gm: list[Array], chip: Chip,
         *, auto_sync: bool, warm: bool, limit: int,
     ) -> None:  # fmt: skip
         sites = Sites()
-        self.trace = Trace(kernel, chip, warm, arrays, sites.table, [CoreTrace(kind, halted=True) for kind in kinds])
+        cores = [CoreTrace(chip.kinds[kind], halted=True) for kind in task.kinds * blocks]
+        self.trace = Trace(kernel, chip, warm, arrays, sites.table, cores, task=task)
         if sum(array.nbytes for array in arrays) <= KEPT_INPUT_BYTES:
             self.trace.inputs = [array.tobytes() for array in gm]
         self._gm, self._shared = gm, Shared(self.trace, sites, auto_sync, limit)
+        self.doubts = self._shared.counters.doubts
         self._spare: dict[str, Memory] = {}
         """By kind of core, the memory of one that has ended."""
         self._non_finite: list[NonFinite] = []
@@ -50,6 +53,8 @@ class Grid:
             self._spare.clear()
             shared.forget_decoded()
         shared.data_cache.settle()
+        shared.counters.finish()
+        shared.wrong_core.finish()
         for check in self._non_finite:
             check.finish()
         shared.gm_races.finish()
@@ -59,7 +64,8 @@ class Grid:
         trace = self.trace.cores[index]
         if memory := self._spare.pop(trace.kind.name, None):
             memory.wipe()
-        core = Core(index, self._shared, memory or Memory(self.trace.chip, trace.kind, self._gm))
+        make = CubeCore if trace.kind.name == "cube" else Core
+        core = make(index, self._shared, memory or Memory(self.trace.chip, self._gm))
         current.set(core)
         try:
             with np.errstate(all="call", under="ignore", call=core.non_finite.on_fault):

@@ -8,9 +8,13 @@ BLOCK = 32
 """Bytes in a block, the unit of every UB address and of `data_copy`."""
 REPEAT = 256
 """Bytes that a vector instruction handles in one repeat."""
+FRACTAL = 512
+"""Bytes in a fractal: 16 rows of one block. It is the unit of the cube's operands."""
 CACHE_LINE = 64
 """Bytes in a line of the scalar pipe's data cache."""
 EVENT_IDS = 8
+CROSS_CORE_IDS, CROSS_CORE_COUNT = 16, 15
+"""A core has 16 counters for flags from other cores, and each counts to 15."""
 MAX_BUFFERS = 64
 MAX_CORES = 65_535
 SYSTEM_WORKSPACE = 16 * 2**20
@@ -29,7 +33,7 @@ class Space(NamedTuple):
     nbytes: int
 
 
-GM, UB, L1, L0A, L0B, L0C, BIAS, CMPMASK = range(8)
+GM, UB, L1, L0A, L0B, L0C, BIAS, CMPMASK, FIXBUF = range(9)
 """A space is its place in `Chip.spaces`."""
 
 
@@ -52,6 +56,32 @@ class CoreKind(NamedTuple):
     """The pairs of pipes whose conflicting accesses the compiler's auto-sync puts in order."""
 
 
+class Task(NamedTuple):
+    """The cores of each block of a launch. Together they are a group, and the cube core comes first."""
+
+    cubes: int = 0
+    vectors: int = 1
+    signals: bool = True
+    """Whether its cores can set flags for one another."""
+    name: str = ""
+    """Its key in `TASKS`, if the kernel has chosen one."""
+
+    @property
+    def kinds(self) -> list[str]:
+        return ["cube"] * self.cubes + ["vector"] * self.vectors
+
+
+UNTYPED = Task()
+"""The task of a kernel that names no type: one vector core to a block."""
+TASKS = {
+    name: Task(cubes, vectors, name.startswith("MIX"), name)
+    for name, (cubes, vectors) in {
+        "AIV_ONLY": (0, 1), "AIC_ONLY": (1, 0), "MIX_AIV_HARD_SYNC": (0, 1), "MIX_AIC_HARD_SYNC": (1, 0),
+        "MIX_AIV_1_0": (0, 1), "MIX_AIC_1_0": (1, 0), "MIX_AIC_1_1": (1, 1), "MIX_AIC_1_2": (1, 2),
+    }.items()
+}  # fmt: skip
+
+
 @dataclass(frozen=True)
 class Chip:
     """An Atlas A2 chip."""
@@ -67,7 +97,7 @@ class Chip:
     routes: ClassVar[tuple[Route, ...]] = (
         Route(GM, UB, MTE2), Route(UB, UB, V), Route(UB, GM, MTE3),
         Route(GM, L1, MTE2), Route(GM, L0A, MTE2), Route(GM, L0B, MTE2), Route(L1, GM, MTE3),
-        Route(L1, L0A, MTE1), Route(L1, L0B, MTE1), Route(L1, BIAS, MTE1),
+        Route(L1, L0A, MTE1), Route(L1, L0B, MTE1), Route(L1, BIAS, MTE1), Route(L1, FIXBUF, FIX),
         Route(L0A, L0C, M), Route(L0B, L0C, M), Route(BIAS, L0C, M),
         Route(L0C, L1, FIX), Route(L0C, GM, FIX),
     )  # fmt: skip
@@ -87,6 +117,7 @@ class Chip:
             Space("L0C", 131_072),
             Space("the bias table", 1024),
             Space("the compare mask", 16),  # a register, which holds data and so has marks like a memory
+            Space("the fixpipe buffer", 2048),
         )
 
     @cached_property
@@ -94,15 +125,17 @@ class Chip:
         with_scalar = {pair for pipe in (V, MTE2, MTE3) for pair in ((S, pipe), (pipe, S))}
         auto_synced = frozenset({(V, V), *with_scalar})
         vector = CoreKind("vector", self.vector_cores, (S, V, MTE2, MTE3), (UB, CMPMASK), auto_synced)
-        cube_pipes, cube_spaces = (S, MTE2, MTE3, MTE1, M, FIX), (L1, L0A, L0B, L0C, BIAS)
-        cube = CoreKind("cube", self.vector_cores // 2, cube_pipes, cube_spaces, frozenset())
+        cube_pipes, cube_spaces = (S, MTE2, MTE3, MTE1, M, FIX), (L1, L0A, L0B, L0C, BIAS, FIXBUF)
+        cube = CoreKind("cube", self.cube_cores, cube_pipes, cube_spaces, frozenset())
         return {kind.name: kind for kind in (vector, cube)}
 
     @cached_property
-    def pipes_by_route(self) -> dict[str, dict[tuple[int, int], int]]:
-        """For each kind of core, the pipe of each (source, target) that it can reach."""
-        reach = {kind.name: {GM, *kind.spaces} for kind in self.kinds.values()}
-        return {name: {each[:2]: each.pipe for each in self.routes if {*each[:2]} <= reach[name]} for name in reach}
+    def pipes_by_route(self) -> dict[tuple[int, int], int]:
+        return {(each.source, each.target): each.pipe for each in self.routes}
+
+    @property
+    def cube_cores(self) -> int:
+        return max(self.vector_cores // 2, 1)
 
     @property
     def usable_ub_bytes(self) -> int:

@@ -11,10 +11,11 @@ from ascendlab.machine.dtypes import Array, DataType
 from ascendlab.machine.hardware import GM, PIPES
 from ascendlab.machine.intervals import Interval
 
-# Kinds of instruction. The first five move or compute data.
+# Kinds of instruction. Those in DATA move or compute data. A MOVE is between a cube core's own memories.
 LOAD, STORE, VECTOR, REDUCE, SCALAR = "load", "store", "vector", "reduce", "scalar"
+MOVE, MMAD, SIGNAL, AWAIT = "move", "mmad", "signal", "await"
 SET, WAIT, BARRIER, BARRIER_ALL, SYNC_ALL, NOTE = "set", "wait", "barrier", "barrier-all", "sync-all", "note"
-DATA = frozenset({LOAD, STORE, VECTOR, REDUCE, SCALAR})
+DATA = frozenset({LOAD, STORE, VECTOR, REDUCE, SCALAR, MOVE, MMAD})
 
 Event = tuple[int, int]
 """The pipe that sets a flag, and the pipe that waits for it."""
@@ -73,6 +74,10 @@ class Op:
     """Whether, on pipe S, it reaches GM through the data cache."""
     picks: Callable[..., Array] | None = None
     """If it only reorders elements: from `compute`'s arguments, each result's place in the sources laid end to end."""
+    unit_flag: int = 0
+    """For an Mmad or a Fixpipe: 2 if it waits for the other on each block of L0C, and 3 if it then hands it over."""
+    polls: bool = False
+    """Whether it is a library's read of a word that another core sets."""
 
 
 @dataclass(slots=True, eq=False)
@@ -98,6 +103,8 @@ class Span:
     def count(self) -> int:
         if isinstance(self.pattern, patterns.Lanes):
             return self.pattern.form.active
+        if isinstance(self.pattern, patterns.Matrix):
+            return self.pattern.rows.length * self.pattern.columns.length
         length = self.pattern.number * self.pattern.length if self.pattern else self.end - self.start
         return length // self.dtype.size
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ascendlab.machine import patterns
 from ascendlab.machine.dtypes import Array
-from ascendlab.machine.hardware import GM, UB, Chip, CoreKind
+from ascendlab.machine.hardware import GM, UB, Chip
 from ascendlab.machine.isa import Instruction, Span
 
 POISON = 0xFF
@@ -51,6 +51,16 @@ class View:
     store: Store
 
 
+class Stores(dict[int, Store]):
+    """A memory is made when it is first used."""
+
+    def __init__(self, chip: Chip) -> None:
+        self._chip = chip
+
+    def __missing__(self, space: int) -> Store:
+        return self.setdefault(space, Store(self._chip.spaces[space].nbytes))
+
+
 class Views(dict[Span, View]):
     """Tiles reuse addresses, so the view of each local operand is made once."""
 
@@ -70,11 +80,11 @@ class Views(dict[Span, View]):
 class Memory:
     """What one core can reach."""
 
-    def __init__(self, chip: Chip, kind: CoreKind, gm: list[Array]) -> None:
+    def __init__(self, chip: Chip, gm: list[Array]) -> None:
         self.gm = gm
         """Each array's bytes, shared by all cores."""
         self.gm_data = [array.data for array in gm]
-        self.stores = {space: Store(chip.spaces[space].nbytes) for space in kind.spaces}
+        self.stores = Stores(chip)
         self.views = Views(self.stores)
         self.watcher = Watcher()
 
@@ -136,10 +146,31 @@ def _slice(store: Array, span: Span) -> Array | None:
         return None
     if not span.pattern:
         return store[span.start : span.end].view(span.dtype.bits)
+    if isinstance(span.pattern, patterns.Matrix):
+        return matrix_view(store, span.start, span.pattern, span.dtype.bits)
     if rows := patterns.as_rows(span.pattern):
         shape = rows.number, rows.length // rows.size
         return np.ndarray(shape, span.dtype.bits, store, span.start, (rows.pitch, rows.size))
     return None
+
+
+@lru_cache(maxsize=1024)
+def _loops(matrix: patterns.Matrix, scale: int) -> tuple[tuple[int, ...], tuple[int, ...], int]:
+    loops = matrix.rows.loops + matrix.columns.loops
+    reach = sum((turns - 1) * stride for turns, stride in loops) + matrix.size
+    return tuple(turns for turns, _ in loops), tuple(stride * scale for _, stride in loops), reach * scale
+
+
+def matrix_view(store: Array, start: int, matrix: patterns.Matrix, dtype: np.dtype) -> Array | None:
+    """A view with an axis for each loop, padding included, if that fits. `store` may be a shadow of wider items."""
+    scale = dtype.itemsize // matrix.size
+    shape, strides, reach = _loops(matrix, scale)
+    fits = 0 <= start * scale <= store.nbytes - reach
+    return np.ndarray(shape, dtype, store, start * scale, strides) if fits else None
+
+
+def unpadded(view: Array, matrix: patterns.Matrix) -> Array:
+    return view.reshape(matrix.rows.padded, -1)[: matrix.rows.length, : matrix.columns.length]
 
 
 def _elements(store: Array, span: Span) -> tuple[Array, Array, Array]:
@@ -154,7 +185,7 @@ def _elements(store: Array, span: Span) -> tuple[Array, Array, Array]:
 def _take(store: Array, span: Span, outside: int) -> Array:
     view = _slice(store, span)
     if view is not None:
-        return view.reshape(-1)
+        return (unpadded(view, span.pattern) if type(span.pattern) is patterns.Matrix else view).reshape(-1)
     elements, indexes, inside = _elements(store, span)
     if inside.all():
         return elements[indexes]
@@ -165,7 +196,7 @@ def _take(store: Array, span: Span, outside: int) -> Array:
 
 def _put(store: Array, span: Span, bits: Array) -> None:
     view = _slice(store, span)
-    if view is not None:
+    if view is not None and view.size == bits.size:
         view[...] = bits.reshape(view.shape)
     else:
         elements, indexes, inside = _elements(store, span)

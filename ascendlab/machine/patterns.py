@@ -1,6 +1,7 @@
 """Which bytes an operand covers when it is not one plain stretch."""
 
-from functools import lru_cache
+from functools import lru_cache, reduce
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
@@ -62,7 +63,44 @@ class Pieces(NamedTuple):
         return len(self.starts)
 
 
-Pattern = Lanes | Rows | Pieces
+class Axis(NamedTuple):
+    """The rows or the columns of a matrix, as nested loops. The loops may run past `length`, into padding."""
+
+    length: int
+    loops: tuple[tuple[int, int], ...]
+    """For each loop, outermost first: its turns, and its stride in bytes."""
+
+    @staticmethod
+    def of(length: int, stride: int, *inner: tuple[int, int]) -> "Axis":
+        """The outermost loop has this stride, and as many turns as `length` needs."""
+        return Axis(length, ((-(-length // prod(turns for turns, _ in inner)), stride), *inner))
+
+    @property
+    def padded(self) -> int:
+        return prod(turns for turns, _ in self.loops)
+
+    def offsets(self) -> Array:
+        steps = (np.arange(turns) * stride for turns, stride in self.loops)
+        return reduce(np.add.outer, steps).ravel()[: self.length]
+
+
+class Matrix(NamedTuple):
+    """A cube operand, used row by row. An element's offset is that of its row plus that of its column."""
+
+    rows: Axis
+    columns: Axis
+    size: int
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.rows.length, self.columns.length
+
+    @property
+    def transposed(self) -> "Matrix":
+        return Matrix(self.columns, self.rows, self.size)
+
+
+Pattern = Lanes | Rows | Pieces | Matrix
 
 
 class Grouping(NamedTuple):
@@ -114,6 +152,8 @@ def _starts(pattern: Rows | Pieces) -> Array:
 @lru_cache(maxsize=128)
 def offsets(pattern: Pattern) -> Array:
     """The byte offset of each element from the operand's start, in the order of use."""
+    if isinstance(pattern, Matrix):
+        return np.add.outer(pattern.rows.offsets(), pattern.columns.offsets()).ravel()
     if not isinstance(pattern, Lanes):
         return (_starts(pattern)[:, None] + np.arange(0, pattern.length, pattern.size)).ravel()
     repeat, lane = np.divmod(positions(pattern.form), pattern.form.width)
@@ -137,6 +177,10 @@ def as_rows(pattern: Pattern) -> Rows | None:
 @lru_cache(maxsize=256)
 def runs(pattern: Pattern) -> list[intervals.Interval]:
     """The stretches of bytes covered, in order of address."""
+    if isinstance(pattern, Matrix):
+        lines, along = sorted(pattern[:2], key=lambda axis: axis.loops[-1][1] == pattern.size)
+        pieces = np.array(intervals.merge_arrays(along.offsets(), along.offsets() + pattern.size))
+        return intervals.merge_arrays(*(np.add.outer(lines.offsets(), ends).ravel() for ends in pieces.T))
     starts, length = (
         (offsets(pattern), pattern.size) if isinstance(pattern, Lanes) else (_starts(pattern), pattern.length)
     )

@@ -1,6 +1,6 @@
 """The modes of a core that outlast an instruction. They are read when an instruction is issued."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -40,6 +40,8 @@ class Registers:
     """How many elements the last `gather_mask` kept."""
     merged: tuple[int, ...] | None = None
     """How many records the last `mrg_sort` took from each list, if it was to stop when one ran out."""
+    cube: dict[str, Any] = field(default_factory=dict)
+    """The cube core's modes, by the names that their setters give them."""
 
     def change(self, **modes: object) -> None:
         self.vector = self.vector._replace(**modes)  # type: ignore[arg-type]

@@ -44,12 +44,12 @@ class FindingLog:
         finding = self.found.get(key)
         if finding is None:
             finding = self.found[key] = Finding(code, severity, message, hint, self.trace.sites[site], *who, detail)
-            finding.callers = self.callers(who, site)
+            finding.callers, finding.core_name = self.callers(who, site), self.trace.core_name(who.core)
             if other:
                 theirs = self.trace.cores[other.core]
                 row, name = theirs.rows[other.row], theirs.name_at(other.row)
-                callers = self.callers(other, row.site)
-                finding.other = Access(self.trace.sites[row.site], *other, PIPES[row.pipe], name, callers)
+                callers, core_name = self.callers(other, row.site), self.trace.core_name(other.core)
+                finding.other = Access(self.trace.sites[row.site], *other, PIPES[row.pipe], name, callers, core_name)
         elif self._last_counted[key] != who:
             finding.count += 1
         self._last_counted[key] = who

@@ -1,7 +1,6 @@
 """What a launch leaves behind: a row for each instruction that a core issued, holding ranges and never values."""
 
 from bisect import bisect_right
-from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from functools import cache, cached_property
@@ -11,9 +10,9 @@ import numpy as np
 
 from ascendlab.machine import intervals
 from ascendlab.machine.dtypes import DataType
-from ascendlab.machine.hardware import GM, UB, Chip, CoreKind
+from ascendlab.machine.hardware import GM, UB, UNTYPED, Chip, CoreKind, Task
 from ascendlab.machine.intervals import Interval
-from ascendlab.machine.isa import DATA, LOAD, STORE, Flag, Instruction, Span, Who
+from ascendlab.machine.isa import DATA, LOAD, MMAD, STORE, Flag, Instruction, Span, Who
 from ascendlab.machine.sites import Site
 
 NEVER = -1
@@ -113,6 +112,10 @@ class CoreTrace:
     empty: list[EmptyCall] = field(default_factory=list)
     callers: list[tuple[int, tuple[int, ...]]] = field(default_factory=list)
     """From each of these rows on, the lines that called the running helper, innermost first."""
+    heard: dict[int, tuple[Who, ...]] = field(default_factory=dict)
+    """For a row that waited for other cores, their rows that let it go on: sets of a flag, or writes that it polled."""
+    follows: dict[int, int] = field(default_factory=dict)
+    """For an Mmad or a Fixpipe with a unit flag, the row of the other kind that it follows block by block."""
     halted: bool = False
 
     def callers_at(self, index: int) -> tuple[int, ...]:
@@ -189,6 +192,7 @@ class Trace:
     """The arrays as they were before the launch, if they were small enough to keep."""
     spelling: Callable[[str], str] | None = None
     """Puts the model's words into the kernel's language, if that is not Python."""
+    task: Task = UNTYPED
 
     def __len__(self) -> int:
         return sum(len(core.rows) for core in self.cores)
@@ -204,10 +208,24 @@ class Trace:
     def at(self, who: Who) -> Instruction:
         return self.cores[who.core].rows[who.row]
 
+    def group_of(self, core: int) -> range:
+        """The cores of a core's block."""
+        size = self.task.cubes + self.task.vectors
+        return range(core - core % size, core - core % size + size)
+
+    def block_index(self, core: int) -> int:
+        """A core's number among those of its kind."""
+        group, place = divmod(core, self.task.cubes + self.task.vectors)
+        return group if place < self.task.cubes else group * self.task.vectors + place - self.task.cubes
+
+    def core_name(self, core: int) -> str:
+        """ "core 3", or in a launch with cube cores "cube core 1" and "vector core 2"."""
+        return f"{self.cores[core].kind.name} core {self.block_index(core)}" if self.task.cubes else f"core {core}"
+
     @property
     def cores_at_once(self) -> int:
         """How many of the launch's cores the chip runs side by side."""
-        return sum(min(count, kind.cores) for kind, count in Counter(core.kind for core in self.cores).items())
+        return min(len(self.cores), self.cores[0].kind.cores * len(self.group_of(0)))
 
     @cached_property
     def twins(self) -> list[int]:
@@ -218,10 +236,16 @@ class Trace:
         numbers: dict[Hashable, int] = {}
         number_of = cache(lambda instruction: numbers.setdefault(_shape(instruction), len(numbers)))
         firsts: dict[Hashable, int] = {}
-        return [
-            firsts.setdefault((*map(number_of, core.rows), tuple(core.edges.items()), tuple(core.late.items())), index)
-            for index, core in enumerate(self.cores)
-        ]
+        shapes = (
+            (
+                core.kind,
+                *map(number_of, core.rows),
+                *core.heard,
+                *(tuple(each.items()) for each in (core.edges, core.late)),
+            )
+            for core in self.cores
+        )
+        return [firsts.setdefault(shape, index) for index, shape in enumerate(shapes)]
 
     @cached_property
     def _transfers(self) -> dict[tuple[int, bool], list[tuple[int, int, Span]]]:
@@ -246,5 +270,5 @@ def _shape(row: Instruction) -> Hashable:
     if row.op.kind not in DATA:
         return row.op, row.pipe, row.flag, row.args
     if not (gm := row.gm):
-        return row.op, row.pipe, row.dst, row.srcs
+        return row.op, row.pipe, row.dst, row.srcs, row.op.kind == MMAD and row.args
     return row.op, row.pipe, row.srcs if gm is row.dst else row.dst, gm.array, gm.end - gm.start, gm.pattern

@@ -10,7 +10,7 @@ from ascendlab.language.pipe import alive
 from ascendlab.language.tensors import LocalTensor, tensor_of
 from ascendlab.machine.core import Core
 from ascendlab.machine.dtypes import uint8
-from ascendlab.machine.hardware import V
+from ascendlab.machine.hardware import UB, V
 from ascendlab.machine.intervals import ENDLESS
 from ascendlab.machine.trace import Call, Region
 
@@ -44,7 +44,8 @@ def find_scratch(core: Core, name: str, given: LocalTensor | None) -> Scratch:
         operands.check_locals(core, name, given)
         return Scratch(given.reinterpret_cast(uint8), borrowed=False)
     pipe = alive.get()
-    start = pipe.next_free if pipe else max((each.span.end for each in core.fixed.values()), default=0)
+    fixed = (each.span.end for each in core.fixed.values() if each.span.space == UB)
+    start = pipe.next_free[UB] if pipe else max(fixed, default=0)
     buffer = {each.span.start: each for each in core.trace.buffers if each.region.kind == "scratch"}.get(start)
     if buffer is None:
         size = max(core.chip.stack_end - start, 0)

@@ -1,27 +1,31 @@
-"""Copies between GM and UB, and the modes that change them."""
+"""Copies to and from GM, and within UB."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from ascendlab.language import catalog, numbers, operands
+from ascendlab.language import atomics, catalog, numbers, operands
 from ascendlab.language.basic import slices
+from ascendlab.language.cube import copies as cube_copies
+from ascendlab.language.cube import routes
+from ascendlab.language.cube.params import Nd2NzParams
 from ascendlab.language.decoding import decoded_once
 from ascendlab.language.enums import TPosition
 from ascendlab.language.params import DataCopyExtParams, DataCopyPadExtParams, DataCopyPadParams, DataCopyParams
 from ascendlab.language.tensors import GlobalTensor, LocalTensor
-from ascendlab.machine import dtypes, execute
+from ascendlab.machine import execute
 from ascendlab.machine.core import Core, enter
 from ascendlab.machine.dtypes import Array, DataType, as_dtype
 from ascendlab.machine.errors import NotModelledError
 from ascendlab.machine.findings import WARNING
-from ascendlab.machine.hardware import BLOCK, MTE2, V
+from ascendlab.machine.hardware import BLOCK, GM, L1, MTE2, UB, V
 from ascendlab.machine.intervals import kind_of, round_up
 from ascendlab.machine.isa import LOAD, STORE, VECTOR, Instruction, Op
 from ascendlab.machine.patterns import Rows
 
-_ATOMIC_TYPES = (dtypes.int8, dtypes.int16, dtypes.int32, dtypes.float16, dtypes.bfloat16, dtypes.float32)
+_ROUTES = {
+    "data_copy": {(GM, UB), (UB, GM), (UB, UB), (GM, L1), (L1, GM)}, "data_copy_pad": {(GM, UB), (UB, GM)},
+}  # fmt: skip
 
 
 def same_marks(values: list[Array], marks: list[Array], *_: Any) -> Array:
@@ -35,25 +39,38 @@ _OTHER_END: dict[type, type] = {LocalTensor: GlobalTensor, GlobalTensor: LocalTe
 _IN, _OUT, _WITHIN = "Local_<T> dst, Global_<T> src", "Global_<T> dst, Local_<T> src", "Local_<T> dst, Local_<T> src"
 
 
-@catalog.copies(*(f"<T>({ends}, {size})" for ends in (_IN, _OUT, _WITHIN) for size in ("count", "repeat_params")))
+@catalog.copies(
+    *(f"<T>({ends}, {size})" for ends in (_IN, _OUT, _WITHIN) for size in ("count", "repeat_params")),
+    f"<T>({_IN}, intri_params)",
+    "<T, U>(Local_<T> dst, Local_<U> src, repeat_params)",
+)
 def data_copy(
     dst: LocalTensor | GlobalTensor, src: LocalTensor | GlobalTensor, count: int | DataCopyParams | None = None,
-    *others: Any, repeat_params: DataCopyParams | None = None,
+    *others: Any, repeat_params: DataCopyParams | None = None, intri_params: Nd2NzParams | None = None,
     slice_list1: Any = None, slice_list2: Any = None, dim_value: int = 1,
 ) -> None:  # fmt: skip
     """Copy `count` elements, rounded **down** to whole 32-byte blocks; or rows of blocks, as `DataCopyParams` says;
-    or a slice, given lists of `SliceInfo` for the destination and the source, and the number of dimensions.
+    or a slice, given lists of `SliceInfo` for the destination and the source, and the number of dimensions;
+    or, with `Nd2NzParams`, a matrix into fractals.
     """
     core = enter()
     if _OTHER_END.get(type(dst)) is not type(src) or dst.dtype is not src.dtype:
+        if (
+            _is_local(dst)
+            and _is_local(src)
+            and {routes.space_of(core, "data_copy", each) for each in (dst, src)} != {UB}
+        ):
+            return cube_copies.between_locals(core, dst, src, repeat_params or count)
         dst, src = _check_ends(core, "data_copy", dst, src)
     if type(count) is not int or count < 0 or others:
-        params = repeat_params or count
+        params = repeat_params or intri_params or count
+        if isinstance(params, Nd2NzParams):
+            return cube_copies.nd_to_nz(core, dst, src, params)
         if isinstance(params or slice_list1, list | tuple):
             given = (params, *others) if params else ()
             return _copy_slice(core, dst, src, *given[:3], *(slice_list1, slice_list2, dim_value)[len(given) :])
         if others:
-            raise NotModelledError("The ND/NZ and enhanced forms of data_copy are not modelled.")
+            raise NotModelledError("The enhanced form of data_copy is not modelled.")
         if isinstance(params, DataCopyParams):
             return _copy_blocks(core, dst, src, params)
         count = numbers.count_of(core, count, "data_copy")
@@ -79,6 +96,7 @@ def _check_ends(core: Core, name: str, dst: Any, src: Any) -> tuple[Any, Any]:
     if type(dst) is GlobalTensor and type(src) is GlobalTensor:
         core.halt("bad-parameter", f"{name} cannot copy from GM to GM", "load into a LocalTensor, then store from it.")
     if dst.dtype is not src.dtype:
+        routes.pipe_for(core, name, dst, src, _ROUTES[name])
         core.report(
             "bad-dtype",
             f"{name} is asked to copy {src.dtype} into {dst.dtype}",
@@ -120,7 +138,7 @@ def _issue(
     if type(dst) is GlobalTensor:
         source = operands.local(core, name, src, src_bytes // src.dtype.size, src_rows)
         target = operands.in_gm(core, name, dst, dst_bytes, dst_rows, True)
-        op, args = _STORES[name], _atomic_mode(core, dst.dtype) if core.registers.atomic else ()
+        op, args = _STORES[name], atomics.mode(core, dst.dtype) if core.registers.atomic else ()
     elif type(src) is GlobalTensor:
         target = operands.local(core, name, dst, dst_bytes // dst.dtype.size, dst_rows)
         source = operands.in_gm(core, name, src, src_bytes, src_rows, False)
@@ -133,7 +151,9 @@ def _issue(
             detail = "What the device does then is not documented."
             message = "the source and destination of this data_copy overlap"
             core.report("overlap", message, "copy through another buffer.", detail, severity=WARNING)
-    core.issue(Instruction(op, core.routes[source.space, target.space], core.site, target, (source,), args))
+    if (route := (source.space, target.space)) not in _ROUTES[name]:
+        routes.pipe_for(core, name, dst, src, _ROUTES[name])
+    core.issue(Instruction(op, core.routes[route], core.site, target, (source,), args))
 
 
 def _rows(number: int, length: int, pitch: int, dtype: DataType) -> Rows | None:
@@ -263,48 +283,3 @@ def _padding(core: Core, params: Any, dtype: DataType) -> tuple[int, int, Any]:
 def set_pad_value(padding_value: float, pos: TPosition = TPosition.MAX) -> None:
     """The padding of later `data_copy_pad` loads whose `is_pad` is False."""
     enter().registers.pad_value = padding_value
-
-
-def _atomic_mode(core: Core, dtype: DataType) -> tuple[str, int]:
-    registers = core.registers
-    if dtype is not registers.atomic_dtype:
-        core.report(
-            "bad-dtype",
-            f"this copy stores {dtype} while atomic {registers.atomic} is on for {registers.atomic_dtype}",
-            "call set_atomic_none() after the atomic copies, or switch it on with this type.",
-        )
-    return registers.atomic, registers.atomic_site
-
-
-def _set_atomic(core: Core, mode: str, dtype: DataType) -> None:
-    registers, dtype = core.registers, as_dtype(dtype)
-    if dtype not in _ATOMIC_TYPES:
-        names = ", ".join(each.name for each in _ATOMIC_TYPES)
-        core.report("bad-dtype", f"the chip has no atomic copies of {dtype}", f"use one of {names}.")
-    registers.atomic, registers.atomic_dtype, registers.atomic_site = mode, dtype, core.site
-
-
-def _atomic_switch(mode: str, effect: str) -> Callable[[DataType], None]:
-    def function(dtype: DataType) -> None:
-        _set_atomic(enter(), mode, dtype)
-
-    function.__doc__ = f"Later copies to GM {effect}, until `set_atomic_none`."
-    return catalog.copies("<dtype>()", name=f"set_atomic_{mode}")(function)
-
-
-_atomic_switch("add", "add to what is there")
-_atomic_switch("max", "keep the larger value")
-_atomic_switch("min", "keep the smaller value")
-
-
-@catalog.copies("<dtype>()")
-def set_atomic_type(dtype: DataType) -> None:
-    """Change the element type of the atomic mode."""
-    core = enter()
-    _set_atomic(core, core.registers.atomic, dtype)
-
-
-@catalog.copies("()", cpp="SetAtomicNone DisableDmaAtomic")
-def set_atomic_none() -> None:
-    """End the atomic mode."""
-    enter().registers.atomic = ""

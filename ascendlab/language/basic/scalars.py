@@ -26,30 +26,53 @@ class ConstExpr(Generic[T]):
 
 @catalog.scalars("() -> int64_t")
 def get_block_idx() -> int:
-    """This core's number, from 0."""
-    return enter().index
+    """This core's number among those of its kind, from 0. In MIX_AIC_1_2, a block has two vector cores."""
+    core = enter()
+    return core.launch.block_index(core.index)
 
 
 @catalog.scalars("() -> int64_t")
 def get_block_num() -> int:
-    """The number of cores in the launch."""
-    return len(enter().launch.cores)
+    """The number in `kernel[...]`: the cores of a vector kernel, and the groups of a mixed one."""
+    launch = enter().launch
+    return len(launch.cores) // len(launch.group_of(0))
 
 
-def _constant(name: str, value: int, meaning: str, *forms: str, cpp: str | None = None) -> None:
-    def function() -> int:
-        return value
-
-    function.__doc__ = f"{meaning}: {value}."
-    catalog.scalars(*forms, name=name, cpp=cpp)(function)
+@catalog.scalars("() -> int64_t")
+def get_sub_block_idx() -> int:
+    """1 on the second vector core of a group, and otherwise 0."""
+    return get_block_idx() % get_task_ratio()
 
 
-_constant("get_sub_block_idx", 0, "This core's place in its group, which is this core alone", "() -> int64_t")
-_constant("get_sub_block_num", 1, "The vector cores of its group", "() -> int64_t")
-_constant("get_task_ratio", 1, "Vector cores to a block", "() -> int64_t", cpp="GetTaskRatio GetTaskRation")
-_constant("get_data_block_size_in_bytes", BLOCK, "The bytes of a block")
-_constant("ascend_is_aiv", True, "Whether this is a vector core", cpp="ASCEND_IS_AIV")
-_constant("ascend_is_aic", False, "Whether this is a cube core", cpp="ASCEND_IS_AIC")
+@catalog.scalars("() -> int64_t", cpp="GetTaskRatio GetTaskRation")
+def get_task_ratio() -> int:
+    """The cores of this kind in a group."""
+    core = enter()
+    return core.launch.task.kinds.count(core.trace.kind.name)
+
+
+@catalog.scalars("() -> int64_t")
+def get_sub_block_num() -> int:
+    """The same as `get_task_ratio`."""
+    return get_task_ratio()
+
+
+@catalog.scalars("() -> int64_t")
+def get_data_block_size_in_bytes() -> int:
+    """The bytes of a block: 32."""
+    return BLOCK
+
+
+@catalog.scalars(cpp="ASCEND_IS_AIV")
+def ascend_is_aiv() -> bool:
+    """Whether this is a vector core."""
+    return not ascend_is_aic()
+
+
+@catalog.scalars(cpp="ASCEND_IS_AIC")
+def ascend_is_aic() -> bool:
+    """Whether this is a cube core."""
+    return enter().trace.kind.name == "cube"
 
 
 @catalog.scalars(cpp="DivCeil")

@@ -1,17 +1,12 @@
-"""Flags and barriers."""
-
-from typing import Any
+"""Flags and barriers within a core."""
 
 from ascendlab.language import catalog, numbers
 from ascendlab.language.enums import CacheLine, DcciDst, HardEvent, MemDsbT, PipeID
 from ascendlab.language.events import PIPE_ALL, barrier, event_of
 from ascendlab.language.pipe import alive
-from ascendlab.language.tensors import GlobalTensor, LocalTensor
-from ascendlab.machine import grid
+from ascendlab.language.tensors import GlobalTensor
 from ascendlab.machine.core import Core, enter
-from ascendlab.machine.dtypes import int32
-from ascendlab.machine.errors import NotModelledError
-from ascendlab.machine.hardware import BLOCK, CACHE_LINE, EVENT_IDS, PIPES, S, V
+from ascendlab.machine.hardware import CACHE_LINE, EVENT_IDS, PIPES, S
 from ascendlab.machine.isa import NOTE, SET, WAIT, Flag, Instruction, Op
 
 SET_FLAG, WAIT_FLAG = Op("set_flag", SET), Op("wait_flag", WAIT)
@@ -37,8 +32,8 @@ def set_flag(event: HardEvent, event_id: int = 0) -> None:
     """For an event A_B: raise the flag once pipe A has finished all that it has been given so far."""
     core = enter()
     flag = _flag(core, event, event_id)
-    if flag.event == (V, V):
-        barrier(core, V)
+    if flag.source == flag.target:
+        barrier(core, flag.source)
     else:
         core.issue(Instruction(SET_FLAG, flag.source, core.site, flag=flag))
 
@@ -48,7 +43,7 @@ def wait_flag(event: HardEvent, event_id: int = 0) -> None:
     """For an event A_B: hold back all later work of pipe B until the flag is up, then lower it."""
     core = enter()
     flag = _flag(core, event, event_id)
-    if flag.event != (V, V):
+    if flag.source != flag.target:
         core.issue(Instruction(WAIT_FLAG, flag.target, core.site, flag=flag))
 
 
@@ -63,43 +58,12 @@ def pipe_barrier(pipe: PipeID) -> None:
         core.report("bad-parameter", "there is no barrier for pipe S", "remove it: S always runs in order.")
     elif name in PIPES and PIPES.index(name) in core.trace.kind.pipes:
         barrier(core, PIPES.index(name))
+    elif name in ("V", "MTE1", "M"):
+        core.be_choosy()
+        barrier(core, PIPES.index(name))
     else:
-        raise NotModelledError(f"PipeID.PIPE_{name} is not modelled: a vector core has the pipes S, V, MTE2 and MTE3.")
-
-
-@catalog.ordering()
-def sync_all(
-    gm_workspace: GlobalTensor | None = None, ub_workspace: LocalTensor | None = None, used_cores: int = 0,
-    is_aiv_only: bool = True,
-) -> None:  # fmt: skip
-    """Wait until every core, or the first `used_cores`, has come here and has finished its copies."""
-    core = enter()
-    cores = len(core.launch.cores)
-    members = min(numbers.count_of(core, used_cores, "cores") or cores, cores)
-    at_once = core.trace.kind.cores
-    if cores > at_once:
-        core.halt(
-            "deadlock",
-            f"sync_all waits for {cores:,} cores, and the {core.chip.name} runs only {at_once} at a time",
-            f"launch at most {at_once} cores.",
-            "The rest cannot start until these end, so the device would hang.",
-        )
-    if gm_workspace is not None or ub_workspace is not None:
-        _check_workspaces(core, gm_workspace, ub_workspace, members)
-    if core.index < members:
-        grid.sync_all(core, members)
-
-
-def _check_workspaces(core: Core, gm: Any, ub: Any, members: int) -> None:
-    needed = members * BLOCK
-    hint = f"give it a zeroed int32 GlobalTensor and an int32 LocalTensor of {needed:,} bytes each, or no arguments."
-    if type(gm) is not GlobalTensor or type(ub) is not LocalTensor or gm.dtype is not int32 or ub.dtype is not int32:
-        core.report("bad-dtype", "the workspaces of sync_all must be an int32 tensor in GM and one in UB", hint)
-    elif min(core.arrays[gm.array].nbytes - gm.addr, ub.get_length()) < needed:
-        core.report("no-scratch", f"each workspace of sync_all needs 32 bytes for each of {members} cores", hint)
-    elif core.memory.gm[gm.array][gm.addr : gm.addr + needed].any():
-        detail = "Cores count their arrivals there, so they would pass too early or never."
-        core.report("bad-parameter", "the GM workspace of sync_all does not start zeroed", hint, detail)
+        hint = "move it to the branch of ascend_is_aic()." if name == "FIX" else "remove it."
+        core.report("bad-route", f"a {core.trace.kind.name} core has no {name} pipe", hint, "The device may hang.")
 
 
 @catalog.ordering("<T, entire_type, DcciDst dcci_dst = DcciDst::CACHELINE_OUT>(dst)")

@@ -12,7 +12,7 @@ from ascendlab.language.tensors import GlobalAddress, GlobalTensor
 from ascendlab.machine import execute
 from ascendlab.machine.core import Core, enter
 from ascendlab.machine.dtypes import uint8
-from ascendlab.machine.hardware import SYSTEM_CLOCK_MHZ, SYSTEM_WORKSPACE, S
+from ascendlab.machine.hardware import SYSTEM_CLOCK_MHZ, SYSTEM_WORKSPACE, UNTYPED, S
 from ascendlab.machine.intervals import kind_of
 from ascendlab.machine.isa import NOTE, SCALAR, Instruction, Op
 
@@ -94,7 +94,7 @@ def get_system_cycle() -> int:
     if rows + 1 == len(core.rows) > 1:  # a loop that only watches the clock
         cycles += costs.ISSUE_CYCLES
     else:
-        alone = replace(core.launch, cores=[replace(core.trace)])
+        alone = replace(core.launch, cores=[replace(core.trace, heard={})], task=UNTYPED)
         cycles = max(cycles, schedule(alone, programs_of(alone), costs.Costs())[0].now)
     _last_reading.set((len(core.rows), cycles))
     return int(cycles * SYSTEM_CLOCK_MHZ / core.chip.clock_mhz)

@@ -53,6 +53,7 @@ class DataCache:
     def read(self, core: CoreState, span: Span, row: int) -> None:
         name, scalar = core.arrays[span.array].slices(span.own_runs()), _cached(core.rows[row])
         for line, copies in self._under(span):
+            self._forget_if_finished(core, span.array, line)
             wanted, stored = _bytes_in(line, span), (span.array, line) in self._stores
             for owner, copy in copies.items():
                 mine = scalar and owner == core.index
@@ -70,6 +71,7 @@ class DataCache:
         """`reported` says that another core wrote these very bytes, which has a finding of its own."""
         scalar, this = _cached(core.rows[row]), Who(core.index, row)
         for line, copies in self._under(span):
+            self._forget_if_finished(core, span.array, line, this)
             for owner, copy in copies.items():
                 if not scalar and owner == core.index and copy.dirty:
                     where = self._name(line, span)
@@ -113,21 +115,31 @@ class DataCache:
 
     def settle(self) -> None:
         """When cores meet or end, look for copies of one core into a line that another stored a scalar into."""
-        cores, arrays = self._log.trace.cores, list(self.lines)
-        for (array, line), (store, heard) in sorted(self._stores.items(), key=lambda each: arrays.index(each[0][0])):
-            for other in self._gm_races.writers(array, line * CACHE_LINE, (line + 1) * CACHE_LINE):
-                theirs, instruction = cores[other.core].rows[other.row], cores[store.core].rows[store.row]
-                finished = other.core in heard and other.row <= heard[other.core][theirs.pipe]
-                if other.core != store.core and not _cached(theirs) and not finished and instruction.dst:
-                    self._log.report(
-                        "cache-line-race",
-                        f"core {store.core} stores a scalar into the 64-byte line {self._name(line, instruction.dst)}, "
-                        f"which core {other.core} {'writes' if theirs.pipe == S else 'copies'} into",
-                        "copy the value out from UB with data_copy_pad, which writes only its own bytes.",
-                        "The whole line is written back from the cache, and can undo the copy.",
-                        store, instruction.site, other=other, severity=WARNING,
-                    )  # fmt: skip
-        self._stores.clear()
+        arrays = list(self.lines)
+        for array, line in sorted(self._stores, key=lambda each: arrays.index(each[0])):
+            self._settle_line(array, line)
+
+    def _forget_if_finished(self, core: CoreState, array: int, line: int, now: Who | None = None) -> None:
+        """A flag between two cores does for one line what a meeting does for all."""
+        store, _ = self._stores.get((array, line), (None, None))
+        if store and store.core != core.index and core.ordering.has_finished(store.core, S, store.row, S):
+            self._settle_line(array, line, now)
+
+    def _settle_line(self, array: int, line: int, but: Who | None = None) -> None:
+        trace, (store, heard) = self._log.trace, self._stores.pop((array, line))
+        for other in self._gm_races.writers(array, line * CACHE_LINE, (line + 1) * CACHE_LINE):
+            theirs, instruction = trace.at(other), trace.at(store)
+            finished = other == but or (other.core in heard and other.row <= heard[other.core][theirs.pipe])
+            if other.core != store.core and not _cached(theirs) and not finished and instruction.dst:
+                self._log.report(
+                    "cache-line-race",
+                    f"{trace.core_name(store.core)} stores a scalar into the 64-byte line "
+                    f"{self._name(line, instruction.dst)}, "
+                    f"which {trace.core_name(other.core)} {'writes' if theirs.pipe == S else 'copies'} into",
+                    "copy the value out from UB with data_copy_pad, which writes only its own bytes.",
+                    "The whole line is written back from the cache, and can undo the copy.",
+                    store, instruction.site, other=other, severity=WARNING,
+                )  # fmt: skip
 
     def _name(self, line: int, span: Span) -> str:
         per_line = CACHE_LINE // span.dtype.size

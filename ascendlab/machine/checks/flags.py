@@ -7,11 +7,14 @@ from ascendlab.machine.checks import hints
 from ascendlab.machine.checks.gm_races import READ, WRITE, History
 from ascendlab.machine.checks.race_reports import report_race
 from ascendlab.machine.errors import Halt
-from ascendlab.machine.hardware import PIPES, S
+from ascendlab.machine.hardware import MTE1, PIPES, M, S
 from ascendlab.machine.interval_map import IntervalMap
 from ascendlab.machine.isa import BARRIER, BARRIER_ALL, DATA, SET, SYNC_ALL, Flag, Who
 from ascendlab.machine.state import CoreState
 from ascendlab.machine.trace import NEVER
+
+_QUEUE_DEPTH = 32
+"""The instructions that can wait for MTE1 or for M. When either queue is full, S stops."""
 
 
 class FlagCheck:
@@ -39,6 +42,8 @@ class FlagCheck:
             self.deadlock("the end of the kernel" if this.op.name == "end" else f"line {core.line_of(row)}")
         elif kind in DATA and this.pipe == S:
             self._check_scalar_access(row)
+        elif this.pipe in (MTE1, M) and this.pipe in held and len(held[this.pipe].behind) >= _QUEUE_DEPTH:
+            self.deadlock(f"line {core.line_of(row)}, which finds {PIPES[this.pipe]}'s queue full,")
 
     def _catch_up(self, row: int) -> None:
         """Take note of the rows before `row`. This is put off until a pipe is stuck, which in most kernels is never."""

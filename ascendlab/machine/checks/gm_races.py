@@ -5,6 +5,7 @@ from typing import Any
 
 from ascendlab.machine import intervals
 from ascendlab.machine.checks import hints, local_races
+from ascendlab.machine.checks.polls import Polls
 from ascendlab.machine.findings import ERROR, WARNING, Finding
 from ascendlab.machine.hardware import S
 from ascendlab.machine.interval_map import Cell, IntervalMap
@@ -52,10 +53,11 @@ def _kind(instruction: Instruction, span: Span) -> str:
 class GmRaces:
     """Finds an unordered partner for each access to GM that has one. Two reads never race, nor do two atomics."""
 
-    def __init__(self, log: FindingLog) -> None:
-        self._trace = log.trace
+    def __init__(self, log: FindingLog, polls: Polls) -> None:
+        self._trace, self._polls = log.trace, polls
         self._overlapping: dict[int, tuple[Finding, int]] = {}
         """The findings of two cores writing one place, each with its array."""
+        self._name = log.trace.core_name
         self.forget()
 
     def forget(self) -> None:
@@ -87,7 +89,7 @@ class GmRaces:
         for span, core, row in zip(log.unentered[::3], log.unentered[1::3], log.unentered[2::3]):
             instruction = self._trace.cores[core].rows[row]
             kind, lane = _kind(instruction, span), (core, instruction.pipe)
-            for cell in log.histories.under(span):
+            for cell in () if kind == READ and self._polls.is_poll(instruction) else log.histories.under(span):
                 accesses = cell.accesses.setdefault(kind, {})
                 accesses[lane] = accesses[lane][0] if lane in accesses else row, row
         log.unentered.clear()
@@ -95,6 +97,7 @@ class GmRaces:
 
     def _check(self, core: CoreState, span: Span, row: int) -> Rewritten:
         kind, pipe = _kind(core.rows[row], span), core.rows[row].pipe
+        polling = kind == READ and self._polls.is_poll(core.rows[row])
         rewritten: Rewritten = []
         raced: dict[tuple[str, Who], list[Interval]] = {}
         for cell in self._histories(span.array).under(span):
@@ -103,6 +106,8 @@ class GmRaces:
                     continue
                 if (own := _own_unfinished(core, pipe, accesses, other_kind)) is not None:
                     local_races.conflict(core, row, own, span)
+                if polling:
+                    self._polls.observe(core, row, [Who(writer, rows[1]) for (writer, _), rows in accesses.items()])
                 if other := _others_unfinished(core, pipe, accesses):
                     if kind == other_kind == WRITE:
                         before = core.memory.gm_data[span.array][cell.start : cell.end].tobytes()
@@ -111,7 +116,7 @@ class GmRaces:
                         raced.setdefault((other_kind, other), []).append((cell.start, cell.end))
         for (other_kind, other), ranges in raced.items():
             what = core.arrays[span.array].slices(intervals.merge(ranges))
-            message = f"core {core.index} {kind} {what}, which core {other.core} {other_kind}"
+            message = f"{self._name(core.index)} {kind} {what}, which {self._name(other.core)} {other_kind}"
             detail = "Cores run side by side, so either may come first."
             hint = "give each core its own share, or put sync_all() between the two accesses."
             key = _pair(core, span, row, other)
@@ -127,7 +132,10 @@ class GmRaces:
         differing = [entry for entry in rewritten if data[slice(*entry[0])].tobytes() != entry[2]]
         other = (differing or rewritten)[0][1]
         ranges = intervals.merge(stretch for stretch, who, _ in differing or rewritten if who.core == other.core)
-        both = f"cores {other.core} and {core.index} both write {core.arrays[span.array].slices(ranges)}"
+        two = f"cores {other.core} and {core.index}"
+        if self._trace.task.cubes:
+            two = f"{self._name(other.core)} and {self._name(core.index)}"
+        both = f"{two} both write {core.arrays[span.array].slices(ranges)}"
         hint = "derive each core's start from get_block_idx(), so that the shares lie end to end."
         theirs = self._trace.at(other).dst
         if theirs and theirs.start != span.start:

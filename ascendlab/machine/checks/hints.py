@@ -89,7 +89,9 @@ def for_deadlock(trace: Trace, wait: Who) -> str:
     waits = [row.flag for row in rows if row.op.kind == WAIT]
     if own := [index for index in sets if rows[index].flag == flag]:
         if own[-1] > wait.row:
-            return f"{_call(trace, wait.core, own[-1])} is itself behind a wait: set one of the flags earlier."
+            in_a_loop = sum(row.site == rows[wait.row].site for row in rows) > 1 and own[0] > wait.row
+            remedy = "set this flag once before the loop" if in_a_loop else "set one of the flags earlier"
+            return f"{_call(trace, wait.core, own[-1])} is itself behind a wait: {remedy}."
         counts = f"{plural(len(own), 'set')} for {plural(waits.count(flag), 'wait')}"
         return (
             f"there {'is' if len(own) == 1 else 'are'} only {counts}: skip one wait, or set the flag before the loop."
@@ -104,6 +106,8 @@ def for_deadlock(trace: Trace, wait: Who) -> str:
 def for_core_race(trace: Trace, race: Finding) -> str | None:
     """The kernel may have a `sync_all` that leaves out one of the two cores, or is not between the two accesses."""
     assert race.other
+    if trace.task.cubes and trace.task.vectors and race.other.core in trace.group_of(race.core):
+        return _for_race_in_group(trace, Who(race.other.core, race.other.row), Who(race.core, race.row))
     rows = trace.cores[race.core].rows
     meetings = [index for index, row in enumerate(rows) if row.op.kind == SYNC_ALL]
     theirs = [index for index, row in enumerate(trace.cores[race.other.core].rows) if row.op.kind == SYNC_ALL]
@@ -117,6 +121,22 @@ def for_core_race(trace: Trace, race: Finding) -> str | None:
         return None
     side = "before" if nearest < race.row else "after"
     return f"{_call(trace, race.core, nearest)} comes {side} both accesses: one must stand between them."
+
+
+def _for_race_in_group(trace: Trace, first: Who, second: Who) -> str | None:
+    """The cores of a group hand GM over with flags: one that says it is ready, and one that says it is free again."""
+    if trace.cores[first.core].kind == trace.cores[second.core].kind:
+        return None
+    theirs, waits = trace.cores[first.core].rows, trace.cores[second.core].heard
+    pipe, setter, waiter = trace.at(first).pipe, trace.core_name(first.core), trace.core_name(second.core)
+    sets = [who.row for row, setters in waits.items() if row < second.row for who in setters if who.core == first.core]
+    if late := [row for row in sets if row > first.row]:
+        wrong = f"{_call(trace, first.core, late[0])} waits only for pipe {PIPES[theirs[late[0]].pipe]}"
+        return f"{wrong}: set the flag on PIPE_{PIPES[pipe]}, which runs {_call(trace, *first)}."
+    return (
+        f"have {setter} call cross_core_set_flag on PIPE_{PIPES[pipe]} after {_call(trace, *first)}, and {waiter} wait "
+        f"for that before {_call(trace, *second)}. A place that is used again needs a flag in each direction."
+    )
 
 
 def for_data_cache(trace: Trace, finding: Finding, cached: Who, array: int, line: int) -> str | None:

@@ -14,7 +14,7 @@ from ascendlab.machine import intervals
 from ascendlab.machine.dtypes import Array, DataType
 from ascendlab.machine.findings import WARNING
 from ascendlab.machine.hardware import GM
-from ascendlab.machine.isa import LOAD, REDUCE, STORE, Instruction, Span
+from ascendlab.machine.isa import LOAD, MMAD, REDUCE, STORE, Instruction, Span
 from ascendlab.machine.memory import Watcher
 from ascendlab.machine.sites import is_internal
 from ascendlab.machine.state import CoreState
@@ -81,12 +81,13 @@ class NonFinite(Watcher):
         self._write(dst, origins)
 
     def _computed_in_gm(self, dst: Span, sources: list[Array], result: Array) -> None:
-        """An atomic store, or with no sources a scalar one."""
+        """An atomic store, one that converts, or with no sources a scalar one."""
         if not sources:
             if self._scalar is not None and not np.isfinite(result[0]):
                 self.stored.append((dst, dst.addresses(), np.array([self._scalar_origin(self._scalar)])))
-        elif (fresh := np.isinf(result) & np.isfinite(sources[0]) & np.isfinite(sources[1])).any():
-            origin = self._add("its atomic sum overflows", infinite=True)
+        elif dst.dtype.is_float() and (fresh := np.isinf(result) & _finite(sources, len(result))).any():
+            atomic = self._core.rows[self._core.running].args
+            origin = self._add(f"its {'atomic sum' if atomic else 'conversion'} overflows", infinite=True)
             self.stored.append((dst, dst.addresses()[fresh], np.full(fresh.sum(), origin)))
 
     def moved(self, instruction: Instruction) -> None:
@@ -166,6 +167,10 @@ class NonFinite(Watcher):
                 core.report("non-finite", message, hint, detail, row=origin.row, severity=WARNING)
 
 
+def _finite(sources: list[Array], count: int) -> Array:
+    return np.logical_and.reduce([np.isfinite(source) for source in sources if len(source) == count])
+
+
 def _values(array: Array, dtype: DataType) -> Array:
     return array[: len(array) // dtype.size * dtype.size].view(dtype.numpy)
 
@@ -182,13 +187,13 @@ def _inputs_finite(core: CoreState) -> bool:
 
 def _per_result(instruction: Instruction, source: Array, count: int, combine: np.ufunc) -> Array:
     """A property of each source element, as one of each result."""
-    if len(source) == count and instruction.op.kind != REDUCE:
+    if len(source) == count and instruction.op.kind not in (REDUCE, MMAD):
         return source
     return np.full(count, combine.reduce(source))
 
 
 def _describe(instruction: Instruction, values: list[Array], lane: int) -> str:
-    if instruction.op.kind == REDUCE:
+    if instruction.op.kind in (REDUCE, MMAD):
         return "the sum overflows" if np.isfinite(values[0]).all() else "the sum meets infinities of both signs"
     scalars = [arg for arg in instruction.args if isinstance(arg, np.floating)]
     operands = [f"{float(value):g}" for value in [*(source[lane] for source in values), *scalars]]

@@ -1,16 +1,12 @@
 """The wording of a race within one core."""
 
 from ascendlab.machine.checks import hints
-from ascendlab.machine.hardware import CMPMASK, GM, MTE2, MTE3, PIPES, S, V
+from ascendlab.machine.hardware import CMPMASK, FIX, GM, MTE1, MTE2, MTE3, PIPES, M, S, V
 from ascendlab.machine.isa import Span, Who
 from ascendlab.machine.state import CoreState
 
-_QUEUES = {
-    (MTE2, V): ("VECIN", "pass the tensor through a VECIN queue with enque and deque"),
-    (V, MTE2): ("VECIN", "take the buffer from a VECIN queue, whose free_tensor and alloc_tensor do this"),
-    (V, MTE3): ("VECOUT", "pass the tensor through a VECOUT queue with enque and deque"),
-    (MTE3, V): ("VECOUT", "take the buffer from a VECOUT queue, whose free_tensor and alloc_tensor do this"),
-}
+_QUEUES = {(MTE2, V): "VECIN", (V, MTE3): "VECOUT", (MTE2, MTE1): "A1 or B1", (MTE1, M): "A2 or B2", (M, FIX): "CO1"}
+"""The positions of the queues that order each pair of pipes, in both directions."""
 
 
 def report_race(core: CoreState, row: int, other_row: int, span: Span) -> None:
@@ -32,13 +28,23 @@ def report_race(core: CoreState, row: int, other_row: int, span: Span) -> None:
     if mine == theirs:
         detail = f"{mine} starts its instructions in order, but one may start before the last has finished."
         hint = f"put pipe_barrier(PipeID.PIPE_{mine}) between the two."
-        if not region:
+        if this.pipe == M:
+            detail = (
+                "The chip keeps two Mmads in order only if the first has at least 10 fractals: (m // 16) * (n // 16)."
+            )
+        elif not region:
             hint = f"if these are different tiles, the store lacks its offset. If not, {hint}"
     else:
         detail = f"The pipes run side by side, and nothing makes {mine} wait for {theirs} here."
         hint = f"put set_flag and wait_flag of HardEvent.{theirs}_{mine} between the two"
-        position, queue = _QUEUES.get((other.pipe, this.pipe), ("", ""))
-        hint += f", or {queue}." if queue and region and (region.kind, region.position) != ("queue", position) else "."
+        position = _QUEUES.get((other.pipe, this.pipe)) or _QUEUES.get((this.pipe, other.pipe), "")
+        queue = f"{'an' if position.startswith('A') else 'a'} {position} queue"
+        if not position or not region or (region.kind == "queue" and region.position in position):
+            hint += "."
+        elif (other.pipe, this.pipe) in _QUEUES:
+            hint += f", or pass the tensor through {queue} with enque and deque."
+        else:
+            hint += f", or take the buffer from {queue}, whose free_tensor and alloc_tensor do this."
         if this.pipe == S:
             detail += f" A barrier on {theirs} does not hold S back."
         elif other.pipe != S:

@@ -2,18 +2,18 @@
 
 from collections import Counter
 
-from ascendlab.machine.errors import NotModelledError, Stop
-from ascendlab.machine.isa import DATA, LOAD, SCALAR, Instruction
+from ascendlab.machine.checks.polls import PATIENCE, Polls
+from ascendlab.machine.errors import Stop
 from ascendlab.machine.state import CoreState
 
 INSTRUCTION_LIMIT = 2_000_000
-_POLL_ROWS = 30_000
 
 
 class Runaway:
     """Stops a launch at the first instruction past its limit, counted over all its cores."""
 
-    def __init__(self, limit: int) -> None:
+    def __init__(self, limit: int, polls: Polls) -> None:
+        self._polls = polls
         self._limit = self._room = limit
         self._counted: Counter[int] = Counter()
         """By core, the rows of its turns that are over. They have been taken from the room."""
@@ -35,22 +35,6 @@ class Runaway:
                 site=core.rows.pop().site,
             )
             raise Stop
-        if len(core.launch.cores) > 1 and this_turn % _POLL_ROWS == 0 and _polls(core.rows[-_POLL_ROWS:]):
-            raise NotModelledError(
-                f"Core {core.index} keeps polling GM for another core ({core.launch.sites[core.site]}). "
-                "Polling is not modelled, because cores take turns here: use sync_all()."
-            )
-        return len(core.rows) + min(self._room - this_turn, _POLL_ROWS - 1 - this_turn % _POLL_ROWS)
-
-
-def _polls(rows: list[Instruction]) -> bool:
-    """Whether these rows only look at the same few places in GM, again and again."""
-    places, scalar = set(), False
-    for row in rows:
-        if row.op.kind in DATA:
-            if row.op.kind != LOAD and (row.op.kind != SCALAR or row.dst):
-                return False
-            scalar = scalar or row.op.kind == SCALAR
-            if span := row.gm:
-                places.add((span.array, span.start))
-    return scalar and 0 < len(places) <= 64
+        if this_turn % PATIENCE == 0:
+            self._polls.notice(core.rows[-PATIENCE:])
+        return len(core.rows) + min(self._room - this_turn, PATIENCE - 1 - this_turn % PATIENCE)

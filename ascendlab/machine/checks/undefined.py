@@ -7,7 +7,7 @@ import numpy as np
 from ascendlab.machine import intervals
 from ascendlab.machine.findings import ERROR, WARNING
 from ascendlab.machine.hardware import BLOCK, GM
-from ascendlab.machine.isa import DATA, Span
+from ascendlab.machine.isa import DATA, MMAD, Span
 from ascendlab.machine.state import CoreState
 
 _MOST_LEADS = 200
@@ -29,7 +29,7 @@ def check_store(core: CoreState, index: int) -> None:
     if not bad.any():
         return
     blocks = src.addresses() // BLOCK
-    filler = not row.args and bool(np.isin(blocks[bad], blocks[~marked]).all())
+    filler = not row.args and row.op.name in _FILLER_HINTS and bool(np.isin(blocks[bad], blocks[~marked]).all())
     where = array.slices(intervals.merge_arrays(targets[bad], targets[bad] + dst.dtype.size))
     core.report(
         "uninitialized",
@@ -70,7 +70,8 @@ def _source(core: CoreState, span: Span, address: int, index: int) -> str:
         if writer is None:
             reads = f", and {core.trace.name_at(reader)} on line {core.line_of(reader)} reads it"
             used = "" if reader == index else reads
-            return f"Nothing wrote {_element(core, span, address)}{used}. The device would use whatever was left in UB."
+            left = f"The device would use whatever was left in {core.chip.spaces[span.space].name}."
+            return f"Nothing wrote {_element(core, span, address)}{used}. {left}"
         row = core.rows[writer]
         assert row.dst
         through = through or f"It comes through {core.trace.name_at(writer)} on line {core.line_of(writer)}."
@@ -81,7 +82,9 @@ def _source(core: CoreState, span: Span, address: int, index: int) -> str:
                 marked = np.flatnonzero(core.memory.read_marks(source))
                 leads += [(source, int(source.addresses()[each]), writer) for each in (*own[:1], *marked[:1])]
             continue
-        lane = int(np.searchsorted(np.sort(row.dst.addresses()), address, side="right")) - 1
+        if row.op.kind == MMAD:
+            return f"{through} One of its operands is undefined there: compare m and n with the sizes of the loads."
+        lane = int(np.argmax(row.dst.addresses() == address - (address - row.dst.start) % row.dst.dtype.size))
         for source in (each for each in dict.fromkeys(row.srcs) if each.space != GM):
             addresses = source.addresses()
             leads.append((source, int(addresses[lane] if len(addresses) == row.dst.count else addresses[-1]), writer))

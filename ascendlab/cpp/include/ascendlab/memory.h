@@ -80,8 +80,8 @@ public:                                                                         
     void Init() {}                                                                                         \
     void Reset(ASCENDLAB_HERE) { pool_.Reset(here), buffers_ = 0; }                                        \
     AscendC::TBufHandle GetBufHandle(uint8_t) { return nullptr; }                                          \
-    uint32_t GetCurAddr(ASCENDLAB_HERE) { return call(here, ".__getattribute__", pool_, "next_free").first; } \
-    void SetCurAddr(uint32_t address, ASCENDLAB_HERE) { call(here, ".__setattr__", pool_, "next_free", address); } \
+    uint32_t GetCurAddr(ASCENDLAB_HERE) { return call(here, "._address", pool_).first; } \
+    void SetCurAddr(uint32_t address, ASCENDLAB_HERE) { call(here, "._address", pool_, address); } \
     uint8_t GetCurBufSize() { return buffers_; }                                                           \
     void SetCurBufSize(uint8_t buffers) { buffers_ = buffers; }                                            \
                                                                                                            \

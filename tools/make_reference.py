@@ -27,6 +27,7 @@ def _host_table() -> str:
     for entry in sorted(HOST, key=lambda each: each.function.__name__):
         signature = inspect.signature(entry.function)
         listed = ", ".join(str(each.replace(annotation=each.empty)) for each in signature.parameters.values())
+        listed = re.sub(r"<([\w.]+): \d+>", r"\1", listed)  # a member of an enum
         filled = re.search(r"(?<!const )\b(\w+Tiling)& tiling", entry.forms[0])
         result = f"`{filled[1] if filled else signature.return_annotation.__name__}`. {_cells('', entry)[2]}"
         if not any(f"`{entry.function.__name__}`" in names for names in rows.values()):

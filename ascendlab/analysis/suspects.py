@@ -65,6 +65,9 @@ def _stopped_short(story: Story, output: Wrong) -> Iterator[str]:
             since = (step.who for step in trail.steps if step.who != who and (not source or step.who > source))
             if row.op.kind not in (LOAD, VECTOR) or any(story.trace.at(each).site == row.site for each in since):
                 continue  # another turn of the same loop did reach it
+            call_at = story.trace.cores[who.core].call_at
+            if (call := call_at(who.row)) and any(each and call_at(each.row) is call for each in (source, need.reader)):
+                continue  # another step of the same library call did reach it
             if source and not story.trace.at(source).srcs and need.reduction:
                 continue  # padding, which has a note of its own
             what = story.call(who)

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from ascendlab.language import adv, catalog, enums, params
+from ascendlab.language.adv.formats import TransDataParams
 from ascendlab.language.basic import (
     between_cores,
     bits,
@@ -36,7 +37,7 @@ from ascendlab.machine.dtypes import DataType
 _CLASSES = (
     *(ConstExpr, DataType, Field, GlobalAddress, GlobalTensor, LocalMemAllocator, LocalTensor, ShapeInfo, Struct),
     *(ListTensorDesc, LocalTensorAuto, TBufPool, TensorDesc),
-    *(MrgSortSrcList, VdeqInfo),
+    *(MrgSortSrcList, TransDataParams, VdeqInfo),
     *(StructField, TBuf, TPipe, TQue, TQueBind, *enums.ENUMS, *params.Params.__subclasses__()),
 )
 EXPORTS: dict[str, Any] = {

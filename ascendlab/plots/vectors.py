@@ -28,7 +28,7 @@ def lanes(run: Run, core: int, line: int | None) -> list[Panel]:
     if not rows:
         return [scene.notice(f"Core {core} ran no vector instruction{f' on line {line}' if line else ''}.")]
     if all(row.op.picks for row in rows):
-        return [scene.notice(f"{rows[0].op.name} does not work lane by lane: widgets.stepper shows what it moves.")]
+        return [scene.notice(f"{rows[0].op.name} does not work lane by lane: widgets.step shows what it moves.")]
     rows = [row for row in rows if not row.op.picks]
     row = next((row for row in rows if any(span and span.pattern for span in (row.dst, *row.srcs))), rows[0])
     operands = banks.lanes_of(row)

@@ -8,6 +8,7 @@ from ascendlab.language.adv import (  # noqa: F401
     broadcasts,
     fills,
     filters,
+    formats,
     functions,
     norm_parts,
     norm_variants,
@@ -15,6 +16,7 @@ from ascendlab.language.adv import (  # noqa: F401
     reductions,
     sequences,
     special,
+    top_k,
 )
 from ascendlab.language.adv.norms import LayerNormTiling, RmsNormTiling
 from ascendlab.language.adv.quantisers import AscendQuantConfig as QuantConfig

@@ -1,9 +1,10 @@
 """The tiling structs of the library calls. The host's result, pyasc's `Struct` and the C++ come from these."""
 
 from dataclasses import dataclass, make_dataclass
-from typing import Any
+from typing import Annotated, Any
 
 from ascendlab.language.structs import Tiling
+from ascendlab.machine.dtypes import uint16
 
 TILINGS: dict[str, Any] = {}
 
@@ -61,9 +62,10 @@ class LayerNormTiling(LibraryTiling):
     last_dim_value_back: float
 
 
-def declare(name: str, fields: str, floats: str = "") -> Any:
-    """A tiling from the names of its fields, in order. Each starts at 0, and is an integer unless it is in `floats`."""
-    members = [(each, float if each in floats.split() else int, 0) for each in fields.split()]
+def declare(name: str, fields: str, floats: str = "", shorts: str = "") -> Any:
+    """A tiling from the names of its fields, in order. Each starts at 0, and is a `uint32_t` unless it is listed."""
+    kinds: dict[str, Any] = dict.fromkeys(floats.split(), float) | dict.fromkeys(shorts.split(), Annotated[int, uint16])
+    members = [(each, kinds.get(each, int), 0) for each in fields.split()]
     return make_dataclass(name, members, bases=(LibraryTiling,), namespace={"__module__": __name__})
 
 

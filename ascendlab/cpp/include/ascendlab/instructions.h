@@ -1,6 +1,7 @@
 // What the generated overloads need, and the few calls that do more in C++ than pass their arguments on.
 // Counts, repeats and strides are 64 bits wide, so that a value which the chip's narrower field would cut is reported.
 #pragma once
+#include "ascendlab/layout.h"
 #include "ascendlab/queues.h"
 
 // Set for each core before its kernel starts.

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from helpers import codes, floats, in_ub
+from helpers import ROOT, codes, floats, in_ub, needs_compiler
 
 import ascendlab as asc
-from ascendlab import tiling
+from ascendlab import cpp, tiling
 
 adv, EPS = asc.adv, 1e-3
 F32, F16 = np.float32, np.float16
@@ -223,3 +223,21 @@ def test_a_mistake_gets_one_finding(code, words, body):
 def test_the_host_names_the_rule(words, rule, arguments):
     with pytest.raises(tiling.TilingError, match=words):
         rule(*arguments)
+
+
+@needs_compiler
+def test_the_calls_over_rows_from_cpp():
+    x, y = floats((8, 16)), np.zeros((12, 8, 16), F32)
+    run = cpp.load((ROOT / "tests/programs/library_rows.asc").read_text()).library_rows[1](x, y)
+    assert not run.findings, run
+    gamma, beta, mixed = x[0], x[1], 0.5 * x + y[0]
+    unit = (x - x.mean(1, keepdims=True)) / np.sqrt(mixed.var(1, keepdims=True) + EPS)
+    close(y[0], normal(x, 0) * gamma[:8, None] + beta[:8, None])
+    close(y[1], normal(x.reshape(2, 64)).reshape(8, 16) * gamma[:8, None] + beta[:8, None])
+    close(y[2], normal(mixed) * gamma + beta), close(y[3], normal(x) * gamma + beta)
+    close(y[4], unit * gamma), close(y[5], unit), close(y[6, :2], [(x * unit).sum(0), x.sum(0)])
+    close(y[7, 0, ::8], [x.mean(), x.var()])
+    close(y[8], np.exp(x) / np.exp(x).sum(1, keepdims=True)), close(y[9], y[8] / 2)
+    assert (y[10] == x[0, :8, None]).all()
+    wider = np.pad(x.ravel()[:104].reshape(8, 13), [(0, 0), (1, 1)], constant_values=-3)
+    assert np.array_equal(y[11].ravel()[:120], wider.ravel())

@@ -52,6 +52,11 @@ def test_the_operator(shape, tuning, dtype):
     np.testing.assert_allclose(run.outputs["y"], kernels.softmax.expected(x)["y"], 1e-3 if dtype is F16 else 1e-5, 1e-7)
 
 
+def test_each_piece_of_a_long_row_keeps_its_number_on_the_timeline():
+    core = kernels.softmax.run(floats((1, 256)).astype(F16), tile=64).trace.cores[0]
+    assert [tile for row, tile in zip(core.rows, core.tiles) if row.gm] == [0, 1, 2, 3, 4, 4, 5, 5, 6, 6, 7, 7]
+
+
 @pytest.mark.parametrize("dtype", [F32, F16])
 @pytest.mark.parametrize("tile", [None, 64])
 def test_the_operator_on_masked_and_huge_values(tile, dtype):

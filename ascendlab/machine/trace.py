@@ -138,14 +138,20 @@ class CoreTrace:
 
     @cached_property
     def tiles(self) -> list[int]:
-        """The tile of each row. The k-th load from an array starts tile k, and the number follows the data."""
+        """The tile of each row. The k-th load from an array starts tile k, and the number follows the data.
+
+        A library call keeps to the latest tile that it has read, although it may also read what earlier ones left.
+        """
         counts: dict[tuple[str, int], int] = {}
         held: dict[int, int] = {}
-        tiles, latest = [], 0
-        for row in self.rows:
+        tiles, latest, of_call = [], 0, -1
+        in_calls = {place for call in self.calls for place in range(call.first + 1, min(call.end, len(self.rows)))}
+        for place, row in enumerate(self.rows):
             kind, dst = row.op.kind, row.dst
+            if place not in in_calls or kind == LOAD:
+                of_call = -1
             if kind in DATA:
-                tile = max([held.get(span.buffer, -1) for span in row.srcs], default=-1)
+                tile = of_call = max([of_call, *(held.get(span.buffer, -1) for span in row.srcs)])
                 if tile < 0 and kind in (LOAD, STORE) and (gm := row.gm):
                     tile = counts[kind, gm.array] = counts.get((kind, gm.array), -1) + 1
                 if tile >= 0:

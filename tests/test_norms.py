@@ -1,5 +1,7 @@
 """The norms beyond LayerNorm and RmsNorm, against NumPy, in the least scratch and in the most."""
 
+from dataclasses import astuple
+
 import numpy as np
 import pytest
 from helpers import ROOT, codes, floats, in_ub, needs_compiler
@@ -199,6 +201,7 @@ PIECE, NO_TAIL = asc.WelfordUpdateParam(1, 16, 16, 1.0), asc.WelfordFinalizePara
             "bad-parameter", "variance",
             lambda y, m, v, x, t: adv.layernorm_v2(y, m, v, x, x, x, EPS, PARA, RSTD, config=VARIANCE),
         ),
+        ("bad-parameter", "Config", lambda y, m, v, x, t: adv.welford_update(y, v, x, x, x, PIECE, config=True)),
         ("overlap", "outputs", lambda y, m, v, x, t: adv.welford_update(y, v, m, v, x, PIECE)),
         ("bad-parameter", "tail_count=0", lambda y, m, v, x, t: adv.welford_finalize(m, v, x, y, NO_TAIL)),
     ],
@@ -223,6 +226,50 @@ def test_a_mistake_gets_one_finding(code, words, body):
 def test_the_host_names_the_rule(words, rule, arguments):
     with pytest.raises(tiling.TilingError, match=words):
         rule(*arguments)
+
+
+@pytest.mark.parametrize(
+    "made, fields",
+    [
+        (
+            tiling.deepnorm((2, 12, 64), (2, 12, 64), 9000, 2, False, True),
+            [2, 12, 64, 64, 1536, 24, 3, 0, 24, 24, 24, 2250, 512, 48, 560, 1072, 3, 512, 0, 1536, 8, 0, 24, 512, 8, 1 /
+             64],
+        ),
+        (
+            tiling.layernorm_grad((3, 7, 32, 30), 7000, 4, True),
+            [7000, 3, 7, 32, 30, 512, 16, 1, 160, 5, 0, 512, 512, 512, 1024, 512, 0, 512, 0, 512, 1536, 512, 0, 512, 0,
+             512, 0, 512, 1023969417, 1032358025],
+        ),
+        (
+            tiling.layernorm_grad_beta((3, 7, 32, 30), 1500, 2),
+            [375, 3, 7, 32, 30, 672, 21, 128, 2, 5, 32, 640, 1, 128, 4, 0, 32, 64, 192, 0],
+        ),
+        (
+            tiling.batchnorm((5, 7, 16), (5, 7, 16), 3000, 2),
+            [5, 112, 0, 112, 750, 160, 224, 384, 544, 3, 80, 96, 16, 96, 160, 32, 1 / 5, 4, 4, 7],
+        ),
+        (
+            tiling.groupnorm((40, 14, 3, 3), 60000, 4, 2),
+            [40, 14, 9, 2, 7, 16, 112, 8960, 80, 3, 0, 80, 80, 80, 15000, 4928, 0, 4928, 9856, 1, 4928, 4032, 4928, 44,
+             36, 44, 4928, 44, 1 / 63, 1],
+        ),
+        (
+            tiling.layernorm_v2((21, 30), 1500, 4),
+            [21, 30, 0, 0, 0, 0, 672, 21, 2, 0, 24, 375, 160, 24, 184, 0, 4, 160, 32, 640, 5, 1, 20, 160, 5, 1 / 30],
+        ),
+        (
+            tiling.pad((300, 37), (300, 37), 2048, 4),
+            [300, 37, 37, 29, 4, 255, 1, 45, 9435, 9464, 2, 32, 256, 32, 1, 5, 8, 32, 346, 28, 254, 0, 4, 0, 3, 0],
+        ),
+        (
+            tiling.unpad((300, 48), 3072, 2),
+            [300, 48, 3, 48, 768, 48, 1, 48],
+        ),
+    ],
+)  # fmt: skip
+def test_a_tiling_has_the_numbers_of_huaweis_host_code(made, fields):
+    assert astuple(made) == tuple(each if isinstance(each, int) else F32(each) for each in fields)
 
 
 @needs_compiler

@@ -3,14 +3,13 @@
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import fields
-from functools import cached_property
+from functools import cache, cached_property
 from types import SimpleNamespace
 from typing import Any
 
 from ascendlab.language import numbers, operands, overlap
-from ascendlab.language.adv.library import Scratch, find_scratch, fits, library_call
+from ascendlab.language.adv.library import Scratch, find_scratch, library_call
 from ascendlab.language.adv.rows import Rows
-from ascendlab.language.params import Params
 from ascendlab.language.structs import Tiling
 from ascendlab.language.tensors import LocalTensor
 from ascendlab.machine.core import enter
@@ -24,6 +23,12 @@ Sized = Sequence[tuple[LocalTensor | None, int]]
 
 class _FailedCheckError(Exception):
     pass
+
+
+@cache
+def _fields(kind: Any) -> list[tuple[str, bool]]:
+    """Each field's name, and whether it counts something."""
+    return [(each.name, each.type is int and each.default != -1) for each in fields(kind)]
 
 
 class Checked(ExitStack):
@@ -57,16 +62,16 @@ class Checked(ExitStack):
         if tensors and not operands.check_types(self.core, self.name, allowed, *tensors):
             raise _FailedCheckError
 
-    def read(self, given: Any, kind: type[Tiling | Params]) -> Any:
+    def read(self, given: Any, kind: Any) -> Any:
         """The fields of a tiling or of a struct of parameters, by name, from any object that has them."""
         values = {}
-        for declared in fields(kind):  # type: ignore[arg-type]
-            if not hasattr(given, field := declared.name):
+        for field, is_count in _fields(kind):
+            if (value := getattr(given, field, None)) is None:
                 maker = "make one with ascendlab.tiling" if issubclass(kind, Tiling) else f"pass an asc.{kind.__name__}"
                 message = f"{self.name} needs a {kind.__name__}, and {kind_of(given)} has no field {field}"
                 self.core.halt("bad-parameter", message, f"{maker}.")
-            value = getattr(given, field)
-            values[field] = numbers.count_of(self.core, value, field) if declared.type is int else value
+            is_plain = not is_count or (type(value) is int and value >= 0)
+            values[field] = value if is_plain else numbers.count_of(self.core, value, field)
         return SimpleNamespace(**values)
 
     def filled(self, *lengths: int) -> None:
@@ -90,14 +95,17 @@ class Checked(ExitStack):
         if floats and self.scratch.nbytes < 4 * floats:
             self.scratch.report_short(core, name, 4 * floats)
             raise _FailedCheckError
-        used = [(tensor, count, at < len(outputs)) for at, (tensor, count) in enumerate((*outputs, *inputs)) if tensor]
-        if not all(fits(core, name, tensor, count) for tensor, count, _ in used):
-            raise _FailedCheckError
-        spans = [(tensor, operands.local(core, name, tensor, count), written) for tensor, count, written in used]
+        spans = []
+        for place, (tensor, count) in enumerate((*outputs, *inputs)):
+            if tensor:
+                spans.append((tensor, span := operands.local(core, name, tensor, count), place < len(outputs)))
+                if span.legal_range or span.start % BLOCK:
+                    raise _FailedCheckError
         work = self.scratch.tensor.reinterpret_cast(float32) if floats else None
+        room = work and operands.local(core, name, work, floats)
         for place, (tensor, span, written) in enumerate(spans):
-            if work:
-                overlap.forbid(core, name, operands.local(core, name, work, floats), span, "scratch and the operands")
+            if room:
+                overlap.forbid(core, name, room, span, "scratch and the operands")
             for other, theirs, _ in spans[place + 1 :] if written else ():
                 if span.start != theirs.start or not any(a is tensor and b is other for a, b in in_place):
                     overlap.forbid(core, name, span, theirs, "outputs and the other operands")

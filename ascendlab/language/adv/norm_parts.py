@@ -134,7 +134,7 @@ def normalize(
 ) -> None:  # fmt: skip
     """The second half of `layernorm`, with each row's mean and variance given as floats."""
     with Checked("adv.normalize", temp_buffer, output, output_rstd) as call:
-        rows, weights = _check(call, input_x, gamma, beta, para, config)
+        rows, weights = _check(call, input_x, gamma, beta, para, call.read(config, NormalizeConfig))
         call.types([float32], output_rstd, input_mean, input_variance)
         is_usual = config.reduce_pattern == ReducePattern.AR and config.a_length in {-1, rows.height} - {1}
         call.require(is_usual, f"{{}} cannot work with {config}", "use ReducePattern.AR, and an a_length of -1.")
@@ -162,7 +162,7 @@ def layernorm_v2(
 ) -> None:  # fmt: skip
     """The form that leaves padding out of its sums, and gives each row's mean and 1 / sqrt(variance + epsilon)."""
     with Checked("adv.layernorm_v2", temp_buffer, output, output_mean, output_rstd) as call:
-        rows, weights = _check(call, input_x, gamma, beta, para, config)
+        rows, weights = _check(call, input_x, gamma, beta, para, call.read(config, LayerNormConfig))
         call.types([float32], output_mean, output_rstd)
         call.require(config.is_output_rstd, "on this chip {} cannot give the variance", "leave is_output_rstd true.")
         t = call.read(tiling, LayerNormSeparateTiling)
@@ -198,7 +198,8 @@ def welford_update(
         p, reuse = call.read(para, WelfordUpdateParam), is_reuse_source and input_x.dtype is not float16
         call.require(p.rn_length == 1, f"{{}} takes one row, not {p.rn_length:,}", "set rn_length to 1.")
         _, length, count = call.rows(input_x, 1, p.ab_length, p.ab_compute_length)
-        pairs, kept = [(output_mean, input_mean), (output_variance, input_variance)], bool(config.is_inplace)
+        pairs = [(output_mean, input_mean), (output_variance, input_variance)]
+        kept = call.read(config, WelfordUpdateConfig).is_inplace
         arrays = 3 if input_x.dtype is float16 else 1 if reuse else 2
         most, touched = max(call.scratch.nbytes // 256 // arrays, 1) * 64, length if kept else count
         outputs, inputs = ([(each, touched) for each in side] for side in zip(*pairs))

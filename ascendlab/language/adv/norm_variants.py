@@ -54,7 +54,8 @@ def layernorm_grad(
     outputs, matrices = (output_pd_x, res_for_gamma), (input_dy, input_x)
     with Checked("adv.layernorm_grad", temp_buffer, *outputs) as call:
         call.types(v.FLOATS, *outputs, *matrices, input_variance, input_mean, input_gamma)
-        call.require(not shape_info or not shape_info.data_format, "{} takes only the ND format", "use DataFormat.ND.")
+        layout = call.read(shape_info or LayerNormGradShapeInfo(), LayerNormGradShapeInfo).data_format
+        call.require(layout == DataFormat.ND, "{} takes only the ND format", "use DataFormat.ND.")
         t = call.read(tiling, tilings.LayerNormGradTiling)
         call.filled(h := t.h_length, t.noh_cal_size, height := t.loop_num * t.noh_cal_size + t.noh_tail_size)
         rows, most = call.rows(input_x, height, h, h), min(t.noh_cal_size, height)

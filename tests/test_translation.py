@@ -122,6 +122,8 @@ REFUSED = {
     "m = [i for i in range(2)]": "no comprehensions",
     "m = 0 < n < 8": "in pairs",
     "for i in [1, 2]: pass": "only over range",
+    "m = -f": "0.0 - value",
+    "m = n if n > 0 else f": "not int32 and float32",
     "m = int(f)": "asc.number",
     "m = [1, 2][n]": "asc.array",
     "m = asc.number(n, asc.uint32) + 1": "unsigned",

@@ -14,7 +14,7 @@ from asc.codegen import function_visitor
 from asc.codegen.errors import CodegenError
 from asc.codegen.function import Function
 from asc.codegen.specialization import Specialization
-from asc.language.core.ir_value import IRValue, PlainValue
+from asc.language.core.ir_value import IRHandle, IRValue, PlainValue
 from asc.runtime.compiler import Compiler
 
 from ascendlab.launch.translation import twins
@@ -88,6 +88,12 @@ class Visitor(function_visitor.FunctionVisitor):
     def visit_Constant(self, node: ast.Constant) -> Any:
         """pyasc copies a string into the C++ as it is, where a line break would end it."""
         return node.value.replace("\n", r"\n") if isinstance(node.value, str) else node.value
+
+    def visit_UnaryOp(self, node: ast.UnaryOp) -> Any:
+        value = super().visit_UnaryOp(node)
+        if isinstance(value, IRHandle):  # which no call would take
+            raise Refusal("pyasc cannot negate a run-time float: write `0.0 - value`.")
+        return value
 
     # What pyasc would translate into something else
 

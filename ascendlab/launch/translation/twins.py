@@ -96,7 +96,8 @@ def _struct(ours: Any) -> Any:
         check_name(member, "field")
         if length or (isinstance(of, DataType) and "float16" in of.name):
             raise Refusal(f"a Struct of pyasc holds no arrays or 16-bit floats, and {name}.{member} is one.")
-        of = int32 if of is uint32 and issubclass(ours, structs.Tiling) else of  # pyasc computes only with signed ones
+        if issubclass(ours, structs.Tiling) and isinstance(of, DataType):  # pyasc computes only with signed numbers
+            of = DataType(of.name.removeprefix("u"))
         fields[member] = Field(twin(of), 0) if isinstance(of, DataType) else StructField(twin(of))
     return type(name, (Struct,), fields, pack=ours._packing)
 

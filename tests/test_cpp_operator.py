@@ -73,10 +73,16 @@ def test_a_mistake_of_the_host_is_reported_at_its_line(scale, fault, says):
 
 
 def test_the_workspace_is_what_the_host_asks_for(scale):
-    with pytest.raises(asc.KernelError, match="gm-out-of-bounds"):
+    line = line_with('"no system part"')
+    with pytest.raises(asc.KernelError, match=f"(?s)gm-out-of-bounds.*`workspace` comes from \\S+, line {line}:"):
         scale(X, fault="small workspace")
     (finding,) = scale(X, fault="no system part").findings
-    assert (finding.code, finding.site.line) == ("bad-tiling", line_with('"no system part"'))
+    assert (finding.code, finding.site.line) == ("bad-tiling", line)
+
+
+def test_an_output_that_is_too_small_is_traced_to_its_inference(scale):
+    with pytest.raises(asc.KernelError, match=f"`y` comes from \\S+, line {line_with('GetOutputShape')}:"):
+        scale(X, fault="short")
 
 
 def test_a_call_is_held_to_the_op_def(scale):

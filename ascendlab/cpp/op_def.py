@@ -11,8 +11,9 @@ from ascendlab.cpp.errors import HostError
 from ascendlab.cpp.source import TYPE_CODES
 from ascendlab.cpp.structs import c_type
 from ascendlab.machine import dtypes
+from ascendlab.machine.findings import WARNING, Finding
 from ascendlab.machine.intervals import kind_of, listing
-from ascendlab.machine.sites import label_of
+from ascendlab.machine.sites import Site, label_of
 
 Place = tuple[str, int]
 OPTIONAL, REQUIRED, DYNAMIC = 1, 2, 3
@@ -42,6 +43,20 @@ ATTRIBUTES |= {f"List{name}": ATTRIBUTES[name]._replace(read_as="list") for name
 
 def mistake(place: Place, message: str) -> HostError:
     return HostError(f"{label_of(place[0])}, line {place[1]}: {message}\n    {linecache.getline(*place).strip()}")
+
+
+def warning(code: str, place: Place, message: str, hint: str) -> Finding:
+    site = Site(*place, label_of(place[0]), linecache.getline(*place).strip())
+    return Finding(code, WARNING, message, hint, site, 0, 0, core_name="the host")
+
+
+def quoted(place: Place) -> str:
+    return f"{label_of(place[0])}, line {place[1]}:\n    {linecache.getline(*place).strip()}"
+
+
+def plain(name: str) -> str:
+    """The same for AddCustom and add_custom."""
+    return name.replace("_", "").lower()
 
 
 def type_name(code: int) -> str:

@@ -31,6 +31,8 @@ class Operand:
     """None until it is inferred."""
     data: bytes | None = None
     """Only if the OpDef says that the host needs it."""
+    shaped_at: Place | None = None
+    """The line that inferred its shape."""
 
 
 @dataclass

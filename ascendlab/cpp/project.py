@@ -1,11 +1,9 @@
 """An operator project, `op_host/` and `op_kernel/`, as a function of arrays."""
 
-import linecache
 import re
 import shutil
 import subprocess
 import tempfile
-from dataclasses import replace
 from difflib import get_close_matches
 from functools import partial
 from pathlib import Path
@@ -13,24 +11,32 @@ from typing import Any
 
 import numpy as np
 
-from ascendlab.cpp import op_host, scan, tiling_check, tiling_data, worker
+from ascendlab.cpp import op_host, scan, tiling_check, worker
 from ascendlab.cpp.build import build
 from ascendlab.cpp.errors import CompileError, CrashError
-from ascendlab.cpp.module import CppKernel, Module
-from ascendlab.cpp.op_def import DTYPES, DYNAMIC, OPTIONAL, Noted, Part, Place, mistake, type_name
+from ascendlab.cpp.op_def import (
+    DTYPES,
+    DYNAMIC,
+    OPTIONAL,
+    Noted,
+    Part,
+    mistake,
+    plain,
+    quoted,
+    type_name,
+    warning,
+)
 from ascendlab.cpp.op_host import Operand, Plan
-from ascendlab.cpp.source import TYPE_CODES, Source, read, register
-from ascendlab.cpp.tiling_keys import TemplateKeys, number
+from ascendlab.cpp.op_kernel import OpKernel
+from ascendlab.cpp.source import Source, read, register
 from ascendlab.launch import Device, KernelError, Run
 from ascendlab.machine.dtypes import Array, as_array
 from ascendlab.machine.errors import NotModelledError, users_frames
-from ascendlab.machine.findings import WARNING, Finding
+from ascendlab.machine.findings import Finding
 from ascendlab.machine.hardware import MAX_CORES, SYSTEM_WORKSPACE
 from ascendlab.machine.intervals import kind_of, listing
-from ascendlab.machine.sites import Site, label_of
 
 _MOST_BYTES = 2**32
-_C_TYPES = {code: name for name, (_, code) in TYPE_CODES.items()}
 _CODES = {dtype.name: code for code, dtype in DTYPES.items()}
 
 
@@ -60,10 +66,6 @@ def _files(folder: Path, pattern: str) -> list[Path]:
     ]
 
 
-def _plain(name: str) -> str:
-    return name.replace("_", "").lower()
-
-
 class Operator:
     """Call it with the inputs in order and attributes by keyword. An output may be given by keyword too."""
 
@@ -71,16 +73,15 @@ class Operator:
         self, folder: Path, name: str | None, defines: dict[str, Any], include: list[Path], timeout: float | None
     ) -> None:
         (first, *others), kernels = _sources(folder)
-        self._defines, self._timeout = defines, timeout
-        self._include = [folder / "op_kernel", folder / "op_host", *include]
-        self._host = Source(first, defines, {}, self._include, None, "", others)
+        self._timeout = timeout
+        self._host = Source(first, defines, {}, [folder / "op_kernel", folder / "op_host", *include], None, "", others)
         self._host.flags.append("-g1")
         register(self._host.texts)
         if not re.search(r"\bOP_ADD\b", self._host.code):
             raise CompileError(f"No file in {folder / 'op_host'} adds an OpDef with OP_ADD.")
         self._library = str(build(self._host, self._host.unit("", {}, {})))
         operators: dict[str, Part] = self._ask()
-        chosen = [each for each in operators if name is None or _plain(each) == _plain(name)]
+        chosen = [each for each in operators if name is None or plain(each) == plain(name)]
         if len(chosen) != 1:
             raise ValueError(
                 f"{folder} defines {listing(list(operators))}: name one, as in cpp.operator(folder, name)."
@@ -88,9 +89,7 @@ class Operator:
         self._op, self.__name__ = operators[chosen[0]], chosen[0]
         self._warnings: list[Finding] = []
         self._check_definition()
-        self._find_kernel(kernels)
-        self._keys = TemplateKeys.find(self._host.code + self._kernel.code, self.__name__)
-        self._modules: dict[str, Module] = {}
+        self._kernel = OpKernel(self._op, self._host, kernels, timeout)
 
     def __repr__(self) -> str:
         op = self._op
@@ -109,31 +108,7 @@ class Operator:
             raise mistake(op.place, f"{op.name} has no tiling function: give it one with AICore().SetTiling(...).")
         if "ascend910b" not in op.notes:
             message = f"{op.name} has no configuration for this chip, so Huawei's build would leave it out"
-            self._warnings.append(_warning("not-portable", op.place, message, 'add AICore().AddConfig("ascend910b").'))
-
-    def _find_kernel(self, files: list[Path]) -> None:
-        """Huawei's build goes by the operator's name in snake case, unless the OpDef gives another."""
-        wanted, stem = (_plain(self._op.get(f"{key}.value", self.__name__)) for key in ("opInterface", "opFile"))
-        files = sorted(files, key=lambda file: _plain(file.stem) != stem)
-        found = [(file, each.name) for file in files for each in scan.kernels(read(file))]
-        named = [(file, name) for file, name in found if _plain(name) == wanted]
-        if not named:
-            snake = re.sub(r"(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", self.__name__).lower()
-            message = f"the kernel of {self.__name__} must be a __global__ function called {snake}"
-            if len(found) != 1:
-                raise mistake(
-                    self._op.place, f"{message}, and op_kernel has {', '.join(n for _, n in found) or 'none'}."
-                )
-            self._warnings.append(_warning("not-portable", self._op.place, message, f"rename {found[0][1]}."))
-        self._file, self._entry = (named or found)[0]
-        self._kernel = Source(self._file, self._defines, {}, self._include, None, "")
-        register(self._kernel.texts)
-
-    def _in_kernel(self, pattern: str) -> Place:
-        """The first line of the kernel's files that matches."""
-        lines = ((file, scan.code_only(text).split("\n")) for file, text in self._kernel.texts.items())
-        places = ((file, n) for file, text in lines for n, line in enumerate(text, 1) if re.search(pattern, line))
-        return next(places, (str(self._file), 1))
+            self._warnings.append(warning("not-portable", op.place, message, 'add AICore().AddConfig("ascend910b").'))
 
     def _ask(self, *request: Any) -> Any:
         with tempfile.NamedTemporaryFile() as log:
@@ -196,6 +171,7 @@ class Operator:
     def _run(self, arrays: list[Array | None], named: dict[str, Any]) -> Run:
         op, count = self._op, len(self._op.inputs)
         plan, types, column = self._inferred(arrays, named)
+        shaped_at = {part.name: each.shaped_at for part, each in zip(op.outputs, plan.outputs) if each.shaped_at}
         plan = self._ask(op.name, plan, [stage for stage in ("TilingParse", "Tiling") if stage in op.notes])
         unset = Noted([0], op.notes["Tiling"].place)
         cores, key, asked = (plan.settings.get(n, unset) for n in ("SetBlockDim", "SetTilingKey", "GetWorkspaceSizes"))
@@ -206,15 +182,15 @@ class Operator:
             raise mistake(cores.place, f"{what}, and a launch needs 1 to {MAX_CORES:,} cores.")
         if asked.value > _MOST_BYTES:
             raise mistake(asked.place, f"the workspace is set to {asked.value:,} bytes, more than the model holds.")
-        if "GET_TILING_DATA" in self._kernel.code and not (plan.tiling and "GetData" in plan.settings):
+        if "GET_TILING_DATA" in self._kernel.source.code and not (plan.tiling and "GetData" in plan.settings):
             advice = "fill GetTilingData<T>(), or call both SaveToBuffer and SetDataSize"
             raise mistake(plan.settings.get("SetDataSize", unset).place, f"the kernel gets no tiling data: {advice}.")
         for at, (output, operand) in enumerate(zip(op.outputs, plan.outputs), count):
             if arrays[at] is None:
                 initial = output.notes["InitValue"].values if "InitValue" in output.notes else [0]
                 arrays[at] = np.full(operand.shape or (), initial[column % len(initial)], DTYPES[operand.dtype])
-        warnings = list(self._warnings)
-        kernel = self._specialised(types, key)
+        warnings = self._warnings + self._kernel.warnings
+        kernel = self._kernel.specialised(types, key)
         # The kernel's pointer starts after the system's part, unless the kernel steps over that itself.
         # If the host left no such part, the model lends it, and says so.
         skipped = asked.value >= SYSTEM_WORKSPACE and not re.search(r"\bSetSysWork[sS]pace", kernel.source.code)
@@ -227,9 +203,14 @@ class Operator:
             message = (
                 f"the kernel's workspace starts after the system's 16 MiB, and the host asks for {asked.value:,} bytes"
             )
-            warnings.append(
-                _warning("bad-tiling", asked.place, message, "add the platform's GetLibApiWorkSpaceSize().")
-            )
+            warnings.append(warning("bad-tiling", asked.place, message, "add the platform's GetLibApiWorkSpaceSize()."))
+        sized_at = {"workspace": asked.place} | shaped_at
+        for finding in run.findings:
+            for name in re.findall(r"`(\w+)`", finding.message) if finding.code == "gm-out-of-bounds" else ():
+                if name in sized_at:
+                    finding.detail = (
+                        f"{finding.detail}\nThe size of `{name}` comes from {quoted(sized_at[name])}".strip()
+                    )
         run.findings += warnings
         run.outputs = {each.name: array for each, array in zip(op.outputs, arrays[count:]) if array is not None}
         return run
@@ -245,7 +226,7 @@ class Operator:
             data = array.tobytes() if array is not None and "ValueDepend" in part.notes else None
             described.append(Operand(code, layout, None if like is None else like.shape, data))
         inputs = [each if at in known else None for at, each in enumerate(described[:count])]
-        plan = Plan(inputs, described[count:], [each.attribute(named) for each in op.attributes], self._keys)
+        plan = Plan(inputs, described[count:], [each.attribute(named) for each in op.attributes], self._kernel.keys)
         unknown = [at for at in range(count, len(operands)) if at not in known]
         stages = [stage for stage in ("InferDataType", "InferShape") if stage in op.notes and unknown]
         blank = [Operand(each.dtype, each.format, None) for each in plan.outputs]
@@ -264,7 +245,8 @@ class Operator:
             known[at] = output.dtype = typed.value if typed else possible[0]
             if output.dtype not in DTYPES:
                 raise NotModelledError(f"`{name}` is of {type_name(output.dtype)}, which is not modelled.")
-            output.shape = inferred.shape if shaped else output.shape
+            if shaped:
+                output.shape, output.shaped_at = inferred.shape, shaped.place
             if output.shape is None:
                 place = op.notes.get("InferShape", operands[at]).place
                 raise mistake(place, f"nothing gives `{name}` a shape: set it in InferShape, {instead}")
@@ -272,49 +254,3 @@ class Operator:
                 raise mistake(shaped.place, f"`{name}` is given the shape {output.shape}, which cannot be allocated.")
         column, row = op.combinations(known)[0]
         return plan, [code for code, _ in row], column
-
-    def _specialised(self, types: list[int], key: Noted) -> CppKernel:
-        """The kernel as Huawei's build would compile it for these types and this key."""
-        names = [each.name for each in (*self._op.inputs, *self._op.outputs)]
-        signature, code = self._kernel.kernels[self._entry], self._kernel.code
-        entry = self._in_kernel(rf"\bvoid\s+{self._entry}\b")
-        if len(signature.parameters) != len(names) + 2:
-            given = ", ".join([*names, "workspace", "tiling"])
-            raise mistake(entry, f"the kernel is given ({given}), and it has {len(signature.parameters)} parameters.")
-        by_name = {n.upper(): _C_TYPES.get(t) for each in (signature.parameters, names) for n, t in zip(each, types)}
-        defines: dict[str, Any] = {"TILING_KEY_VAR": f"{key.value}ULL"}
-        for macro in self._kernel.open_types:
-            defines[macro] = by_name.get(macro.removeprefix("DTYPE_"))
-            if not defines[macro]:
-                there = listing([f"DTYPE_{name.upper()}" for name in names])
-                raise mistake(self._in_kernel(rf"{macro}\b"), f"{macro} names no operand: the build defines {there}.")
-        if any(f"FORMAT_{name}" in code for name in by_name):
-            defines |= {f"FORMAT_{name}": 2 for name in (*by_name, "ND")}
-        if repr(defines) not in self._modules:
-            struct = tiling_data.from_host(self._host.code, code, self.__name__, key.value)
-            source = Source(self._file, defines | self._defines, {}, self._include, struct, "")
-            self._modules[repr(defines)] = Module(source, self._timeout)
-        # Reports call the arrays by the OpDef's names, as the caller does. An output may have an input's name.
-        labels = [f"{name} (output)" if name in names[:at] else name for at, name in enumerate(names)]
-        kernel = CppKernel(
-            self._modules[repr(defines)], replace(signature, parameters=[*labels, "workspace", "tiling"])
-        )
-        if self._keys and signature.template:
-            try:
-                values = self._keys.decode(key.value)
-            except ValueError as error:
-                raise mistake(key.place, str(error)) from None
-            is_type = [each.split()[0] in ("typename", "class") for each in signature.template] + [False] * len(values)
-            return kernel.of(*(_C_TYPES.get(value, value) if typed else value for value, typed in zip(values, is_type)))
-        tested = [
-            number(word) for each in scan.arguments(kernel.source.code, "TILING_KEY_(?:IS|LIST)") for word in each
-        ]
-        if tested and not {key.value, None} & set(tested):
-            keys = listing([str(each) for each in dict.fromkeys(tested)])
-            raise mistake(key.place, f"the tiling key is {key.value}, and the kernel has branches only for {keys}.")
-        return kernel
-
-
-def _warning(code: str, place: Place, message: str, hint: str) -> Finding:
-    site = Site(*place, label_of(place[0]), linecache.getline(*place).strip())
-    return Finding(code, WARNING, message, hint, site, 0, 0)

@@ -67,6 +67,7 @@ namespace AscendC {
 using ::bfloat16_t, ::half, ::int4b_t;
 
 constexpr uint64_t MASK_PLACEHOLDER = 0;
+constexpr GatherMaskMode defaultGatherMaskMode{};
 constexpr uint16_t ONE_BLK_SIZE = 32, DEFAULT_C0_SIZE = 32, ONE_REPEAT_BYTE_SIZE = 256;
 constexpr uint8_t DEFAULT_BLK_NUM = 8, DEFAULT_BLK_STRIDE = 1, DEFAULT_REPEAT_STRIDE = 8, MAX_REPEAT_TIMES = 255;
 constexpr uint8_t B8_BYTE_SIZE = 1, B16_BYTE_SIZE = 2, B32_BYTE_SIZE = 4, B64_BYTE_SIZE = 8, ONE_BYTE_BIT_SIZE = 8;

@@ -16,7 +16,7 @@ from asc.runtime.jit import JITFunction
 
 from ascendlab.language import adv, structs
 from ascendlab.launch.translation.refusals import Refusal, lacking
-from ascendlab.machine.dtypes import DataType, as_array, int32, uint32
+from ascendlab.machine.dtypes import DataType, as_array
 from ascendlab.machine.intervals import kind_of
 
 _TAKEN = re.compile(

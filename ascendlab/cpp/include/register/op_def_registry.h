@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cmath>
 #include <csignal>
+#include <iostream>
 #include <limits>
 #include <map>
 #include <memory>

@@ -33,7 +33,7 @@ static ge::graphStatus Tiling(gert::TilingContext* context) {
 }  // namespace optiling
 
 static ge::graphStatus InferShape(gert::InferShapeContext* context) {
-    int64_t length = context->GetInputShape(0)->GetShapeSize();
+    int64_t length = context->GetInputShape(0)->GetShapeSize() - (makes(context->GetAttrs(), "short") ? 64 : 0);
     *context->GetOutputShape(0) = {makes(context->GetAttrs(), "shape") ? -1 : length};
     return ge::GRAPH_SUCCESS;
 }

@@ -36,7 +36,12 @@ def _events(timing: Timing, number: int, findings: list[Finding]) -> Iterator[di
     def lasting(pipe: int, start: float, end: float) -> dict[str, Any]:
         return {"ph": "X", **at(pipe, start), "dur": round(round(end, 3) - round(start, 3), 3)}
 
-    yield {"ph": "M", "name": "process_name", **at(S, 0), "args": {"name": f"core {number} (estimate)"}}
+    yield {
+        "ph": "M",
+        "name": "process_name",
+        **at(S, 0),
+        "args": {"name": f"{timing.trace.core_name(number)} (estimate)"},
+    }
     for pipe in core.kind.pipes:
         yield {"ph": "M", "name": "thread_name", **at(pipe, 0), "args": {"name": PIPES[pipe]}}
     yield {**lasting(S, *timing.begin_us(number)), "name": "start-up", "cat": "issue"}

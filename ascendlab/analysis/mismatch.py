@@ -51,7 +51,7 @@ def _nearest_store(trace: Trace, array: int, address: int) -> str:
         return f"No instruction stores to {info.name}."
     _, _, number, site, name, did = min(found, key=lambda each: each[:2])
     what = did if isinstance(did, str) else f"wrote {info.slices(did.runs())}"
-    return f"The nearest store is {name} on core {number}, at {trace.sites[site]}, which {what}."
+    return f"The nearest store is {name} on {trace.core_name(number)}, at {trace.sites[site]}, which {what}."
 
 
 def _writers(trace: Trace, array: int, wrong: Array, size: int, output: Wrong) -> Iterator[str]:
@@ -69,12 +69,12 @@ def _writers(trace: Trace, array: int, wrong: Array, size: int, output: Wrong) -
     (core, index), span = last, writers[last]
     rows = trace.cores[core]
     yield (
-        f"{name}[{first}] was written by core {core}, tile {rows.tiles[index]}, "
+        f"{name}[{first}] was written by {trace.core_name(core)}, tile {rows.tiles[index]}, "
         f"at {trace.sites[rows.rows[index].site]}."
     )
     for site, stores in guilty.items():
         if len(stores) > 1 or len(guilty) > 1:
-            cores = _numbers("core", {core for core, _ in stores})
+            cores = _numbers(trace.core_name(core).rpartition(" ")[0], {trace.block_index(each) for each, _ in stores})
             tiles = _numbers("tile", {trace.cores[core].tiles[index] for core, index in stores})
             yield f"Line {trace.sites[site].line} wrote wrong values on {cores}, in {tiles}."
     starts = span.addresses()

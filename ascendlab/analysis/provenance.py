@@ -9,8 +9,8 @@ import numpy as np
 from ascendlab.analysis import replay
 from ascendlab.machine import patterns
 from ascendlab.machine.dtypes import Array
-from ascendlab.machine.hardware import GM
-from ascendlab.machine.isa import DATA, LOAD, REDUCE, Instruction, Span, Who
+from ascendlab.machine.hardware import GM, L0C
+from ascendlab.machine.isa import DATA, LOAD, MMAD, REDUCE, Instruction, Span, Who
 from ascendlab.machine.trace import Trace
 
 _MOST_STEPS = 5_000
@@ -66,9 +66,9 @@ class _Walk:
     def __init__(self, trace: Trace, start: Who) -> None:
         self._trace, self._start, self._found = trace, start, Provenance()
         self._needs: list[Need] = []
-        self._loaded: set[tuple[Who | None, int]] = set()
-        """(reduction, buffer) where the trail ended in data, and below, in how many lanes of a constant."""
-        self._filled: dict[tuple[Who | None, int], int] = defaultdict(int)
+        self._loaded: set[tuple[Who | None, int, int]] = set()
+        """(reduction, core, buffer) where the trail ended in data, and below, in how many lanes of a constant."""
+        self._filled: dict[tuple[Who | None, int, int], int] = defaultdict(int)
         self._earlier = self._rows_before()
         choosing = [who for who in self._earlier if _choosers(trace.at(who))]
         self._choices = {
@@ -102,9 +102,9 @@ class _Walk:
             if need.span.space == GM:
                 size = self._trace.arrays[need.span.array].dtype.size
                 found.inputs[need.span.array].update((need.addresses // size).tolist())
-        for (reduction, buffer), count in self._filled.items():
-            if (reduction, buffer) in self._loaded:  # a constant beside the data is padding; elsewhere it is an operand
-                found.padding[reduction] += count
+        for place, count in self._filled.items():
+            if place in self._loaded:  # a constant beside the data is padding; elsewhere it is an operand
+                found.padding[place[0]] += count
         return found
 
     def _try(self, who: Who, need: Need) -> None:
@@ -145,7 +145,7 @@ class _Walk:
         elif row.op.kind == LOAD and row.dst:
             own, padded = loaded_lanes(row, own)
             found.padding[reduction] += padded
-            self._loaded.add((reduction, row.dst.buffer))
+            self._loaded.add((reduction, who.core, row.dst.buffer))
         elif row.op.kind == REDUCE:
             own, reduction, form = reduced_lanes(row, own), who, row.args[0].form
             repeats = np.unique(patterns.positions(form)[own] // form.width)
@@ -159,6 +159,8 @@ class _Walk:
         row, values = self._trace.at(who), self._choices.get(who)
         if row.op.picks:
             return [(span, own, 255) for span, own in row.picked(values, lanes)] if values else []
+        if row.op.kind == MMAD or (row.srcs and row.srcs[0].space == L0C):
+            return [(span, own, 255) for span, own in zip((*row.srcs, row.dst), _matrix_lanes(row, lanes)) if span]
         choice = values[0] if values else None
         if row.op.name == "gather":
             src, offsets = row.srcs
@@ -200,9 +202,9 @@ class _Walk:
         reads = [Who(core, i) for i in range(index - 1, max(index - 8, -1), -1) if rows[i].op.name == "get_value"]
         self._found.scalars.update(reads)
         if row.op.name == "set_value" and reads:
-            self._loaded.add((reduction, row.dst.buffer))
+            self._loaded.add((reduction, core, row.dst.buffer))
         elif row.op.name in _FILLS and np.isfinite(row.args[0]):
-            self._filled[reduction, row.dst.buffer] += len(step.lanes)
+            self._filled[reduction, core, row.dst.buffer] += len(step.lanes)
 
 
 def _choosers(row: Instruction) -> tuple[Span, ...]:
@@ -226,10 +228,26 @@ def loaded_lanes(row: Instruction, lanes: Array) -> tuple[Array, int]:
     src, dst = row.srcs[0], row.dst
     assert dst
     rows = dst.pattern.number if isinstance(dst.pattern, patterns.Rows) else 1
+    rows = dst.pattern.rows.length if isinstance(dst.pattern, patterns.Matrix) else rows
     length, left = src.count // rows, row.args[0] if row.args else 0
     which, column = np.divmod(lanes, dst.count // rows)
     real = (column >= left) & (column < left + length)
     return (which * length + column - left)[real], int((~real).sum())
+
+
+def _matrix_lanes(row: Instruction, results: Array) -> list[Array]:
+    """Of an Mmad: a row of A, a column of B and what they are added to. Of a Fixpipe: a sum, and its column's word."""
+    assert row.dst and isinstance(row.dst.pattern, patterns.Matrix)
+    width = row.dst.pattern.columns.length
+    tops, columns = np.divmod(results, width)
+    if row.op.kind != MMAD:
+        return [results, *[np.unique(columns)] * (len(row.srcs) - 1), *[results] * bool(row.args)]
+    m, _, k = row.args[0][:3]
+    of_a, of_b = (
+        np.unique(tops * (m > 1))[:, None] * k + np.arange(k),
+        np.arange(k)[:, None] * width + np.unique(columns),
+    )
+    return [of_a.ravel(), of_b.ravel(), *(np.unique(results % span.count) for span in row.srcs[2:])]
 
 
 def reduced_lanes(row: Instruction, results: Array) -> Array:

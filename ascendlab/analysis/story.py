@@ -11,7 +11,7 @@ from ascendlab.analysis import provenance, replay
 from ascendlab.machine import execute, intervals
 from ascendlab.machine.dtypes import Array
 from ascendlab.machine.hardware import GM
-from ascendlab.machine.isa import LOAD, REDUCE, STORE, Instruction, Span, Who
+from ascendlab.machine.isa import LOAD, MMAD, MOVE, REDUCE, STORE, Instruction, Span, Who
 from ascendlab.machine.patterns import Rows
 from ascendlab.machine.trace import Trace
 
@@ -95,7 +95,7 @@ class Story:
 
     def _tell(self, moment: Moment, times: int) -> str:
         who, row = moment.who, moment.row
-        where = self.line(who) + (f" on core {who.core}" if who.core != self.store.core else "")
+        where = self.line(who) + (f" on {self.trace.core_name(who.core)}" if who.core != self.store.core else "")
         tiles = self.trace.cores[who.core].tiles
         if who.core == self.store.core and times <= 1 and tiles[who.row] != tiles[self.store.row]:
             where += f" in tile {tiles[who.row]}"
@@ -109,6 +109,8 @@ class Story:
             does = "works on it"
         elif self.trace.cores[who.core].call_at(who.row):
             does = _values("leaves ", moment.results)
+        elif row.op.kind == MOVE and row.dst:
+            does = _values("takes ", moment.results) + f" to {self.trace.chip.spaces[row.dst.space].name}"
         elif row.op.picks:
             does = self._move(moment)
         else:
@@ -149,6 +151,8 @@ def is_atomic(row: Instruction) -> bool:
 def _result(row: Instruction, sources: list[Array], lanes: Array) -> Array:
     assert row.dst
     with np.errstate(all="ignore"):
+        if row.op.compute and is_atomic(row):
+            return execute.ATOMICS[row.args[0]](sources[-1], row.op.compute(*sources[:-1]))[lanes]
         if row.op.compute:
             return np.asarray(row.op.compute(*sources, *row.args)).astype(row.dst.dtype.numpy)[lanes]
         if is_atomic(row):
@@ -169,6 +173,9 @@ def _computation(moment: Moment) -> str:
     if row.op.kind == REDUCE:
         count = len(provenance.reduced_lanes(row, moment.lanes[:1]))
         return _values(f"of {count:,} elements leaves ", results)
+    if row.op.kind == MMAD:
+        start = "zero" if len(row.srcs) == 2 else "the sum so far" if row.srcs[2] is row.dst else "the bias"
+        return _values(f"adds {row.args[0].k:,} products to {start}, and leaves ", results)
     if row.op.name.startswith("compare"):
         return f"makes its bit by the test {row.args[-1].name}"
     if len(moment.lanes) == 1 and row.op.symbol and len(operands) == 2:

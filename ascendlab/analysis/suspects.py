@@ -65,6 +65,8 @@ def _stopped_short(story: Story, output: Wrong) -> Iterator[str]:
             since = (step.who for step in trail.steps if step.who != who and (not source or step.who > source))
             if row.op.kind not in (LOAD, VECTOR) or any(story.trace.at(each).site == row.site for each in since):
                 continue  # another turn of the same loop did reach it
+            if source and (made := story.trace.at(source)).site == row.site and made.dst.start != row.dst.start:  # type: ignore[union-attr]
+                continue  # the loop goes over the tensor piece by piece
             call_at = story.trace.cores[who.core].call_at
             if (call := call_at(who.row)) and any(each and call_at(each.row) is call for each in (source, need.reader)):
                 continue  # another step of the same library call did reach it

@@ -4,6 +4,6 @@ Each module's `run` is right for any shape. Where Huawei publishes a sample, `ru
 does, flaws included.
 """
 
-from ascendlab.kernels import add, cos, hypot_grad, layernorm, rmsnorm, softmax, sscal
+from ascendlab.kernels import add, attention, cos, hypot_grad, layernorm, matmul, matmul_relu, rmsnorm, softmax, sscal
 
-__all__ = ["add", "cos", "hypot_grad", "layernorm", "rmsnorm", "softmax", "sscal"]
+__all__ = ["add", "attention", "cos", "hypot_grad", "layernorm", "matmul", "matmul_relu", "rmsnorm", "softmax", "sscal"]

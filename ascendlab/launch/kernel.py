@@ -4,6 +4,7 @@ import functools
 import inspect
 import operator
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from enum import Enum
 from types import MethodType
 from typing import Any, overload
@@ -40,6 +41,18 @@ def core_count(cores: Any) -> int:
     return count
 
 
+def _one_blas_thread() -> AbstractContextManager[Any]:
+    """An Mmad is too small to share out, and on a busy machine BLAS's threads made it fifty times slower."""
+    return _blas().limit(limits=1)
+
+
+@functools.cache
+def _blas() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
 def run_on_grid(
     name: str, cores: int, allocations: Allocations, device: Device, body: Callable[[Core], None], task: Task = UNTYPED
 ) -> Run:
@@ -54,7 +67,7 @@ def run_on_grid(
             pipe.close(core)
 
     try:
-        with collector_paused():
+        with collector_paused(), _one_blas_thread() if task.cubes else nullcontext():
             findings = grid.run(run_core)
     finally:
         allocations.write_back()

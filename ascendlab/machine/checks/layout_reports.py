@@ -115,12 +115,13 @@ def _astray(copy: Copy, own: Array, places: Array) -> Array:
     along = places - starts[:, None]
     if not copy.pitch:
         return own & own[line] & (own.argmax(axis=1) == k)[:, None] & (along != along[line])
-    step = int(along[line, k + 1]) if k + 1 < own.shape[1] and own[line, k + 1] else 1
     ks = np.arange(own.shape[1]) - k
-    if step == copy.pitch != 1:
-        return own & ((places // copy.pitch - starts[line] // copy.pitch != ks) | (along % copy.pitch != 0))
+    down = own & ((places // copy.pitch - starts[line] // copy.pitch != ks) | (along % copy.pitch != 0))
     same_row = places // copy.pitch == (starts // copy.pitch)[:, None]
-    return own & ((places % copy.pitch - starts[line] % copy.pitch != ks) | ~same_row) & (copy.pitch > 1)
+    across = own & ((places % copy.pitch - starts[line] % copy.pitch != ks) | ~same_row) & (copy.pitch > 1)
+    if k + 1 < own.shape[1] and own[line, k + 1]:  # the next element shows which way k runs
+        return down if along[line, k + 1] == copy.pitch != 1 else across
+    return min(down, across, key=np.count_nonzero)
 
 
 def _matrix(core: CoreState, row: int, side: int) -> Matrix:
@@ -152,9 +153,7 @@ def _recipe(core: CoreState, copy: Copy, row: int, side: int) -> str:
             f"check the strides against the way that the copy on line {core.line_of(copy.row)} lays it out. {wanted}."
         )
     pitch = dst.pattern.columns.loops[0][1] // BLOCK
-    return (
-        f"in L1 its columns of fractals are {pitch} rows apart, which is a stride of {pitch / 16:g} fractals; {wanted}."
-    )
+    return f"in L1 its columns of fractals are {pitch} rows apart, which is a stride of {pitch / 16:g}; {wanted}."
 
 
 def other_pitch(core: CoreState, row: int, mmad: int) -> Fault:

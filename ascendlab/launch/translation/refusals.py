@@ -36,7 +36,9 @@ _EXPLANATIONS = {
         r"pyasc cannot convert \1 to \2 in one step: with asc.number, change the width and then the kind"
     ),
     r"list indices must|tuple indices must": "pyasc cannot index a list with a run-time value: use asc.array",
-    r"materialization: DataType": "pyasc needs a type while it translates: pass it as an asc.ConstExpr, or choose it with an `if` statement",
+    r"materialization: DataType": (
+        "pyasc needs a type while it translates: pass it as an asc.ConstExpr, or choose it with an `if` statement"
+    ),
     r"inconsistent result types: (\w+) / (\w+)": r"pyasc needs one type on both sides, not \1 and \2: use asc.number",
     r"op operand #\d must be signless": (
         "pyasc cannot compute with unsigned numbers: use a signed field, or asc.number(value, asc.int32)"

@@ -13,7 +13,7 @@ import tarfile
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from statistics import geometric_mean
 from typing import Any
@@ -48,12 +48,19 @@ def _time(operator: str, size: str) -> tuple[float, float, int]:
     return launched - start, time.perf_counter() - launched, len(list(run.trace.transfers(0, written=False)))
 
 
+@contextmanager
+def released_package() -> Iterator[str]:
+    """A folder that holds the package as it was released."""
+    archive = subprocess.check_output(["git", "archive", RELEASE, "ascendlab"], cwd=ROOT)
+    with tempfile.TemporaryDirectory() as folder, tarfile.open(fileobj=io.BytesIO(archive)) as files:
+        files.extractall(folder, filter="data")
+        yield folder
+
+
 def against_release() -> Iterator[Any]:
     from benchmarks.measure import Line
 
-    with tempfile.TemporaryDirectory() as released, ExitStack() as stack:
-        archive = subprocess.check_output(["git", "archive", RELEASE, "ascendlab"], cwd=ROOT)
-        stack.enter_context(tarfile.open(fileobj=io.BytesIO(archive))).extractall(released, filter="data")
+    with released_package() as released, ExitStack() as stack:
         command = [sys.executable, "-P", __file__]
         environments = (os.environ | {"PYTHONPATH": str(path)} for path in (ROOT, released))
         timers = [

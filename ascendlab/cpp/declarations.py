@@ -17,16 +17,28 @@ from ascendlab.language.catalog import CALLS, CONSTANTS, HOST
 
 _NEWER_FIELDS = {"srcStride": "srcGap", "dstStride": "dstGap"}
 _WORD = re.compile(r"\w+")
+_SPECIAL_FUNCTION = re.compile(r"\bbeta[fl]?\s*\(|bessel|ellint|expint|hermite|laguerre|legendre|_neumann|riemann_zeta")
 
 
 def headers(code: str) -> dict[str, str]:
     """They declare only what `code` names, so that a build pays for no call that it does not make."""
-    words = set(_WORD.findall(code)) | _own_words()
-    parts = {}
+    words = set(_WORD.findall(code))
+    parts = {"ascendlab/generated_standard.h": _standard_library(code, words)}
+    words |= _own_words()
     for name, make in (("functions", _functions), ("tiling", _host_functions), ("types", _types)):
         parts[f"ascendlab/generated_{name}.h"] = text = make(words)
         words |= set(_WORD.findall(text))
     return parts
+
+
+def _standard_library(code: str, words: set[str]) -> str:
+    """A source may use these parts without including them. They take a quarter of a small build, so most go without."""
+    lines = ["#pragma once"]
+    if not _SPECIAL_FUNCTION.search(code):
+        lines.append("#define _GLIBCXX_BITS_SPECFUN_H 1")  # g++ then leaves them out of <cmath>
+    if words & {"std", "Std", "begin"}:  # an iterator finds the algorithms without the namespace's name
+        lines += ["#include <algorithm>", "#include <tuple>"]
+    return "\n".join([*lines, ""])
 
 
 @cache

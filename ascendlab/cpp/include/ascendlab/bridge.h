@@ -10,6 +10,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "ascendlab/generated_standard.h"
 #include "ascendlab/narrow.h"
 
 namespace ascendlab {

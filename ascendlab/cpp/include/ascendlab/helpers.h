@@ -1,20 +1,23 @@
 // Scalar helpers and type traits. Kernels often define helpers of these names, so each is written to lose to theirs.
 #pragma once
-#include <algorithm>
 #include <cfloat>
 #include <climits>
 #include <limits>
-#include <tuple>
 
 #include "ascendlab/bridge.h"
+
+namespace ascendlab {
+template <typename T> constexpr T smaller(const T& a, const T& b) { return b < a ? b : a; }
+template <typename T> constexpr T larger(const T& a, const T& b) { return a < b ? b : a; }
+}  // namespace ascendlab
 
 // A parameter pack makes a template less specialised than any other.
 namespace ascendlab::builtins {
 template <typename A, typename... B> constexpr std::common_type_t<A, B...> min(const A& a, const B&... b) {
-    return std::min<std::common_type_t<A, B...>>(a, b...);
+    return ascendlab::smaller<std::common_type_t<A, B...>>(a, b...);
 }
 template <typename A, typename... B> constexpr std::common_type_t<A, B...> max(const A& a, const B&... b) {
-    return std::max<std::common_type_t<A, B...>>(a, b...);
+    return ascendlab::larger<std::common_type_t<A, B...>>(a, b...);
 }
 // Without this, abs(-1.5f) would be the C library's, for int.
 template <typename... A, std::enable_if_t<(is_real<A> && ...), int> = 0> std::common_type_t<A...> abs(const A&... a) {

@@ -229,6 +229,15 @@ def test_a_missing_api_matters_only_where_it_is_used(each_compiler):
         kernel.of(1)[1](y)
 
 
+@pytest.mark.parametrize(
+    "expression", ["std::max(1, 2)", "AscendC::Std::get<0>(AscendC::Std::tuple{2})", "1 / std::beta(2, 1)", "sqrt(4.0)"]
+)
+def test_the_standard_library_is_there_without_being_included(expression):
+    y = blank(1)
+    cpp.load(f"__global__ void k(float* y) {{ *y = {expression}; }}").k[1](y)
+    assert y[0] == pytest.approx(2)
+
+
 SOURCES = {
     "dead code": '/*\n#include "old.h"\n*/\nKERNEL { *y = 7; }\n#if 0\n#include "old.h"\n#endif',
     "a kernel made by a macro": "#define MAKE(name) __global__ void name(float* y, GM_ADDR) { *y = 7; }\nMAKE(k)",

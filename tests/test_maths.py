@@ -5,7 +5,7 @@ import math
 import ml_dtypes
 import numpy as np
 import pytest
-from helpers import codes, floats, in_ub, same
+from helpers import codes, floats, in_ub, same, ub
 
 import ascendlab as asc
 from ascendlab import adv, tiling
@@ -170,3 +170,23 @@ def test_xor():
 )
 def test_mistakes(code, body):
     assert set(codes(in_ub(body, floats(64), floats(64), np.zeros(64, np.uint8))[0])) == {code}
+
+
+def test_a_library_call_that_selects_leaves_the_top_of_ub_to_the_kernel():
+    def body(d, s, t):
+        asc.duplicate(ub(190_000 // 32 * 32, 64), 0, 64)
+        adv.sign(d, s, 64, t)
+
+    run, (y, x, _) = in_ub(body, floats(64), floats(64, 1), np.zeros(768, np.uint8))
+    assert not run.findings
+    same(y, np.sign(x))
+
+
+def test_scratch_sizes_are_those_of_huaweis_host_code():
+    """The figures come from running that code."""
+    assert tiling.acosh_tmp_size((5, 400), 2) == (512, 8000)
+    assert tiling.lgamma_tmp_size((5, 400), 2) == (6656, 104_000)
+    assert tiling.power_tmp_size((4, 64), (1,), False, 4) == (1536, 5376)
+    assert tiling.reduce_prod_tmp_size((7, 100), asc.float32, asc.ReducePattern.AR) == (736, 736)
+    assert tiling.reduce_sum_tmp_size((7, 100), asc.float32, asc.ReducePattern.RA) == (1664, 1664)
+    assert tiling.dequant_tmp_size((5, 400), 2) == (3488, 9888)

@@ -175,8 +175,9 @@ def dequant(
 
 @catalog.host("(shape, type_size, max_value, min_value)", cpp="GetAscendDequantMaxMinTmpSize")
 def dequant_tmp_size(shape: Sequence[int], type_size: int) -> TmpSize:
-    if len(shape) not in (1, 2) or type_size != 4:
-        raise TilingError(f"The source must be int32 of one or two axes, not {shape!r} with a size of {type_size!r}.")
+    """`type_size` makes no difference."""
+    if len(shape) not in (1, 2):
+        raise TilingError(f"The source must have one or two axes, and its shape is {shape!r}.")
     total, row = whole("count", math.prod(shape), 1), shape[-1]
     return TmpSize(4 * (72 + 2 * row), 4 * (72 + total + row))
 
@@ -264,8 +265,9 @@ def anti_quant_tmp_factor(
     one_of((int8, int4), src_type)
     whole("count", math.prod(shape), 1)
     scales = whole("the number of scales", math.prod(scale_shape))
-    if one_of((float16, bfloat16), dst_type) is float16 or scales == 1:
-        return TmpFactor(int(one_of((float16, bfloat16), dst_type) is bfloat16), 0)
+    widens = one_of((float16, bfloat16), dst_type) is bfloat16
+    if not widens or scales == 1:
+        return TmpFactor(int(widens), 0)
     return TmpFactor(0, 320 * scales if is_transpose else 8 * scales + 256 * shape[0])
 
 

@@ -230,7 +230,7 @@ def select(
     if (mode == SelMode.VSEL_TENSOR_SCALAR_MODE) != (len(tensors) == 1):
         hint = "use VSEL_TENSOR_SCALAR_MODE with a number, and VSEL_TENSOR_TENSOR_MODE with a tensor."
         core.report("bad-parameter", f"{mode.name} does not suit this kind of second source", hint)
-    if mode != SelMode.VSEL_CMPMASK_SPR:
+    if mode != SelMode.VSEL_CMPMASK_SPR and not core.trace.call_at(len(core.rows)):  # the library's needs none
         capacity.need_reserved(core, "select")
     lanes = count if mask is None else mask
     _issue_select(dst, sel_mask, src0, src1, mode, lanes, repeat_times, repeat_params, is_set_mask)

@@ -181,6 +181,17 @@ def test_groupnorm(n, c, h, w, groups, dtype, reuse):
         close(mean, grouped.mean(1)), close(variance, grouped.var(1))
 
 
+def test_a_tail_spoils_the_tiling_for_a_second_call():
+    x, stat = floats((7, 24)), np.zeros(24, F32)
+    rows, columns = tiling.layernorm_v2((7, 24), 608, 4), tiling.batchnorm((7, 1, 24), (7, 1, 24), 1344, 4)
+    for call, done in (
+        (lambda *each: adv.layernorm_v2(*each, EPS, asc.LayerNormPara(7, 24, 24), rows), [0, 3, 6]),
+        (lambda *each: adv.batchnorm(*each, EPS, columns), [*range(8), *range(16, 24)]),
+    ):
+        first, second = (clean(call, x, stat, stat, x, stat, stat)[1] for _ in range(2))
+        assert first[:7].all() and list(second.nonzero()[0]) == done
+
+
 PARA, SHAPE = asc.LayerNormPara(8, 16, 16), (1, 8, 16)
 DEEP, GROUP = tiling.deepnorm(SHAPE, SHAPE, 2048, 4), tiling.groupnorm((1, 8, 4, 4), 2048, 4, 8)
 RSTD, VARIANCE = tiling.layernorm_v2((8, 16), 2048, 4), asc.LayerNormConfig(is_output_rstd=False)

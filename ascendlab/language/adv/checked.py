@@ -112,6 +112,19 @@ class Checked(ExitStack):
         self.record = self.enter_context(library_call(core, name, self.scratch.nbytes if floats else 0))
         return work
 
+    def rounds(self, t: Any, step: int, count: int, given: Any, **left_behind: int) -> list[tuple[int, int]]:
+        """The first mean of each pass of a norm's tiling `t`, and their number.
+
+        As in Huawei's library, a tail leaves its own lengths in the tiling `given`, which spoils it for a second call.
+        """
+        passes = [(k * step, count) for k in range(t.loop_round)]
+        if t.input_tail_size:
+            passes.append((t.mean_var_tail_pos, t.mean_var_tail_size))
+            for field, value in left_behind.items():
+                setattr(given, field, value)
+        self.record.passes += len(passes)
+        return passes
+
     def passes(self, rows: Rows, per_pass: int) -> Iterator[tuple[int, Rows]]:
         for each in rows.passes(per_pass):
             self.record.passes += 1

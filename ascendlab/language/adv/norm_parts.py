@@ -166,13 +166,15 @@ def layernorm_v2(
         call.types([float32], output_mean, output_rstd)
         call.require(config.is_output_rstd, "on this chip {} cannot give the variance", "leave is_output_rstd true.")
         t = call.read(tiling, LayerNormSeparateTiling)
-        call.filled(most := t.a_cur_length)
+        call.filled(most := t.mean_var_round_size, t.a_cur_length)
         outputs = [(output, rows.size), (output_mean, rows.height), (output_rstd, rows.height)]
         inputs = [(input_x, rows.size), *((each, rows.columns) for each in weights)]
         work = call.begin(outputs, inputs, t.first_tmp_start_pos + 2 * most * rows.pitch)
         capacity.need_reserved(call.core, call.name)
         a, b = work[t.first_tmp_start_pos], work[t.first_tmp_start_pos + most * rows.pitch]
-        for first, some in call.passes(rows._replace(height=t.loop_round * most + t.mean_var_tail_size), most):
+        tail = {"ar_cur_length": t.input_tail_size, "a_cur_length": t.mean_var_tail_size}
+        for first, count in call.rounds(t, most, t.a_cur_length, tiling, **tail):
+            some = rows._replace(height=count)
             moments(output_mean[first], output_rstd[first], a, input_x[first * rows.pitch], b, b, t.r_value_back, some)
         reciprocal_root(output_rstd, output_rstd, epsilon, work, rows.height)
         _normalize(call, output_mean, input_x, weights, a, rows, most)

@@ -146,8 +146,8 @@ def batchnorm(
         means, variances, x, a, b = _begin(
             call, input_x, (gamma, beta), t, call.rows(input_x, height, h, h).size, height
         )
-        columns = Rows(t.loop_round * t.sh_cur_length + t.mean_var_tail_size, 1, 1)
-        for first, (width, _, _) in call.passes(columns, t.sh_cur_length):
+        tail = {"bsh_cur_length": t.input_tail_size, "sh_cur_length": t.mean_var_tail_size}
+        for first, width in call.rounds(t, t.sh_cur_length, t.sh_cur_length, tiling, **tail):
             some, mean, variance = Rows(height, width, width), means[first], variances[first]
             duplicate(mean, 0.0, width)
             duplicate(variance, 0.0, width)

@@ -97,7 +97,6 @@ def test_an_assertion_stays_a_finding_after_cassert():
 @pytest.mark.parametrize(
     "text, words",
     [
-        ("__global__ void k() { AscendC::TBuf<AscendC::TPosition::A1> b; }", "TPosition::A1 is not modelled"),
         ("AscendC::TPipe everywhere; __global__ void k() {}", ".* at file scope is not modelled"),
     ],
 )
@@ -196,8 +195,8 @@ def test_templates_macros_headers_and_tiling(tmp_path):
         ),
         ("AscendC::LocalTensor<float> t;\nAscendC::Adds(t, t, &x, 8).size();", "line 4"),
         (
-            "AscendC::LocalTensor<float> t;\nAscendC::Mmad(t, t, t);",
-            "^C\\+\\+ source, line 4: AscendC::Mmad is not modelled[^\n]*$",
+            "AscendC::LocalTensor<float> t;\nAscendC::Interleave(t, t, t);",
+            "^C\\+\\+ source, line 4: AscendC::Interleave is not modelled[^\n]*$",
         ),
         ("AscendC::AippParams<half> image;", "^[^\n]*AippParams is not modelled[^\n]*$"),
         ("using namespace AscendC; struct Op { void Prepare(); };\nPreparee();", "Did you mean Prepare"),

@@ -17,14 +17,13 @@ from ascendlab.machine.errors import NotModelledError
 from ascendlab.machine.sites import label_of
 
 
-def _note_callers(core: Core, calling: Any) -> None:
-    sites, noted = [], core.trace.callers
+def _callers(core: Core, calling: Any) -> tuple[int, ...]:
+    sites = []
     while calling:
         call = calling[0]
         sites.append(core.sites.at(os.fsdecode(call.file), call.line))
         calling = call.outer
-    if tuple(sites) != (noted[-1][1] if noted else ()):
-        noted.append((len(core.rows), tuple(sites)))
+    return tuple(sites)
 
 
 class Bridge:
@@ -39,6 +38,8 @@ class Bridge:
         """How often control has passed between the model and C++. It is odd while C++ has it."""
         self.wrapped: dict[int, dict[int, wraps.Wrap]] = {}
         """By core and line, the last number that lost bits there."""
+        self.paths: dict[int, int] = {}
+        """By core, the hash of the calling lines that its trace has last."""
         self._failure: BaseException | None = None
         self._callback = Model(self._receive)
 
@@ -75,7 +76,10 @@ class Bridge:
                 self._on_call(core, file, line)
                 if core:
                     core.site = core.sites.at(os.fsdecode(file), line)
-                    _note_callers(core, calling)
+                    path = calling[0].path if calling else 0
+                    if path != self.paths.get(core.index, 0):
+                        self.paths[core.index] = path
+                        core.trace.callers.append((len(core.rows), _callers(core, calling)))
             if self.wrapped and core and core.index in self.wrapped:
                 wraps.check_use(core, self.wrapped[core.index], name, values[:count], self.host.offset_of)
             stream, args = iter(values[:count]), []

@@ -92,6 +92,7 @@ class Host:
         finally:
             del self.bridge.objects[1:]
             self.bridge.wrapped.clear()
+            self.bridge.paths.clear()
         spelling.respell(run)
         for finding in run.findings:
             finding.passed = callers.passed(finding, self.texts)

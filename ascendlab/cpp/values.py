@@ -18,7 +18,12 @@ class Calling(ctypes.Structure):
     pass
 
 
-Calling._fields_ = (("file", ctypes.c_char_p), ("line", ctypes.c_int64), ("outer", ctypes.POINTER(Calling)))
+Calling._fields_ = (
+    ("file", ctypes.c_char_p),
+    ("line", ctypes.c_int64),
+    ("outer", ctypes.POINTER(Calling)),
+    ("path", ctypes.c_uint64),
+)
 
 
 class Pointer(NamedTuple):

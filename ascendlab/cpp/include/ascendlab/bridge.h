@@ -119,7 +119,10 @@ struct Calling {
     const char* file;
     int64_t line;
     const Calling* outer;
-    Calling(const char* file, int line) : file(file), line(line), outer(std::exchange(innermost, this)) {}
+    uint64_t path;  // a hash of this line and the outer ones, so that the model reads them only when they change
+    Calling(const char* file, int line)
+        : file(file), line(line), outer(std::exchange(innermost, this)),
+          path(((outer ? outer->path : 0) ^ reinterpret_cast<uintptr_t>(file)) * 0x9E3779B97F4A7C15 + line) {}
     ~Calling() { innermost = outer; }
 };
 

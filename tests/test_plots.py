@@ -183,3 +183,7 @@ def test_bad_input(call, error, words):
 def test_a_timeline_says_what_is_wrong_with_its_options(options, words):
     with pytest.raises(ValueError, match=words):
         plots.timeline(kernels.cos.run(floats(64), cores=2), **options)
+
+
+def test_the_passes_of_a_run_that_only_fills_are_a_notice():
+    assert plots.passes(launch(lambda y: asc.adv.fill(gm(y), 8, 1.0), blank(8))).axes

@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
-from helpers import codes, drain, floats, in_ub, only, same, ub
+from helpers import codes, drain, floats, in_ub, needs_compiler, only, same, ub
 
 import ascendlab as asc
+from ascendlab import cpp
 
 
 def records(raw):
@@ -230,3 +231,58 @@ def test_cast_deq_scales_into_half_of_each_block():
     run, (y, _) = in_ub(body, np.zeros(256, np.int8), x)
     assert not run.findings
     same(y.reshape(8, 32), np.hstack([np.zeros((8, 16)), np.minimum(2 * x - 5, 127).reshape(8, 16)]))
+
+
+RARER_FORMS = """
+#include "kernel_operator.h"
+using namespace AscendC;
+template <typename T> __aicore__ LocalTensor<T> At(int slot) {
+    return LocalTensor<T>(TPosition::VECCALC, 4096 * slot, 4096 / sizeof(T));
+}
+__global__ __aicore__ void forms(GM_ADDR x, GM_ADDR y, GM_ADDR z) {
+    GlobalTensor<float> in, out;
+    GlobalTensor<int8_t> narrow;
+    in.SetGlobalBuffer((__gm__ float*)x), out.SetGlobalBuffer((__gm__ float*)y);
+    narrow.SetGlobalBuffer((__gm__ int8_t*)z);
+    auto a = At<float>(0), b = a[64], dst = At<float>(1);
+    auto bits = At<uint8_t>(2);
+    auto words = At<uint64_t>(3);
+    BinaryRepeatParams usual;
+    DataCopy(a, in, 128);
+    PipeBarrier<PIPE_ALL>();
+
+    Compare(a, b, CMPMODE::LT, 64, usual);
+    GetCmpMask(bits);
+    Select<float, SELMODE::VSEL_CMPMASK_SPR>(dst, a, b, 1, usual);
+    words.SetValue(0, reinterpret_cast<int64_t>(reinterpret_cast<__ubuf__ int64_t*>(bits.GetPhyAddr())));
+    SetCmpMask(words);
+    Select<float, SELMODE::VSEL_TENSOR_TENSOR_MODE>(dst[64], b, a, 1, usual);
+
+    uint64_t to[16], from[16];
+    for (int i = 0; i < 16; ++i) {
+        to[i] = (uint64_t)dst[128 + 8 * i].GetPhyAddr(), from[i] = (uint64_t)a.GetPhyAddr() + 32 * i;
+        words.SetValue(i, to[i] + 512), words.SetValue(16 + i, from[i]);
+    }
+    TransDataTo5HD<float>(to, from, TransDataTo5HDParams());
+    TransDataTo5HD<float>(words, words[16], TransDataTo5HDParams());
+
+    float scales[16];
+    int16_t offsets[16];
+    bool signs[16];
+    for (int i = 0; i < 16; ++i) scales[i] = i, offsets[i] = -i, signs[i] = true;
+    Duplicate(At<int16_t>(4), int16_t(3), 16), Duplicate(At<int16_t>(5), int16_t(0), 16);
+    SetDeqScale(At<uint64_t>(6), VdeqInfo(scales, offsets, signs));
+    CastDeq<int8_t, int16_t, true, false>(At<int8_t>(5), At<int16_t>(4), 16);
+    PipeBarrier<PIPE_ALL>();
+    DataCopy(out, dst, 384), DataCopy(narrow, At<int8_t>(5), 32);
+}
+"""
+
+
+@needs_compiler
+def test_the_forms_that_take_addresses_or_registers_in_cpp():
+    x, y, z = floats((2, 64)), np.zeros((3, 128), np.float32), np.ones(32, np.int8)
+    assert not cpp.load(RARER_FORMS).forms[1](x, y, z).findings
+    same(y[0].reshape(2, 64), np.sort(x, axis=0))
+    same(y[1:], [x.reshape(16, 8).T.ravel()] * 2)
+    same(z, [*range(0, 32, 2), *[0] * 16])

@@ -121,6 +121,16 @@ def test_a_mistake_with_sort_gives_one_finding(records, spare, at, repeats, code
     only(in_ub(body, floats(64), np.zeros(64, np.uint32))[0], code)
 
 
+def test_indexes_of_the_wrong_type_are_named():
+    def body(x, index):
+        asc.sort(ub(4096, 128), x, index, ub(8192, 128), 2, True)  # here
+
+    assert (
+        "indexes of sort are uint32, not int32"
+        in only(in_ub(body, floats(64), np.zeros(64, np.int32))[0], "bad-dtype").message
+    )
+
+
 def test_the_host_functions():
     plan = tiling.topk(32, 4, 5, 2, mode=SMALL, is_largest=False)
     assert (plan.inner_data_size, plan.topk_n_small_src_index_offset, plan.tmp_local_size) == (512, 672, 928)

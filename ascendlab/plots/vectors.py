@@ -76,7 +76,7 @@ def _block_ticks(blocks: int) -> range:
 
 def passes(run: Run) -> list[Panel]:
     """The host's rule for rows per pass against scratch size, and where this run's tiling lies on it."""
-    call = next((call for core in run.trace.cores for call in core.calls if call.facts), None)
+    call = next((call for core in run.trace.cores for call in core.calls if "shape" in (call.facts or ())), None)
     if call is None:
         return [scene.notice("This run made no call of adv.rmsnorm or adv.layernorm, so it has no passes to draw.")]
     b, s, h, _ = call.facts["shape"]

@@ -1,5 +1,7 @@
 """Whole sorts, from `sort32`, `mrg_sort` and `gather_mask`."""
 
+from typing import Any
+
 from ascendlab.language import catalog, numbers, operands
 from ascendlab.language.adv.checked import Checked
 from ascendlab.language.adv.library import fits
@@ -10,7 +12,7 @@ from ascendlab.language.basic.sorting import RECORD, MrgSort4Info, MrgSortSrcLis
 from ascendlab.language.basic.vector import FLOATS
 from ascendlab.language.tensors import LocalTensor
 from ascendlab.machine.core import enter
-from ascendlab.machine.dtypes import float32, uint32
+from ascendlab.machine.dtypes import DataType, float32, uint32
 
 Local = LocalTensor
 
@@ -43,6 +45,13 @@ def merge_all(records: Local, spare: Local, count: int) -> None:
         length *= 4
 
 
+def check_index_type(call: Checked, wanted: DataType, *indexes: Any) -> None:
+    operands.check_locals(call.core, call.name, *indexes)
+    for each in indexes:
+        message, hint = f"the indexes of {{}} are {wanted}, not {each.dtype}", f"use reinterpret_cast(asc.{wanted})."
+        call.require(each.dtype is wanted, message, hint, "bad-dtype")
+
+
 def _count(call: Checked, repeat_time: int) -> int:
     repeats = numbers.count_of(call.core, repeat_time, call.name)
     call.require(repeats < 256, f"{{}} is given {repeats:,} repeats, and takes 255", "a repeat is 32 scores, not one.")
@@ -57,7 +66,7 @@ def sort(
     """`sort32`, and with `is_full_sort` the merges that make one list of all the records. `tmp` is as large as dst."""
     with Checked("sort", tmp, dst) as call:
         call.types(FLOATS, dst, concat)
-        call.types((uint32,), index)
+        check_index_type(call, uint32, index)
         count = _count(call, repeat_time)
         spare = call.begin([(dst, get_sort_len(count, dst.dtype))], [], count * RECORD // 4 if is_full_sort else 0)
         if fits(call.core, call.name, concat, count) and fits(call.core, call.name, index, count):
@@ -80,7 +89,7 @@ def extract(dst_value: LocalTensor, dst_index: LocalTensor, src: LocalTensor, re
     """Split sorted records into their scores and their indexes, 32 in each repeat."""
     with Checked("adv.extract", None, dst_value, dst_index) as call:
         call.types(FLOATS, dst_value, src)
-        call.types((uint32,), dst_index)
+        check_index_type(call, uint32, dst_index)
         count = _count(call, repeat_time)
         call.begin(
             [(dst_value, count), (dst_index, count)], [(src, get_sort_len(count, src.dtype))], 0, (dst_index, src)

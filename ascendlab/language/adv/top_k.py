@@ -7,7 +7,7 @@ from ascendlab.language import catalog, numbers, operands
 from ascendlab.language.adv.checked import Checked
 from ascendlab.language.adv.recipes import TEMP
 from ascendlab.language.adv.sort_tiling import GROUP, TopkTiling, first_records
-from ascendlab.language.adv.sorts import merge_all, split
+from ascendlab.language.adv.sorts import check_index_type, merge_all, split
 from ascendlab.language.basic.picking import GatherMaskParams, gather_mask
 from ascendlab.language.basic.rearrange import copy, create_vec_index, duplicate
 from ascendlab.language.basic.sorting import RECORD, get_sort_len, sort32
@@ -53,7 +53,7 @@ def topk(
         core, shape, t = call.core, call.read(info, TopKInfo), call.read(tiling, TopkTiling)
         k, small = numbers.count_of(core, k, call.name), numbers.member(core, mode, TopKMode) == TopKMode.TOPK_NSMALL
         call.types(FLOATS, dst_value, src)
-        call.types((int32,), dst_index, *[src_index] * is_init_index)
+        check_index_type(call, int32, dst_index, *[src_index] * is_init_index)
         operands.check_locals(core, call.name, *[finish] * has_finish)
         rows, index, flags = shape.outter, src_index if is_init_index else None, finish if has_finish else None
         job = _TopK(dst_value, dst_index, src, index, t, rows, shape.inner, small, bool(is_largest))

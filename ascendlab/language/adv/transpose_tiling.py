@@ -110,8 +110,9 @@ def plain_shape(src_shape: Sequence[int], dst_shape: Sequence[int], config: Tran
     n, c, d, h, w = axes = dimensions("The NCDHW shape", sides[DataFormat.NCDHW], "n c d h w")
     c1 = up(c, 16) // 16
     wanted = (d, c1, h, w, up(n, 16) // 16, 16, 16) if fractal else (n, d, c1, h, w, 16)
-    if tuple(sides[other]) != wanted:
-        raise TilingError(f"NCDHW {tuple(axes)} is {wanted} in {other.name}, and not {tuple(sides[other])}.")
+    given = dimensions(f"The {other.name} shape", sides[other], "d c1 h w n1 n0 c0" if fractal else "n d c1 h w c0")
+    if tuple(given) != wanted:
+        raise TilingError(f"NCDHW {tuple(axes)} is {wanted} in {other.name}, and not {tuple(given)}.")
     return axes, fractal
 
 

@@ -217,6 +217,7 @@ def select(
     of the bits."""
     core = enter()
     if isinstance(sel_mode, BinaryRepeatParams) or (repeat_params and count is None and mask is None):
+        sel_mode = numbers.member(core, sel_mode, SelMode) if isinstance(sel_mode, int) else sel_mode
         given = [
             each for each in (sel_mask, src0, src1, sel_mode, count, repeat_times, repeat_params) if each is not None
         ]

@@ -72,6 +72,12 @@ def test_a_mistake_of_the_host_is_reported_at_its_line(scale, fault, says):
         scale(X, fault=fault)
 
 
+def test_host_code_that_never_ends_is_stopped_in_its_loop():
+    with pytest.raises(cpp.CrashError, match=r"scale_sum.cpp, line (\d+): .*endless loop") as caught:
+        cpp.operator(PROGRAMS / "scale", timeout=0.5)(X, fault="never ends")
+    assert "makes(" in str(caught.value)
+
+
 def test_the_workspace_is_what_the_host_asks_for(scale):
     line = line_with('"no system part"')
     with pytest.raises(asc.KernelError, match=f"(?s)gm-out-of-bounds.*`workspace` comes from \\S+, line {line}:"):

@@ -177,6 +177,8 @@ class Part:
             raise TypeError(f"The attribute `{self.name}` needs a value: pass {self.name}=...")
         value = given[self.name] if self.name in given else default if is_list else default[0]
         array = np.asarray(value)
+        if kind.endswith("Int") and isinstance(value, int) and not -(2**63) <= value < 2**63:
+            raise ValueError(f"The attribute `{self.name}` has 64 bits, which cannot hold {value:,}.")
         if array.ndim != is_list or (array.size and array.dtype.kind not in ATTRIBUTES[kind].accepts):
             raise TypeError(f"The attribute `{self.name}` is of the kind {kind}, and is given {kind_of(value)}.")
         data = str(value).encode() if kind == "String" else array.astype(ATTRIBUTES[kind].stored).tobytes()

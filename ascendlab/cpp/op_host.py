@@ -4,6 +4,7 @@ import ctypes
 import linecache
 import os
 import re
+import signal
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -56,6 +57,8 @@ class OpHost:
     host: Host
     library: str
     crash_log: str
+    patience: float
+    """The seconds of processor time that one of its functions may take."""
 
     def __post_init__(self) -> None:
         self.operators: dict[str, Part] = {}
@@ -74,7 +77,11 @@ class OpHost:
         with open(self.crash_log, "wb") as log:
             pointers = map(ctypes.c_void_p, (function, make_compile_info))
             entry = bridge.open(self.library).ascendlab_op_host
-            return bridge.run(entry, ctypes.c_int64(bridge.objects.index(self)), log.fileno(), *pointers)
+            signal.setitimer(signal.ITIMER_VIRTUAL, self.patience)
+            try:
+                return bridge.run(entry, ctypes.c_int64(bridge.objects.index(self)), log.fileno(), *pointers)
+            finally:
+                signal.setitimer(signal.ITIMER_VIRTUAL, 0)
 
     # The OpDef
 
@@ -127,6 +134,7 @@ class OpHost:
         lines = {place: linecache.getline(*place) for place, _ in self._failures}
         causes = [place for place, text in lines.items() if not re.search(r"=\s*(ge::)?GRAPH_", text)]
         place = (causes or list(lines)[-1:] or [notes[stage].place])[0]
+        logged += "" if self._failures else " Does every path through it end in a `return`?"
         what = "GRAPH_FAILED" if status == -1 else f"{status % 2**32}, not GRAPH_SUCCESS"
         raise mistake(place, f"the {stage} function of {self._operator.name} returns {what}, so nothing runs.{logged}")
 
@@ -200,11 +208,11 @@ class OpHost:
 
 
 def serve(
-    host: Host, library: str, texts: dict[str, str], device: Device, crash_log: str, *request: Any
+    host: Host, library: str, texts: dict[str, str], device: Device, crash_log: str, patience: float, *request: Any
 ) -> dict[str, Part] | Plan:
     """The operators that a library defines or, with the arguments of `OpHost.run`, what one of them decides."""
     source.register(texts)
-    host.device, op_host = device, OpHost(host, library, crash_log)
+    host.device, op_host = device, OpHost(host, library, crash_log, patience)
     host.bridge.objects.append(op_host)
     try:
         op_host.enter()

@@ -73,7 +73,7 @@ class Operator:
         self, folder: Path, name: str | None, defines: dict[str, Any], include: list[Path], timeout: float | None
     ) -> None:
         (first, *others), kernels = _sources(folder)
-        self._timeout = timeout
+        self._patience = timeout or worker.KERNEL_PATIENCE
         self._host = Source(first, defines, {}, [folder / "op_kernel", folder / "op_host", *include], None, "", others)
         self._host.flags.append("-g1")
         register(self._host.texts)
@@ -112,14 +112,18 @@ class Operator:
 
     def _ask(self, *request: Any) -> Any:
         with tempfile.NamedTemporaryFile() as log:
-            request = op_host.serve, self._library, self._host.texts, Device.current().but(), log.name, *request
+            host = self._library, self._host.texts, Device.current().but(), log.name, self._patience
             try:
-                return worker.shared.ask("apply", *request, patience=self._timeout or worker.KERNEL_PATIENCE)
+                return worker.shared.ask("apply", op_host.serve, *host, *request)
             except CrashError as crash:
                 raise self._at_its_line(crash, log.read().decode(errors="replace")) from None
 
     def _at_its_line(self, crash: CrashError, backtrace: str) -> CrashError:
         """Without addr2line, the message names the last line that called the model."""
+        near, cause = (re.findall(r"crashed(.*), with (.*)", str(crash)) or [("", "")])[0]
+        what = f"crashed here, with {cause}"
+        if "SIGVTALRM" in cause:
+            what = f"ran for {self._patience:g} s and was stopped here: look for an endless loop."
         # A frame's address is the one after its call, except in the third: that is where the signal came from.
         frames = enumerate(re.match(rf"{re.escape(self._library)}\(\+(\w+)\)", line) for line in backtrace.split("\n"))
         addresses = [hex(int(frame[1], 16) - (depth != 2)) for depth, frame in frames if frame]
@@ -129,9 +133,8 @@ class Operator:
             ).stdout
             for file, line in re.findall(r"^(.+):(\d+)", lines, re.M):
                 if file in self._host.texts:
-                    cause = str(crash).partition(", with ")[2]
-                    return CrashError(str(mistake((file, int(line)), f"the host code crashed here, with {cause}")))
-        return crash
+                    return CrashError(str(mistake((file, int(line)), f"the host code {what}")))
+        return CrashError(f"The host code{near} {what.replace(' here', '')}") if cause else crash
 
     def __call__(self, *inputs: Any, **named: Any) -> Run:
         __tracebackhide__ = True

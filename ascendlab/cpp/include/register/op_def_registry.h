@@ -128,7 +128,7 @@ struct Implementation {
     }
 };
 
-// After a crash, the return addresses in this file say which line it was.
+// After a crash or a timeout, the return addresses in this file say which line it was.
 inline int crash_log = -1;
 inline void log_crash(int number) {
     void* frames[64];
@@ -152,7 +152,7 @@ ASCENDLAB_EXPORT __attribute__((used)) inline uint32_t ascendlab_op_host(
     using namespace ascendlab;
     ascendlab::op_host = {Kind::Object, op_host};
     crash_log = -1, log_crash(0), crash_log = log;  // the first backtrace loads a library, which a handler must not
-    const int crashes[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
+    const int crashes[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGVTALRM};
     for (int number : crashes) std::signal(number, log_crash);
     uint32_t status = guarded([&]() -> int {
         gert::TilingContext context;

@@ -13,6 +13,7 @@ static ge::graphStatus Tiling(gert::TilingContext* context) {
     uint32_t length = shape.GetShapeSize(), cores = std::min(platform.GetCoreNumAiv(), length / 64), none = 0;
     int64_t dims[MOST_AXES] = {};
     if (makes(attrs, "refuses")) return ge::GRAPH_FAILED;
+    while (makes(attrs, "never ends")) continue;
     if (makes(attrs, "divides")) cores = length / none;
     if (makes(attrs, "no such input")) cores = context->GetInputShape(5)->GetStorageShape().GetDimNum();
     if (makes(attrs, "attribute's kind")) cores = *attrs->GetAttrPointer<int64_t>(0);

@@ -55,8 +55,8 @@ def test_a_new_instruction_and_a_new_library_call_are_one_place_each(tmp_path):
     command, environment = [sys.executable, "-X", "utf8", "-c", PROGRAM], os.environ | {"PYTHONPATH": str(tmp_path)}
     printed = subprocess.check_output(command, cwd=tmp_path, env=environment, encoding="utf-8")
     assert printed.startswith("-27.0 negate cube TmpSize(min_value=1024, max_value=8192)")
-    assert "| `negate` | `Negate` | dst = -src | float16, float32 |" in printed
-    assert "| `adv.cube` | `Cube` | The cube |" in printed
+    assert "| `negate` | `Negate` | dst = -src. *Not in pyasc* | float16, float32 |" in printed
+    assert "| `adv.cube` | `Cube` | The cube. *Not in pyasc* |" in printed
 
 
 NEW_HOST_FUNCTIONS = """

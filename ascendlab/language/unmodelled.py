@@ -58,7 +58,7 @@ _FAMILIES = {
     ),
     "time is estimated after the launch, in run.timing": "TRACE_(START|STOP)",
     "tensors here have a type and a length, and no layout": (
-        "(Make|Get|Set)?(Layout|TensorTrait) Make(Shape|Stride|Coord) Crd2Idx is_(layout|tensorTrait)"
+        "[GS]etLayout (Make|Get|Set)?TensorTrait MakeCoord Crd2Idx is_(layout|tensorTrait)"
     ),
     "the A2 has it, and the model leaves it out": (
         "(Init|Read|Write)SpmBuffer GetBaseAddr DestroyWithoutPipeAll TSCM [GS]etCtrlSpr GetSaturationFlag Async "
@@ -66,7 +66,7 @@ _FAMILIES = {
         "SetFmatrix SetMM(Column|Row)Major SetFix[Pp]ipe.* SK_BIND GetCore(NumVector|MemBw) "
         "GetCurNpuArch CalcTschNumBlocks ReserveLocalMemory"
     ),
-    "this library call is left out; build it from the basic instructions": ("TransData TopK"),
+    "only the 950 sorts by radix; use the forms of Sort and TopK that take no config": "TopK(Config|Algo|Order)",
 }
 """More of Ascend C's documented names, as regular expressions."""
 _COMPANION = re.compile(

@@ -237,6 +237,19 @@ def test_the_standard_library_is_there_without_being_included(expression):
     assert y[0] == pytest.approx(2)
 
 
+def test_a_macro_may_paste_the_name_of_a_call_together():
+    kernel = cpp.load("""#define WITH_A_NUMBER(call) AscendC::call##s
+    __global__ void k(float* y) {
+        AscendC::LocalTensor<float> t(AscendC::TPosition::VECCALC, 0, 64);
+        AscendC::CreateVecIndex(t, 5.0f, 64);
+        WITH_A_NUMBER(Max)(t, t, 11.0f, 64);
+        *y = t.GetValue(0);
+    }""").k
+    y = blank(1)
+    kernel[1](y)
+    assert y[0] == 11
+
+
 SOURCES = {
     "dead code": '/*\n#include "old.h"\n*/\nKERNEL { *y = 7; }\n#if 0\n#include "old.h"\n#endif',
     "a kernel made by a macro": "#define MAKE(name) __global__ void name(float* y, GM_ADDR) { *y = 7; }\nMAKE(k)",

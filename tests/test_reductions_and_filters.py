@@ -247,6 +247,7 @@ def signed(tensor):
         ("bad-parameter", lambda d, s, t: adv.reduce_sum(d, s, (2, 4, 8))),
         ("bad-parameter", lambda d, s, t: adv.reduce_sum(d, s, (0, 8))),
         ("bad-dtype", lambda d, s, t: adv.quant(d, s, 1, 0)),
+        ("bad-parameter", lambda d, s, t: adv.quant(signed(t), s, 1e6, 0, 32)),
         ("bad-parameter", lambda d, s, t: adv.quant(signed(t), s, d, 0, 48, scale_count=24)),
         ("bad-dtype", lambda d, s, t: adv.dequant(halves(d), s.reinterpret_cast(asc.int32), 2.0)),
         ("bad-parameter", lambda d, s, t: adv.anti_quant(halves(d), signed(t), None, halves(s), 3)),

@@ -46,9 +46,9 @@ def _shape(call: Checked, info: Any, kind: type[Params]) -> tuple[int, ...]:
     return lengths
 
 
-def _check_padding(call: Checked, used: float, pitch: int) -> None:
+def _check_padding(call: Checked, used: float, pitch: int, is_bits: bool = False) -> None:
     """Both are bytes in a row of the mask."""
-    message = f"{{}} cannot take {used:g} bytes from each mask row of {pitch:,}"
+    message = f"{{}} cannot take {used:g} bytes{' of bits' if is_bits else ''} from each mask row of {pitch:,}"
     hint = "a padded row of the mask is whole 32-byte blocks, of which an even number of bytes is used."
     call.require(used <= pitch and not used % 2 and not pitch % BLOCK, message, hint)
 
@@ -104,7 +104,7 @@ def drop_out(
         used, total = width / 8 if is_bits else width, height * width
         is_padded = drop_out_mode in (1, 4) if drop_out_mode else pitch != used
         if is_padded:
-            _check_padding(call, used, pitch)
+            _check_padding(call, used, pitch, is_bits)
         sized = [(dst, total), (src, total), (mask, height * pitch if is_padded else math.ceil(height * used))]
         work = [dst.dtype] if is_bits or dst.dtype is float16 else [float16, float32]
         arrays, chunk = begin_passes(call, sized, 1 if is_bits else total, work, in_place=True, unit=64)

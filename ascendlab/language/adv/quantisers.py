@@ -105,6 +105,8 @@ def quant(
         if not total:
             return operands.note_empty(call.core, call.name, dst)
         scale, offset = (_rounded(call, each, float16) for each in (scale, offset))
+        in_range = all(isinstance(each, LocalTensor) or math.isfinite(each) for each in (scale, offset))
+        call.require(in_range, "{} works in half, which cannot hold its scale or offset", "keep both within ±65,504.")
         work = [float16] * (2 if channels and src.dtype is float32 else 1)
         sized = [(dst, total), (src, total), *((each, width) for each in channels)]
         arrays = begin_passes(call, sized, width, work, in_place=True)

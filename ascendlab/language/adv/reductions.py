@@ -195,7 +195,7 @@ def _reduction(word: str, operation: Operation, types: tuple[DataType, ...], mea
         with Checked(f"adv.reduce_{word}", temp_buffer, dst) as call:
             call.types(types, dst, src)
             hint = "AR reduces each row of a (rows, columns) matrix, and RA each column."
-            is_matrix = isinstance(src_shape, list | tuple) and len(src_shape) == 2
+            is_matrix = hasattr(src_shape, "__len__") and len(src_shape) == 2
             call.require(is_matrix, "the shape of {} must be two lengths", hint)
             call.require(pattern in (ReducePattern.AR, ReducePattern.RA), "{} takes only AR or RA as a pattern", hint)
             first, last = (count_of(call.core, each, call.name) for each in src_shape)

@@ -65,6 +65,11 @@ def parser() -> argparse.ArgumentParser:
         "--lesson", action="append", default=[], help="mark this lesson, such as 04_cos; default: all handed in"
     )
     grade.add_argument("--exercises", type=Path, metavar="FILE.py", help="a file that defines exercises of your own")
+    grade.add_argument("--roster", type=Path, metavar="FILE.csv", help="the class, with the columns id and name")
+
+    release = commands.add_parser("release", help="write homework for students: a notebook and a checker, no answers")
+    release.add_argument("file", type=Path, metavar="FILE", help="a Python file that defines exercises of your own")
+    release.add_argument("--out", type=Path, metavar="DIR", required=True, help="the folder to hand out")
     for command in commands.choices.values():
         command.allow_abbrev = False
     return top
@@ -121,7 +126,7 @@ def _grade(options: argparse.Namespace) -> int:
     print(
         classroom.grade(
             options.folder, options.out, jobs=options.jobs, timeout=options.timeout, memory_mb=options.memory,
-            seed=options.seed, lessons=options.lesson, exercise_file=options.exercises,
+            seed=options.seed, lessons=options.lesson, exercise_file=options.exercises, roster=options.roster,
         )
     )  # fmt: skip
     return 0
@@ -139,11 +144,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     while options.command == "run" and others and {options.file.suffix, Path(others[0]).suffix} <= _CPP_SUFFIXES:
         options.sources.append(Path(others.pop(0)))
     others += words[ours + (words[ours : ours + 1] == ["--"]) :]
-    if others and options.command in ("init", "grade"):
+    if others and options.command not in ("lab", "run"):
         top.error(f"unrecognized arguments: {' '.join(others)}")
     try:
         if options.command == "init":
             _init(options.folder, options.solved)
+            return 0
+        if options.command == "release":
+            print(ascendlab.classroom.release(options.file, options.out))
             return 0
         if options.command == "lab":
             return _lab(options.folder, others)

@@ -1,16 +1,17 @@
-"""Stand-alone HTML pages, and files that are never left half written."""
+"""Stand-alone HTML pages."""
 
 import base64
-import os
 from collections.abc import Iterable, Sequence
 from html import escape
 from pathlib import Path
 from typing import Any
 
+from ascendlab.files import write_whole
+
 _STYLE = (
     "body{font:15px/1.5 system-ui,sans-serif;max-width:60em;margin:2em auto;padding:0 1em;color:#222}"
     "table{border-collapse:collapse}td,th{border-bottom:1px solid #ccc;padding:.25em 1em .25em 0;text-align:left}"
-    "pre{white-space:pre-wrap}img{max-width:100%}"
+    "pre{white-space:pre-wrap}img{max-width:100%}mark{background:#ffe08a}"
 )
 
 
@@ -41,13 +42,3 @@ def write_page(path: Path, title: str, *contents: Any) -> None:
     write_whole(
         path, f"<!doctype html>{tag('html', head, tag('body', tag('h1', title), *contents))}\n".encode(errors="replace")
     )
-
-
-def write_whole(path: Path, content: bytes) -> None:
-    """The file has its old content until it has all of the new."""
-    draft = path.with_name(f".{os.getpid()}.part")
-    try:
-        draft.write_bytes(content)
-        os.replace(draft, path)
-    finally:
-        draft.unlink(missing_ok=True)

@@ -1,5 +1,6 @@
 """The workbook's notebooks: where they are, their exercise cells, and writing a copy for a learner."""
 
+import json
 import os
 from pathlib import Path
 from typing import Any
@@ -19,8 +20,30 @@ def lessons() -> list[Path]:
     return sorted(folder.glob("[0-9][0-9]_*.ipynb"))
 
 
-def check_source(name: str, solved: bool = False) -> str:
+def parse(text: str) -> dict[str, Any]:
+    """A notebook's JSON, in which each cell has its source as text. Raises ValueError with the cause."""
+    if not text.strip():
+        raise ValueError("It is empty.")
+    if text.lstrip().startswith("<"):
+        raise ValueError("It is a web page, not a notebook.")
+    if "\0" in text[:4]:
+        raise ValueError("It is in UTF-16, and a notebook must be in UTF-8.")
+    try:
+        document = json.loads(text, strict=False)
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise ValueError(f"It is not valid JSON, and may have been cut short ({error}).") from None
+    try:
+        for cell in document["cells"]:
+            cell["source"] = "".join(cell.get("source") or "")
+    except (KeyError, TypeError, AttributeError):
+        raise ValueError("It is JSON, but not a notebook.") from None
+    return document
+
+
+def check_source(name: str, solved: bool = False, homework: bool = False) -> str:
     call = f'exercises.check("{name}", {name})'
+    if homework:
+        return f'# Stuck? In a new cell, run exercises.hint("{name}", 1).\n{call}'
     stuck = (
         f'# Stuck? In a new cell, run exercises.hint("{name}", 1), then 2 and 3.\n# Last, exercises.answer("{name}").'
     )
@@ -29,13 +52,13 @@ def check_source(name: str, solved: bool = False) -> str:
     return f"verdict = {call}\ndisplay(verdict)\n### BEGIN HIDDEN TESTS\nassert verdict.passed\n### END HIDDEN TESTS"
 
 
-def exercise_cells(exercise: Exercise, solved: bool = False) -> dict[str, Any]:
+def exercise_cells(exercise: Exercise, solved: bool = False, homework: bool = False) -> dict[str, Any]:
     """By cell id: the task, the answer and the check. Solved cells carry nbgrader's metadata and markers."""
     name = exercise.name
     cells = {
         f"{name}-task": new_markdown_cell(f"### {exercise.kind.capitalize()}: {exercise.title}\n\n{exercise.task}"),
         f"{name}-answer": new_code_cell(sources.for_nbgrader(exercise.source) if solved else exercise.starter),
-        f"{name}-check": new_code_cell(check_source(name, solved)),
+        f"{name}-check": new_code_cell(check_source(name, solved, homework)),
     }
     for cell_id, cell in cells.items():
         cell.id, role = cell_id, cell_id.rpartition("-")[2]

@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -14,7 +15,7 @@ import pytest
 from helpers import ROOT
 from nbformat.v4 import new_code_cell
 
-from ascendlab import classroom, exercises, workbook
+from ascendlab import classroom, exercises, pages, workbook
 from ascendlab.classroom import submissions
 
 LESSON = "01_one_tile"
@@ -121,6 +122,64 @@ def test_the_best_copy_counts_and_junk_does_not(marked):
     assert len(rows_of(path)) == 2 * (len(CLASS) + 2)
 
 
+def test_the_gradebook_has_a_row_a_student_and_flags_copies(marked):
+    rows = {row["name"]: row for row in rows_of(marked[0] / "marks_gradebook.csv")}
+    assert (
+        list(rows["racy"]) == ["id", "name", "copy16", "scale_shift", "total", "flags"] and len(rows) == len(CLASS) + 2
+    )
+    assert (
+        rows["racy"]["total"] == "6"
+        and rows["racy"]["flags"] == "copy16 is identical among 2 students, such as forger."
+    )
+    assert rows["张伟"]["flags"].count("copy of the packaged answer") == 2 and rows["untouched"]["flags"] == ""
+
+
+def test_a_term_with_a_roster(tmp_path, monkeypatch):
+    """Two sections, an absent student, a stray file, other lessons, last week's pages, and Excel on marks.csv."""
+    files = {f"A/007/{path.name}": path.read_bytes() for path in workbook.lessons()}
+    files |= {f"A/007/{LESSON}.ipynb": notebook(), "A/007/05_tails.ipynb": b"", f"B/李娜/{LESSON}.ipynb": b"<html>"}
+    for name, content in (files | {"B/stranger.ipynb": notebook()}).items():
+        (tmp_path / "in" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "in" / name).write_bytes(content)
+    (roster := tmp_path / "in/roster.csv").write_text("id,name\n007,Ana\n8,李娜\n9,Absent\n", encoding="utf-8-sig")
+    (out := tmp_path / "marks.csv").write_text("last week")
+    (folder := tmp_path / "marks_feedback").mkdir()
+    pages.write_page(folder / "dropped.html", "Feedback for dropped")
+    (folder / "notes.html").write_text("mine")
+
+    def replace(draft, path, real=os.replace):
+        if path == out:
+            raise PermissionError(13, "Permission denied")
+        real(draft, path)
+
+    monkeypatch.setattr(os, "replace", replace)
+    summary = classroom.grade(tmp_path / "in", out, lessons=["1"], roster=roster)
+    assert out.read_text() == "last week" and "This marking is in" in summary
+    statuses = {row["student"]: row["status"] for row in rows_of(tmp_path / "marks.new1.csv")}
+    assert statuses == {"007 Ana": "passed", "8 李娜": "unreadable", "9 Absent": "missing"}
+    totals = [(row["id"], row["total"]) for row in rows_of(tmp_path / "marks_gradebook.csv")]
+    assert totals == [('="007"', "20"), ("8", "0"), ("9", "0")]
+    assert "a web page" in summary and "B/stranger.ipynb: It matches nobody" in summary
+    assert "05_tails" not in summary and "00_start" not in summary and "roster.csv" not in summary
+    assert {path.stem for path in folder.iterdir()} == {*statuses, "summary", "notes"}
+    assert all(name in (folder / "summary.html").read_text(encoding="utf-8") for name in files)
+
+
+def test_the_outputs_are_tried_before_marking(tmp_path):
+    (tmp_path / "marks_feedback").write_text("a file")
+    with pytest.raises(ValueError, match="Nothing was marked, since .*marks_feedback cannot be written"):
+        classroom.grade(tmp_path / "absent", tmp_path / "marks.csv")
+    with pytest.raises(ValueError, match="one of the inputs"):
+        classroom.grade(tmp_path / "absent", tmp_path / "a.csv", roster=tmp_path / "a.csv")
+
+
+def test_a_chinese_name_prints_in_a_legacy_code_page(tmp_path):
+    (tmp_path / "张伟.ipynb").write_text("")
+    command = [sys.executable, "-m", "ascendlab", "grade", "."]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert done.returncode == 0 and b"It is empty" in done.stdout
+
+
 def test_names_and_messages_stay_text(marked):
     root, summary = marked
     assert (
@@ -130,6 +189,12 @@ def test_names_and_messages_stay_text(marked):
     pages = {path.stem: path.read_text(encoding="utf-8") for path in (root / "marks_feedback").iterdir()}
     assert len(pages) == len(CLASS) + 3 and not any("<script>" in page for page in pages.values())
     assert "pipe-race" in pages["racy"] and "<img" in pages["racy"] and "20 of 20" in pages["张伟"]
+    assert (
+        f"<td>{FIRST.title}</td><td>racy/{LESSON}.ipynb</td>" in pages["racy"] and time.strftime("%Y-") in pages["racy"]
+    )
+    assert re.search(r"<mark> +\d+ &gt; +asc.data_copy\(y_gm", pages["racy"]) and "In[" not in pages["racy"]
+    assert "<mark>  3 &gt;     raise ValueError" in pages["_1_1_script_"]
+    assert "<mark>  1 &gt; def copy16(:" in pages["checks in place"]
     assert "ran for more than 10 s" in pages["endless cell"] and "not valid JSON" in pages["summary"]
     assert "pipe-race (2)" in summary and "--seed 5" in summary
 

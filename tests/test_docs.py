@@ -40,7 +40,11 @@ def test_the_examples_run_and_print_what_is_shown(name, tmp_path):
 
 
 def test_the_commands_shown_are_ones_that_the_command_line_takes():
-    commands = re.findall(r"^(?:\S+[/\\])?ascendlab ((?:init|lab|run|grade)[^#\n]*)", "".join(PAGES.values()), re.M)
+    commands = re.findall(
+        r"^(?:\S+[/\\])?ascendlab ((?:init|lab|run|grade|release|status|reset|update)[^#\n]*)",
+        "".join(PAGES.values()),
+        re.M,
+    )
     assert len(commands) >= 4
     for command in commands:
         options, others = cli.parser().parse_known_args(command.split())

@@ -1,107 +1,103 @@
-"""The marker's own cells. This runs inside a student's kernel."""
+"""The marker's own cells. This runs inside a student's kernel, and is told nothing that is secret."""
 
-import base64
 import builtins
-import importlib
-import json
+import importlib.util
 import os
-import runpy
+import pickle
 import sys
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import ascendlab
-
-_earlier: list[tuple[str, dict[str, Any]]] = []
-"""After each cell that defines an answer: the answer's name, and the notebook's variables."""
-
-
-def catalog_with(exercise_file: str | None) -> dict[str, Any]:
-    exercises = importlib.import_module("ascendlab.exercises")
-    if not exercise_file:
-        return exercises.catalog()
-    try:
-        values = runpy.run_path(exercise_file).values()
-    except Exception as error:
-        raise ValueError(f"{exercise_file} cannot be run: {type(error).__name__}: {error}") from None
-    found = (each for value in values for each in (value if isinstance(value, list | tuple) else [value]))
-    own = {each.name: each for each in found if isinstance(each, exercises.Exercise)}
-    if not own:
-        raise ValueError(f"{exercise_file} has no variable that holds an Exercise, or a list of them.")
-    return exercises.catalog() | own
+from ascendlab.classroom import wire
+from ascendlab.exercises import Wrong, trial
+from ascendlab.exercises.form import Form
+from ascendlab.launch import Device
 
 
-def prepare(shell: Any) -> None:
+def prepare(shell: Any, stand_ins: list[str]) -> None:
     """Nobody reads what a marked notebook shows, and its first cell may have been moved or deleted."""
     sys.stdout = sys.stderr = open(os.devnull, "w", encoding="utf-8")  # noqa: SIM115
     shell.ast_node_interactivity = "none"
     shell.display_pub.publish = shell.ask_exit = lambda *_, **__: None
     shell.user_ns.update(np=np, asc=ascendlab)
     shell.extension_manager.load_extension("ascendlab")
+    shell.marker = Server(shell.user_ns)
+    for file in map(Path, stand_ins):  # loaded now, in case the instructor's own file lies on Python's path
+        spec = importlib.util.spec_from_file_location(file.stem, file)
+        if spec and spec.loader and file.stem not in sys.modules:
+            spec.loader.exec_module(sys.modules.setdefault(file.stem, importlib.util.module_from_spec(spec)))
 
 
-def remember(shell: Any, names: list[str]) -> None:
-    _earlier.extend((name, dict(shell.user_ns)) for name in names if name in shell.user_ns)
+class Server:
+    """Runs the notebook's answers for a `remote.Remote`."""
 
+    def __init__(self, variables: dict[str, Any]) -> None:
+        self._variables = variables
+        self._earlier: list[tuple[str, dict[str, Any]]] = []
+        """After each cell that defines an answer: the answer's name, and the notebook's variables."""
+        self._latest: dict[str, Any] | None = None
+        """The variables as the last cell left them, while earlier ones are in their place."""
+        self._held: list[Any] = []
 
-def forget_the_checker() -> None:
-    """So that the checks use a fresh one, whatever the notebook did to its own."""
-    for name in [name for name in sys.modules if name.startswith("ascendlab.exercises")]:
-        del sys.modules[name]
-    vars(ascendlab).pop("exercises", None)
+    def remember(self, names: list[str]) -> None:
+        self._earlier += [(name, dict(self._variables)) for name in names if name in self._variables]
 
+    def serve(self, request_file: str, reply_file: str) -> None:
+        Path(reply_file).write_bytes(self.reply(Path(request_file).read_bytes()))
 
-def check(shell: Any, name: str, seed: int, exercise_file: str | None, result_file: str) -> None:
-    exercise, variables = catalog_with(exercise_file)[name], shell.user_ns
-    result = _judge(exercise, variables[name], seed) if name in variables else {"status": "missing"}
-    if result["status"] != "passed" and (earlier := _as_when_defined(exercise, variables)):
-        latest = dict(variables)
-        _replace(variables, earlier)
+    def reply(self, request: bytes) -> bytes:
+        method, *args = pickle.loads(request)
+        return wire.dumps(getattr(self, method)(*args), self._held)
+
+    def answer(self, form: Form, packaged_label: str, earlier: bool) -> tuple[Any, bool, str, bool] | None:
+        if self._latest is not None:
+            self._replace(self._latest)
+            self._latest = None
+        if earlier:
+            if not (then := self._as_when_defined(form)):
+                return None
+            self._latest = dict(self._variables)
+            self._replace(then)
+        if form.name not in self._variables:
+            return None
+        answer = self._variables[form.name]
+        screening = form.screen(answer)
+        return wire.Keep(answer), screening.is_starter, screening.problem, _is_packaged(answer, packaged_label)
+
+    def apply(
+        self, device: Device, index: int, action: Callable[..., Any] | int, args: Any, kwargs: Any
+    ) -> tuple[str, Any, list[Any]]:
+        target, arrays = self._held[index], wire.arrays_in([*args, *kwargs.values()])
+        if isinstance(action, int):
+            device, call = device.but(strict=False), target[action]
+        else:
+            call = partial(action, target)
         try:
-            second = _judge(exercise, earlier[name], seed)
-        finally:
-            _replace(variables, latest)
-        if second.get("points", 0) > result.get("points", 0) or result["status"] in ("missing", "not attempted"):
-            result = second
-    Path(result_file).write_text(json.dumps(result), encoding="utf-8")
+            return "done", trial.guarded(device, partial(call, *args, **kwargs)), arrays
+        except Wrong as wrong:
+            return "wrong", str(wrong), []
+        except trial.Unfinished:
+            return "unfinished", None, []
 
+    def _as_when_defined(self, form: Form) -> dict[str, Any] | None:
+        """The variables as the answer's cell left them, if a later cell has rebound one, or hidden a built-in."""
+        variables = self._variables
+        for name, then in reversed(self._earlier):
+            if name == form.name and not form.is_starter(then[name]):
+                restored = {key: value for key, value in variables.items() if key not in vars(builtins)} | then
+                public = (key for key in variables.keys() | restored.keys() if not key.startswith("_"))
+                return restored if any(variables.get(key) is not restored.get(key) for key in public) else None
+        return None
 
-def _as_when_defined(exercise: Any, variables: dict[str, Any]) -> dict[str, Any] | None:
-    """The variables as the answer's cell left them, if a later cell has rebound one, or hidden a built-in."""
-    for name, then in reversed(_earlier):
-        if name == exercise.name and not exercise.is_starter(then[name]):
-            restored = {key: value for key, value in variables.items() if key not in vars(builtins)} | then
-            public = (key for key in variables.keys() | restored.keys() if not key.startswith("_"))
-            return restored if any(variables.get(key) is not restored.get(key) for key in public) else None
-    return None
-
-
-def _replace(variables: dict[str, Any], new: dict[str, Any]) -> None:
-    """In place, since the answer's functions look their names up there."""
-    variables.clear()
-    variables.update(new)
-
-
-def _judge(exercise: Any, answer: Any, seed: int) -> dict[str, Any]:
-    if _is_packaged(answer, exercise.reference_label):
-        return {
-            "status": "packaged answer",
-            "message": "This is the package's own reference answer, not the student's work.",
-        }
-    verdict = exercise.check(answer, seed)
-    picture = verdict.picture if verdict.status == "failed" else None
-    return {
-        "status": verdict.status,
-        "points": verdict.points,
-        "message": "The starter is unchanged." if verdict.status == "not attempted" else verdict.message,
-        "parts": ", ".join(f"{part} {state}" for part, state in verdict.parts.items())
-        if verdict.status == "failed"
-        else "",
-        "codes": sorted({finding.code for finding in verdict.run.findings}) if picture else [],
-        "picture": base64.b64encode(picture._repr_png_()).decode() if picture else "",
-    }
+    def _replace(self, new: dict[str, Any]) -> None:
+        """In place, since the answer's functions look their names up there."""
+        self._variables.clear()
+        self._variables.update(new)
 
 
 def _is_packaged(answer: Any, label: str, depth: int = 3) -> bool:

@@ -1,61 +1,92 @@
 """Mark a class: find the notebooks, run them side by side, and keep each student's best mark for each exercise."""
 
 import asyncio
-import os
+import contextlib
+import io
 import secrets
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
 from tqdm import tqdm
 
-from ascendlab import cpp, workbook
-from ascendlab.classroom import inside, notebook, results, submissions
-from ascendlab.classroom.results import Student
-from ascendlab.classroom.runner import Mark, Runner, Settings
-from ascendlab.classroom.submissions import File, Submission
+from ascendlab import cpp, exercises, workbook
+from ascendlab.classroom import layouts, notebook, results, roster, submissions
+from ascendlab.classroom.assignment import Assignment
+from ascendlab.classroom.names import Names, exported
+from ascendlab.classroom.runner import Runner, Settings
+from ascendlab.classroom.session import Lost
+from ascendlab.classroom.students import Class, Mark, Student
+from ascendlab.classroom.submissions import File
 from ascendlab.exercises import Exercise
-from ascendlab.machine.intervals import listing
+
+
+@dataclass
+class Contents:
+    """What is kept of a notebook: no outputs."""
+
+    exercises: list[Exercise]
+    """Those that it answers, whether or not they are being marked."""
+    cells: list[str]
+    lesson: str = ""
+    unreadable: str = ""
 
 
 @dataclass
 class Job:
     student: Student
-    submission: Submission
     file: File
+    contents: Contents
     exercises: list[Exercise]
-    cells: list[str]
-    unreadable: str = ""
+    """Those to mark."""
 
 
 def grade(
     source: Path, out: Path, jobs: int, timeout: float, memory_mb: int, seed: int | None, lessons: Sequence[str],
-    exercise_file: Path | None,
+    exercise_file: Path | None, roster_file: Path | None,
 ) -> str:  # fmt: skip
-    out, own = out.resolve(), str(exercise_file.resolve()) if exercise_file else None
-    if out.is_dir() or not os.access(out.parent, os.W_OK) or out.suffix.lower() in (".ipynb", ".zip"):
-        raise ValueError(f"The marks cannot be written to {out}: name a CSV file in a folder that exists.")
     if seed is not None and seed < 0:
         raise ValueError(f"The seed must not be negative, and is {seed}.")
-    catalog, feedback = inside.catalog_with(own), out.with_name(f"{out.stem}_feedback")
-    wanted = _chosen(catalog, lessons)
-    found = submissions.find(source, [path.stem for path in workbook.lessons()], skip=feedback)
-    students = [Student(each.student) for each in found]
-    by_student = [[_job(who, each, file, wanted) for file in each.notebooks] for who, each in zip(students, found)]
-    work = [job for theirs in by_student for job in theirs]
-    if not work:
-        raise ValueError(f"There are no notebooks in {source}.")
-    settings = Settings(timeout, memory_mb, secrets.randbelow(10**6) if seed is None else seed, own)
-    with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as loop:  # ZeroMQ cannot use Windows's default loop
-        loop.run(_mark_all([job for job in work if job.cells and job.exercises], jobs, settings))
-    handed_in = {each.name for job in work for each in job.exercises}
-    names = [name for name in wanted if lessons or name in handed_in]
-    for job in work:
-        _note_unmarked(job, names)
-    for student, submission, theirs in zip(students, found, by_student):
-        _note_files(student, submission, theirs)
-    return results.write(students, names, settings.seed, out, feedback)
+    inputs = [each.resolve() for each in (exercise_file, roster_file) if each]
+    outputs = results.Outputs(out.resolve())
+    outputs.check(inputs)
+    own = Assignment(exercise_file) if exercise_file else None
+    catalog = exercises.catalog() | (own.exercises if own else {})
+    wanted, listed = _chosen(catalog, lessons), roster.read(roster_file) if roster_file else None
+    course = [path.stem for path in workbook.lessons()]
+    names = Names([*course, own.name] if own else course)
+    settings = Settings(
+        timeout, memory_mb, secrets.randbelow(10**6) if seed is None else seed, own.stand_ins() if own else {}
+    )
+    contents = cache(lambda file: _read(file, catalog))
+    with submissions.opened(source, {*inputs, *outputs.paths}) as files:
+        if not any(file.is_notebook for file in files):
+            raise ValueError(f"There are no notebooks in {source}.")
+        if listed:
+            everyone = roster.sort(listed, files, names)
+        else:
+            everyone = layouts.sort(source, files, names, lambda file: [each.name for each in contents(file).exercises])
+        work = [
+            Job(student, file, contents(file), [each for each in contents(file).exercises if each.name in wanted])
+            for student in everyone.students
+            for file in student.files
+            if file.is_notebook
+        ]
+        strays = [each.name for file in everyone.strays if file.is_notebook for each in contents(file).exercises]
+        # The checker's threads each redirect the output, and this puts the real one back whichever ends last.
+        # ZeroMQ cannot use Windows's default loop.
+        with contextlib.redirect_stdout(io.StringIO()), asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as loop:
+            loop.run(
+                _mark_all(
+                    [job for job in work if job.exercises and not job.contents.unreadable], jobs, settings, everyone
+                )
+            )
+    handed_in = {*strays, *(each.name for job in work for each in job.exercises), *(own.exercises if own else ())}
+    marked = [each for name, each in wanted.items() if lessons or name in handed_in]
+    _account_for_files(everyone, work, marked, course)
+    return results.write(everyone, marked, settings.seed, outputs)
 
 
 def _chosen(catalog: Mapping[str, Exercise], lessons: Sequence[str]) -> dict[str, Exercise]:
@@ -71,25 +102,22 @@ def _chosen(catalog: Mapping[str, Exercise], lessons: Sequence[str]) -> dict[str
     }
 
 
-def _job(student: Student, submission: Submission, file: File, catalog: Mapping[str, Exercise]) -> Job:
+def _read(file: File, catalog: Mapping[str, Exercise]) -> Contents:
     try:
         parsed = notebook.parse(file.read())
     except ValueError as error:
-        return Job(
-            student, submission, file, notebook.exercises_in(file.name, None, catalog), [],
-            f"{file.name} is unreadable: {error}.",
-        )  # fmt: skip
-    exercises = notebook.exercises_in(file.name, parsed, catalog)
-    return Job(student, submission, file, exercises, notebook.cells_to_run(parsed, exercises))
+        return Contents(notebook.exercises_in(file.name, None, catalog), [], unreadable=str(error))
+    found = notebook.exercises_in(file.name, parsed, catalog)
+    return Contents(found, notebook.cells_to_run(parsed, found), parsed.lesson)
 
 
-async def _mark_all(work: list[Job], jobs: int, settings: Settings) -> None:
+async def _mark_all(work: list[Job], jobs: int, settings: Settings, everyone: Class) -> None:
     turns = asyncio.Semaphore(jobs)
     with tqdm(total=len(work), unit="notebook", desc="Marking") as bar:
 
         async def in_turn(job: Job) -> tuple[dict[str, Mark], list[str]]:
             async with turns:
-                result = await _mark(job, settings)
+                result = await _mark(job, _helpers(job, everyone), settings)
             bar.update()
             return result
 
@@ -97,49 +125,66 @@ async def _mark_all(work: list[Job], jobs: int, settings: Settings) -> None:
         for job, (marks, remarks) in zip(work, await asyncio.gather(*map(in_turn, work))):
             job.student.remarks += [f"{job.file.name}: {remark}" for remark in remarks]
             for name, mark in marks.items():
-                job.student.keep_better(name, mark)
+                job.student.keep_better(name, replace(mark, notebook=job.file.path))
 
 
-async def _mark(job: Job, settings: Settings) -> tuple[dict[str, Mark], list[str]]:
-    reason = cpp.why_unavailable()
-    marks = {each.name: Mark("not checked", reason) for each in job.exercises if each.is_cpp and reason}
-    names = [each.name for each in job.exercises if each.name not in marks]
-    helpers = _helpers(job)
-    if settings.exercise_file:  # the notebook imports it, and need not have been handed in with it
-        helpers[Path(settings.exercise_file).name] = Path(settings.exercise_file).read_bytes()
-    runner = Runner(job.cells, names, helpers, settings)
+async def _mark(job: Job, helpers: dict[str, bytes], settings: Settings) -> tuple[dict[str, Mark], list[str]]:
+    marks = {
+        each.name: Mark("not checked", why) for each in job.exercises if each.is_cpp and (why := cpp.why_unavailable())
+    }
+    others = [each for each in job.exercises if each.name not in marks]
+    runner = Runner(job.contents.cells, others, helpers, settings)
     try:
-        if names:
+        if others:
             await runner.run()
-    except Exception as error:  # whatever one notebook brings about, the others are still marked
-        marks |= dict.fromkeys(names, Mark("error", f"The notebook could not be run: {type(error).__name__}: {error}"))
+    except (Exception, Lost) as error:  # whatever one notebook brings about, the others are still marked
+        failure = Mark("error", f"The notebook could not be run: {type(error).__name__}: {error}")
+        marks |= {each.name: failure for each in others}
     return marks | runner.marks, runner.remarks()
 
 
-def _helpers(job: Job) -> dict[str, bytes]:
+def _helpers(job: Job, everyone: Class) -> dict[str, bytes]:
+    """By the names that the student gave them."""
     helpers = {}
-    for file in job.submission.files:
+    for file in job.student.files:
         if file.has_suffix(*submissions.HELPERS) and file.parts[:-1] == job.file.parts[:-1]:
             try:
-                helpers[file.name] = file.read()
+                helpers[file.name] = content = file.read()
             except ValueError as error:
-                job.student.remarks.append(f"{file.name} is unreadable: {error}.")
+                job.student.problems.append(f"{file.path} is unreadable. {error}")
+                continue
+            if site := exported(file.name):
+                helpers[site.rest] = content
+            everyone.uses[file] = "It was put beside the notebook."
     return helpers
 
 
-def _note_unmarked(job: Job, names: list[str]) -> None:
-    """An unreadable file that is named after no lesson may have been any of them."""
-    if job.unreadable:
-        job.student.remarks.append(job.unreadable)
-        for name in [each.name for each in job.exercises] or names or [""]:
-            job.student.marks.setdefault(name, Mark("unreadable", job.unreadable))
-    elif not job.exercises:
-        job.student.remarks.append(f"{job.file.name} has none of the exercises being marked.")
-
-
-def _note_files(student: Student, submission: Submission, work: list[Job]) -> None:
-    if not work and (others := [file.name for file in submission.files if file.name]):
-        student.remarks.append(f"There is no notebook, only {listing(others[:5])}{' and more' if others[5:] else ''}.")
-    counts = Counter(each.name for job in work if job.cells for each in job.exercises)
-    if (copies := max(counts.values(), default=0)) > 1:
-        student.remarks.append(f"{copies} notebooks have the same exercises, and the best marks count.")
+def _account_for_files(everyone: Class, work: list[Job], marked: list[Exercise], course: list[str]) -> None:
+    """Say what became of each notebook. One that is not being marked is no problem, even if it is damaged."""
+    copies: dict[Student, Counter[str]] = {job.student: Counter() for job in work}
+    for job in work:
+        student, path = job.student, job.file.path
+        other_lesson = job.contents.exercises or any(
+            each == job.contents.lesson or each in job.file.name for each in course
+        )
+        if other_lesson and not job.exercises:
+            everyone.uses[job.file] = "Its lesson is not being marked."
+        elif job.contents.unreadable:
+            everyone.uses[job.file] = job.contents.unreadable
+            student.problems.append(problem := f"{path} is unreadable. {job.contents.unreadable}")
+            for name in [each.name for each in job.exercises or marked] or [""]:  # without a name it may be any lesson
+                if student.mark(name).status == "missing":
+                    student.marks[name] = Mark("unreadable", problem, notebook=path)
+        elif job.exercises:
+            everyone.uses[job.file] = "It was marked."
+            copies[student].update(each.name for each in job.exercises)
+        else:
+            everyone.uses[job.file] = "It has no exercise."
+            if any(each.name not in student.marks for each in marked) or not marked:
+                student.problems.append(f"{path} has none of the exercises being marked.")
+    for student in everyone.students:
+        others = [file.name for file in student.files if file.name]
+        if student not in copies and others:
+            student.problems.append(f"There is no notebook, only {', '.join(others[:5])}.")
+        if (most := max(copies.get(student, {}).values(), default=0)) > 1:
+            student.remarks.append(f"{most} notebooks have the same exercises, and the best marks count.")

@@ -1,7 +1,6 @@
 """What the marker takes from a notebook: the text of its code cells, and which exercises it answers."""
 
 import ast
-import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -14,24 +13,22 @@ from ascendlab.exercises import Exercise
 @dataclass
 class Notebook:
     cells: list[str]
+    """The code cells, empty ones too, so that each keeps its number."""
     lesson: str
+    ids: set[str]
 
 
 def parse(data: bytes) -> Notebook:
     """Outputs, tags and the kernel's name are ignored, so they can change no mark."""
-    try:
-        document = json.loads(decode(data), strict=False)
-    except (json.JSONDecodeError, RecursionError) as error:
-        raise ValueError(f"it is not valid JSON ({error})") from None
-    try:
-        cells = ["".join(cell.get("source") or "") for cell in document["cells"] if cell.get("cell_type") == "code"]
-    except (KeyError, TypeError, AttributeError):
-        raise ValueError("it is JSON, but not a notebook") from None
+    document = workbook.parse(decode(data))
+    cells = [cell["source"] for cell in document["cells"] if cell.get("cell_type") == "code"]
     about = document.get("metadata")
     about = about.get("ascendlab") if isinstance(about, dict) else None
     text = [re.sub(r"\r\n?", "\n", cell).removeprefix("\ufeff").encode(errors="replace").decode() for cell in cells]
     return Notebook(
-        [cell for cell in text if cell.strip()], str(about.get("lesson")) if isinstance(about, dict) else ""
+        [re.sub(r"\A\s*(\n|\Z)", "", cell) for cell in text],  # IPython counts lines from the first that is not blank
+        str(about.get("lesson")) if isinstance(about, dict) else "",
+        {str(cell.get("id")) for cell in document["cells"]},
     )
 
 
@@ -47,15 +44,21 @@ def exercises_in(name: str, notebook: Notebook | None, catalog: Mapping[str, Exe
     lessons = lessons or {each.lesson for each in every if each.lesson and each.lesson in name.lower()}
     if not lessons & {each.lesson for each in answered}:
         lessons = {each.lesson for each in answered} - {""} or lessons
+    ids = notebook.ids if notebook else set()
     checked = re.findall(r"""exercises\.check\(\s*["'](\w+)""", "".join(notebook.cells if notebook else ()))
     lessons |= {each.lesson for each in answered if each.name in checked} - {""}  # two lessons in one notebook
-    return [each for each in every if each.lesson in lessons or (not each.lesson and each in answered)]
+    return [
+        each
+        for each in every
+        if each.lesson in lessons or (not each.lesson and (each in answered or f"{each.name}-answer" in ids))
+    ]
 
 
 def cells_to_run(notebook: Notebook, exercises: list[Exercise]) -> list[str]:
-    """Without the lesson's own check cells."""
-    spare = {workbook.check_source(each.name, solved) for each in exercises for solved in (False, True)}
-    return [cell for cell in notebook.cells if cell.strip() not in spare]
+    """With the lesson's own check cells emptied."""
+    forms = ((False, False), (True, False), (False, True))
+    spare = {workbook.check_source(each.name, *form) for each in exercises for form in forms}
+    return ["" if cell.strip() in spare else cell for cell in notebook.cells]
 
 
 def definitions_only(cell: str) -> str:
@@ -73,4 +76,5 @@ def definitions_only(cell: str) -> str:
         if constant or isinstance(node, ast.FunctionDef | ast.ClassDef | ast.Import | ast.ImportFrom):
             first = min([node.lineno, *(each.lineno for each in getattr(node, "decorator_list", []))]) - 1
             kept[first : node.end_lineno] = lines[first : node.end_lineno]
-    return "\n".join(kept) if kept != lines else ""
+    saved = "\n".join([kept[0] or "#", *kept[1:]])
+    return saved if any(kept) and saved != cell else ""

@@ -1,125 +1,150 @@
-"""The CSV of marks, a feedback page for each student, and the class summary."""
+"""Write out a finished marking, and sum it up for the instructor."""
 
-import csv
-import io
+import os
 import re
+import tempfile
 from collections import Counter
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from datetime import datetime
 from html import escape
 from pathlib import Path
 from urllib.parse import quote
 
-from ascendlab import pages
-from ascendlab.classroom.runner import Mark
-from ascendlab.exercises.exercise import MAX_POINTS
-from ascendlab.machine.intervals import plural
+from ascendlab import files, pages
+from ascendlab.classroom import copies, feedback, sheets
+from ascendlab.classroom.students import Class
+from ascendlab.exercises import Exercise
 from ascendlab.pages import Html, table, tag
 
-COLUMNS = ("student", "exercise", "points", "max_points", "status", "message")
-_NOTHING = Mark("missing", "No notebook with this exercise was handed in.")
-_LEAST_TELLING = ("missing", "not attempted")
+_MOST_LINES = 20
+"""Of one kind, in the text. The page has them all."""
 
 
-@dataclass
-class Student:
-    name: str
-    marks: dict[str, Mark] = field(default_factory=dict)
-    remarks: list[str] = field(default_factory=list)
+class Outputs:
+    def __init__(self, marks: Path) -> None:
+        self.marks = marks
+        self.gradebook = marks.parent / f"{marks.stem}_gradebook.csv"
+        self.feedback = marks.parent / f"{marks.stem}_feedback"
+        self.paths = (self.marks, self.gradebook, self.feedback)
 
-    def keep_better(self, exercise: str, mark: Mark) -> None:
-        """Of several copies of a notebook, the best counts."""
-        candidates = [self.marks.get(exercise, mark), mark]
-        self.marks[exercise] = max(candidates, key=lambda each: (each.points, each.status not in _LEAST_TELLING))
-
-    def mark(self, exercise: str) -> Mark:
-        return self.marks.get(exercise, _NOTHING)
-
-    def total(self, exercises: list[str]) -> str:
-        return f"{sum(self.mark(name).points for name in exercises):g} of {MAX_POINTS * len(exercises)}"
-
-
-def _as_text(cell: str) -> str:
-    """A spreadsheet would take a cell that starts so for a formula."""
-    cell = re.sub(r"[\x00-\x08\x0b-\x1f]", " ", cell)
-    return f"'{cell}" if cell.startswith("\t") or cell.lstrip().startswith(tuple("=+-@＝＋－＠")) else cell
-
-
-def _csv(students: list[Student], exercises: list[str]) -> bytes:
-    text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(COLUMNS)
-    for student in students:
-        for name in exercises or [""]:
-            mark = student.mark(name)
-            message = " ".join(f"{f'({mark.parts}) ' if mark.parts else ''}{mark.message}".split())[:1000]
-            writer.writerow(
-                [
-                    _as_text(student.name), name, f"{mark.points:g}", MAX_POINTS * bool(name), mark.status,
-                    _as_text(message),
-                ]
-            )  # fmt: skip
-    return text.getvalue().encode("utf-8-sig", errors="replace")  # without the byte-order mark, Excel garbles Chinese
+    def check(self, inputs: list[Path]) -> None:
+        """Raises ValueError if something could not be written. It changes nothing."""
+        if self.marks.is_dir() or not self.marks.parent.is_dir() or self.marks.suffix.lower() in (".ipynb", ".zip"):
+            raise ValueError(f"The marks cannot be written to {self.marks}: name a CSV file in a folder that exists.")
+        for path in self.paths:
+            if path in inputs:
+                raise ValueError(f"The marks cannot be written to {path}, which is one of the inputs.")
+            try:
+                tempfile.TemporaryFile(dir=path if path is self.feedback and path.exists() else path.parent).close()
+                if path is not self.feedback and path.exists():
+                    path.open("r+b").close()
+            except OSError as error:
+                raise ValueError(
+                    f"Nothing was marked, since {path} cannot be written ({error.strerror}). "
+                    "If Excel has it open, close it. Otherwise choose another --out."
+                ) from None
 
 
-def _page_names(students: list[Student]) -> list[str]:
-    """File names that any system accepts, and that differ even where case is ignored."""
-    taken, names = {"summary", "con", "prn", "aux", "nul"}, []
-    for student in students:
-        base = name = re.sub(r"[^\w -]", "_", student.name)[:60].strip() or "_"
-        while name.casefold() in taken:
-            name = f"{base}-{len(taken)}" if name == base else f"{name}_"
-        taken.add(name.casefold())
-        names.append(f"{name}.html")
-    return names
+def _somewhere(path: Path, write: Callable[[Path], None], notes: list[str]) -> Path:
+    """Write to `path`, or else beside it, or else to a temporary folder: the marking is done, and must not be lost."""
+    try:
+        write(path)
+        return path
+    except OSError as error:
+        cause = error.strerror
+    try:
+        write(other := files.free_name(path, ".new"))
+    except OSError:
+        write(other := Path(tempfile.mkdtemp(prefix="ascendlab-"), path.name))
+    notes.append(f"{path} could not be written ({cause}), and is out of date. This marking is in {other}.")
+    return other
 
 
-def _feedback(path: Path, student: Student, exercises: list[str]) -> None:
-    marks = [(name, student.mark(name)) for name in exercises]
-    contents = [
-        tag("p", f"{student.total(exercises)} points."),
-        table(("Exercise", "Points", "Status"), ((name, f"{mark.points:g}", mark.status) for name, mark in marks)),
-    ]
-    for name, mark in marks:
-        if mark.status != "passed":
-            contents += [tag("h2", f"{name}: {mark.parts or mark.status}"), tag("pre", mark.message)]
-            contents += [pages.image(mark.picture, f"the failing run of {name}")] if mark.picture else []
-    if student.remarks:
-        contents += [tag("h2", "Problems in your files"), tag("ul", *(tag("li", remark) for remark in student.remarks))]
-    pages.write_page(path, f"Feedback for {student.name}", *contents)
-
-
-def write(students: list[Student], exercises: list[str], seed: int, out: Path, feedback: Path) -> str:
+def write(everyone: Class, exercises: list[Exercise], seed: int, outputs: Outputs) -> str:
     """Returns the summary as text."""
-    pages.write_whole(out, _csv(students, exercises))
-    feedback.mkdir(exist_ok=True)
-    page_names = _page_names(students)
-    for student, name in zip(students, page_names):
-        _feedback(feedback / name, student, exercises)
-    rates = []
-    for name in exercises:
-        passed = sum(student.mark(name).status == "passed" for student in students)
-        rates.append((name, f"{passed} of {len(students)}", f"{passed / len(students):.0%}"))
-    codes = Counter(
-        code for student in students for name in exercises for code in student.mark(name).codes
-    ).most_common(8)
-    remarks = [f"{student.name}: {remark}" for student in students for remark in student.remarks]
-    links = [Html(f'<a href="{quote(name)}">{escape(student.name)}</a>') for student, name in zip(students, page_names)]
-    heading = f"{plural(len(students), 'student')}, marked with --seed {seed}."
-    pages.write_page(
-        feedback / "summary.html",
-        "Class summary",
-        tag("p", heading),
-        table(("Exercise", "Passed", "Pass rate"), rates),
-        tag("h2", "Commonest findings"),
-        table(("Code", "Answers"), codes) if codes else tag("p", "None."),
-        tag("h2", "Students"),
-        table(("Student", "Points"), ((link, each.total(exercises)) for link, each in zip(links, students))),
-        tag("h2", "Problems with files and cells"),
-        tag("ul", *(tag("li", each) for each in remarks)) if remarks else tag("p", "None."),
-    )
-    lines = [heading, *(f"  {name:<20}{count:>12} passed ({rate})" for name, count, rate in rates)]
-    if codes:
-        lines.append(f"Commonest findings: {', '.join(f'{code} ({count})' for code, count in codes)}")
-    lines += [re.sub(r"[\x00-\x1f]", " ", remark) for remark in remarks[:20]]
-    lines += [f"and {len(remarks) - 20} more problems"] if remarks[20:] else []
-    return "\n".join([*lines, f"Marks: {out}", f"Feedback and summary.html: {feedback}"])
+    students, names, notes = everyone.students, [each.name for each in exercises], list[str]()
+    summary = _Summary(everyone, exercises, seed)
+    marks, gradebook = sheets.marks(students, names), sheets.gradebook(students, names, summary.copies)
+
+    def write_pages(folder: Path) -> None:
+        folder.mkdir(exist_ok=True)
+        for path in folder.glob("*.html"):
+            if os.path.isfile(path) and feedback.is_page(path):
+                path.unlink()
+        for student, name in zip(students, summary.page_names):
+            feedback.write(folder / name, student, exercises, summary.date)
+        pages.write_page(folder / "summary.html", "Class summary", *summary.page())
+
+    places = [
+        f"Marks: {_somewhere(outputs.marks, lambda path: files.write_whole(path, marks), notes)}",
+        f"Gradebook: {_somewhere(outputs.gradebook, lambda path: files.write_whole(path, gradebook), notes)}",
+        f"Feedback and summary.html: {_somewhere(outputs.feedback, write_pages, notes)}",
+    ]
+    return "\n".join([*summary.lines(), *places, *notes])
+
+
+class _Summary:
+    def __init__(self, everyone: Class, exercises: list[Exercise], seed: int) -> None:
+        self._everyone, self._exercises, students = everyone, exercises, everyone.students
+        self.date = datetime.now().strftime("%Y-%m-%d %H:%M")
+        self.page_names, self.copies = feedback.page_names(students), copies.find(students, exercises)
+        self._heading = f"A class of {len(students)} was marked with --seed {seed}."
+        self._rates = []
+        for name in (each.name for each in exercises):
+            passed = sum(student.mark(name).status == "passed" for student in students)
+            self._rates.append((name, f"{passed} of {len(students)}", f"{passed / len(students):.0%}"))
+        codes = (code for student in students for each in exercises for code in student.mark(each.name).codes)
+        self._codes = Counter(codes).most_common(8)
+        strays = sorted(everyone.strays.items(), key=lambda each: not each[0].is_notebook)
+        self._lists = {
+            "Problems with files": [f"{each.label}: {problem}" for each in students for problem in each.problems],
+            "Files that were not given to any student": [f"{file.path}: {reason}" for file, reason in strays],
+            "Students who handed in nothing": [
+                each.label for each in students if not any(file.name or file.unopened for file in each.files)
+            ],
+            "Notes on notebooks": [f"{each.label}: {remark}" for each in students for remark in each.remarks],
+            "Identical answers": [self._copied(each) for each in self.copies],
+        }
+
+    @staticmethod
+    def _copied(group: copies.Copies) -> str:
+        name, students = group.exercise.name, ", ".join(each.label for each in group.students)
+        if group.packaged:
+            return f"{name} is a copy of the packaged answer in the work of {students}."
+        return f"{name} is identical in the work of {students}."
+
+    def lines(self) -> list[str]:
+        lines = [self._heading, *(f"  {name:<20}{count:>12} passed ({rate})" for name, count, rate in self._rates)]
+        if self._codes:
+            lines.append(f"Commonest findings: {', '.join(f'{code} ({count})' for code, count in self._codes)}")
+        for title, items in self._lists.items():
+            lines += [f"{title}:"] if items else []
+            for item in items[:_MOST_LINES]:
+                lines.append("  " + re.sub(r"[\x00-\x1f]", " ", item if len(item) < 400 else f"{item[:400]}..."))
+            lines += [f"  summary.html lists {len(items) - _MOST_LINES} more."] if items[_MOST_LINES:] else []
+        return lines
+
+    def page(self) -> list[Html]:
+        everyone, nothing = self._everyone, tag("p", "None.")
+        points = [
+            (Html(f'<a href="{quote(name)}">{escape(student.label)}</a>'), feedback.total(student, self._exercises))
+            for student, name in zip(everyone.students, self.page_names)
+        ]
+        handed_in = [
+            (file.path, student.label, everyone.uses.get(file, "It was not used."))
+            for student in everyone.students
+            for file in student.files
+            if file.name or file.unopened
+        ]
+        contents = [
+            tag("p", f"{self._heading} The date was {self.date}."),
+            table(("Exercise", "Passed", "Pass rate"), self._rates),
+        ]
+        contents += [
+            tag("h2", "Commonest findings"),
+            table(("Code", "Answers"), self._codes) if self._codes else nothing,
+        ]
+        for title, items in self._lists.items():
+            contents += [tag("h2", title), tag("ul", *(tag("li", each) for each in items)) if items else nothing]
+        contents += [tag("h2", "Students"), table(("Student", "Points"), points)]
+        return [*contents, tag("h2", "Students' files"), table(("File", "Student", "Use"), handed_in)]

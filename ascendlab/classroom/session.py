@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+import re
 import subprocess
 from pathlib import Path
 from typing import Any
@@ -17,13 +18,14 @@ from nbformat.v4 import new_code_cell, new_notebook
 _START_SECONDS = 120
 
 
-class Lost(Exception):
-    """The kernel is of no more use. The arguments are a status and its explanation."""
+class Lost(BaseException):
+    """The kernel is of no more use. The arguments are a status and a sentence. The checker must let this pass."""
 
 
 class Session:
     def __init__(self, folder: Path, timeout: float, memory_mb: int) -> None:
         self._folder, self._timeout, self._memory_mb = folder, timeout, memory_mb
+        self._closed = False
         # With no folders of kernels to look in, "python3" is this interpreter, whatever the notebook asks for.
         self._manager = AsyncKernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), kernel_name="python3")
         if (
@@ -37,6 +39,7 @@ class Session:
         environment = os.environ | {
             "IPYTHONDIR": str(self._folder / "ipython"), "OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1",
             "PYTHONPATH": os.pathsep.join(filter(None, [root, os.environ.get("PYTHONPATH")])),
+            "PWD": str(self._folder / "work"), "OLDPWD": str(self._folder),
         }  # fmt: skip
         try:
             await self._client.async_start_new_kernel(
@@ -49,22 +52,26 @@ class Session:
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        self._closed = True
         if self._client.kc:
             self._client.kc.stop_channels()
         if self._manager.has_kernel:
             await self._manager.shutdown_kernel(now=True)
 
-    async def run(self, source: str, ours: bool = False) -> str:
-        """Run a cell, and return its error, if any. `ours` is for a cell that only sets the marker up."""
+    async def run(self, source: str, ours: bool = False, limited: bool = True) -> str:
+        """Run a cell, and return its error, if any. Only a cell that is not `ours` gets a number, as In[7]."""
+        if self._closed:
+            raise Lost("error", "Marking was interrupted.")
         self._client.nb.cells = [cell := new_code_cell(source)]
         running = asyncio.ensure_future(self._client.async_execute_cell(cell, 0, store_history=not ours))
         try:
-            await self._watch(running, _START_SECONDS if ours else self._timeout)
+            await self._watch(running, self._timeout if limited else _START_SECONDS)
             await running
         except CellExecutionError as error:
-            return f"{error.ename}: {error.evalue}"[:500]
+            place = re.search(r"In\[\d+\], line \d+", re.sub(r"\x1b\[[\d;]*m", "", error.traceback))
+            return f"{error.ename}: {error.evalue}"[:500] + (f" ({place[0]})" if place else "")
         except DeadKernelError:
-            raise Lost("crashed", "killed its Python process") from None
+            raise Lost("crashed", "It killed its Python process.") from None
         finally:
             if not running.done():
                 running.cancel()
@@ -73,12 +80,12 @@ class Session:
         return ""
 
     async def _watch(self, running: "asyncio.Future[Any]", seconds: float) -> None:
-        deadline = asyncio.get_running_loop().time() + seconds
+        spent = 0.0  # counted in waits, so that the marker's own work on other notebooks is not held against this one
         while not (await asyncio.wait([running], timeout=0.1))[0]:
-            if asyncio.get_running_loop().time() > deadline:
-                raise Lost("timed out", f"ran for more than {seconds:g} s")
+            if (spent := spent + 0.1) > seconds:
+                raise Lost("timed out", f"It ran for more than {seconds:g} s.")
             if self._megabytes() > self._memory_mb:
-                raise Lost("out of memory", f"used more than {self._memory_mb:,} MB")
+                raise Lost("out of memory", f"It used more than {self._memory_mb:,} MB.")
 
     def _megabytes(self) -> float:
         try:

@@ -1,13 +1,14 @@
-"""Find each student's files in a folder or a zip. Nothing is unpacked or changed."""
+"""List the files in a folder or a zip of submissions, and read them when asked. Nothing there is changed."""
 
-import io
 import os
 import re
+import tempfile
 import unicodedata
 import zipfile
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
-from functools import partial
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
 from pathlib import Path
 
 MOST_FILE_BYTES = 50 * 2**20
@@ -15,37 +16,36 @@ MOST_ZIP_BYTES = 2 * 2**30
 """What a zip may say that it unpacks to."""
 HELPERS = (".py", ".h", ".asc")
 """Files beside a notebook that it may import or include."""
-_ARCHIVES = (".zip", ".rar", ".7z", ".tar", ".tar.gz", ".tgz")
-_JUNK = ("__MACOSX", "__pycache__")
+NOTEBOOKS = (".ipynb", ".ipynb.json", ".ipynb.txt")
+ARCHIVES = (".zip", ".rar", ".7z", ".tar", ".tar.gz", ".tgz")
+_JUNK = ("__MACOSX", "__pycache__", "Thumbs.db", "desktop.ini")
 
 
-@dataclass
+@dataclass(eq=False)
 class File:
     parts: tuple[str, ...]
-    read: Callable[[], bytes]
+    """Its path within the submissions, where a zip counts as a folder. That of a folder ends in ""."""
+    read: Callable[[], bytes] = bytes
     """Raises ValueError, with the cause, if the file cannot be used."""
+    unopened: bool = False
+    """Whether it is an archive or a folder that could not be opened."""
+    on_disk: Path | None = None
 
     @property
     def name(self) -> str:
         return self.parts[-1]
+
+    @property
+    def path(self) -> str:
+        return "/".join(self.parts)
 
     def has_suffix(self, *suffixes: str) -> bool:
         return self.name.lower().endswith(suffixes)
 
     @property
     def is_notebook(self) -> bool:
-        """An archive that has not been opened stands for the notebooks in it."""
-        return self.has_suffix(".ipynb", ".ipynb.json", ".ipynb.txt", *_ARCHIVES)
-
-
-@dataclass
-class Submission:
-    student: str
-    files: list[File] = field(default_factory=list)
-
-    @property
-    def notebooks(self) -> list[File]:
-        return [file for file in self.files if file.is_notebook]
+        """What could not be opened stands for the notebooks in it."""
+        return self.unopened or self.has_suffix(*NOTEBOOKS)
 
 
 def decode(data: bytes) -> str:
@@ -72,131 +72,115 @@ def _refuse(cause: str) -> bytes:
     raise ValueError(cause)
 
 
+def _unopened(parts: tuple[str, ...], cause: str) -> File:
+    return File(parts, partial(_refuse, cause), unopened=True)
+
+
 def _read_file(path: Path) -> bytes:
     try:
         if not path.is_file():
-            raise ValueError("it is not an ordinary file")
+            raise ValueError("It is not an ordinary file.")
         if path.stat().st_size > MOST_FILE_BYTES:
-            raise ValueError(f"it is larger than {MOST_FILE_BYTES >> 20} MB")
+            raise ValueError(f"It is larger than {MOST_FILE_BYTES >> 20} MB.")
         return path.read_bytes()
     except OSError as error:
-        raise ValueError(error.strerror) from None
+        raise ValueError(f"It cannot be opened: {error.strerror}.") from None
 
 
-def _read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
+@lru_cache(maxsize=8)
+def _archive(path: Path) -> zipfile.ZipFile:
+    """Only a few stay open, since a class may have more zips than a process may have files."""
+    return zipfile.ZipFile(path)
+
+
+def _read_member(path: Path, member: zipfile.ZipInfo) -> bytes:
     if member.file_size > MOST_FILE_BYTES:
-        raise ValueError(f"it would unpack to more than {MOST_FILE_BYTES >> 20} MB")
+        raise ValueError(f"It would unpack to more than {MOST_FILE_BYTES >> 20} MB.")
     try:
-        with archive.open(member) as stream:
+        with _archive(path).open(member) as stream:
             return stream.read(MOST_FILE_BYTES)
     except Exception as error:  # each kind of damage and of compression has its own exception
-        raise ValueError(f"it cannot be unpacked ({error})") from None
+        raise ValueError(f"It cannot be unpacked ({error}).") from None
 
 
-def _in_zip(source: Path | io.BytesIO) -> list[File]:
+def _in_zip(path: Path) -> list[File]:
     try:
-        archive = zipfile.ZipFile(source)
+        members = _archive(path).infolist()
     except (zipfile.BadZipFile, OSError, NotImplementedError) as error:
-        raise ValueError(f"it is not a readable zip ({error})") from None
-    if sum(member.file_size for member in archive.infolist()) > MOST_ZIP_BYTES:
-        raise ValueError(f"it would unpack to more than {MOST_ZIP_BYTES >> 30} GB")
+        raise ValueError(f"It is not a readable zip ({error}).") from None
+    if sum(member.file_size for member in members) > MOST_ZIP_BYTES:
+        raise ValueError(f"It would unpack to more than {MOST_ZIP_BYTES >> 30} GB.")
     files = []
-    for member in archive.infolist():
-        name = _name(
-            member.filename.encode("utf-8" if member.flag_bits & 0x800 else "cp437", errors="replace")
-        ).replace("\\", "/")
+    for member in members:
+        encoding = "utf-8" if member.flag_bits & 0x800 else "cp437"
+        name = _name(member.filename.encode(encoding, errors="replace")).replace("\\", "/")
         parts = tuple(part for part in name.split("/") if part not in ("", "."))
         if ".." in parts or re.match(r"/|\w:", name):
-            outside = partial(_refuse, f"its name in the zip, {name}, would unpack outside its folder")
+            outside = partial(_refuse, f"Its name in the zip, {name}, would unpack outside its folder.")
             files.append(File(tuple(part for part in parts if part != "..")[-2:] or ("unnamed",), outside))
         elif parts and not any(map(_is_junk, parts)):
-            files.append(File((*parts, "") if name.endswith("/") else parts, partial(_read_member, archive, member)))
+            files.append(File((*parts, "") if name.endswith("/") else parts, partial(_read_member, path, member)))
     return files
 
 
-def _in_folder(root: Path, skip: Path) -> Iterator[File]:
-    for entry in sorted(root.iterdir()):
-        if _is_junk(entry.name) or entry.resolve() == skip:
+def _in_folder(folder: Path, above: tuple[str, ...], skip: Collection[Path]) -> Iterator[File]:
+    for entry in sorted(folder.iterdir()):
+        if _is_junk(entry.name) or Path(os.path.realpath(entry)) in skip:
             continue
-        top = _name(os.fsencode(entry.name))
-        yield File((top, ""), bytes) if entry.is_dir() else File((top,), partial(_read_file, entry))
-        for folder, subfolders, names in os.walk(entry):
-            subfolders[:] = sorted(
-                name for name in subfolders if not _is_junk(name) and Path(folder, name).resolve() != skip
-            )
-            parts = tuple(_name(os.fsencode(part)) for part in Path(folder).relative_to(root).parts)
-            yield File((*parts, ""), bytes)  # a student who handed in nothing is still a student
-            for name in (name for name in sorted(names) if not _is_junk(name)):
-                yield File((*parts, _name(os.fsencode(name))), partial(_read_file, Path(folder, name)))
+        parts = (*above, _name(os.fsencode(entry.name)))
+        if not os.path.isdir(entry):
+            yield File(parts, partial(_read_file, entry), on_disk=entry)
+        elif above and entry.is_symlink():
+            yield _unopened((*parts, ""), "It is a link to another folder.")
+        else:
+            try:  # a student who handed in an empty folder is still a student
+                yield from [File((*parts, "")), *_in_folder(entry, parts, skip)]
+            except OSError as error:
+                yield _unopened((*parts, ""), f"The folder cannot be opened: {error.strerror}.")
 
 
-def _with_zips_opened(files: list[File], depth: int = 2) -> list[File]:
-    """A zip counts as a folder of its name. A course site's may hold the students' own."""
-    opened = []
+def _with_zips_opened(files: list[File], scratch: str, depth: int = 2) -> Iterator[File]:
+    """A course site's zip may hold the students' own. Those are copied to `scratch`, so that none stays in memory."""
     for file in files:
-        if not file.has_suffix(*_ARCHIVES):
-            opened.append(file)
+        if not file.has_suffix(*ARCHIVES):
+            yield file
             continue
         try:
             if not file.has_suffix(".zip"):
-                raise ValueError("only zips are opened")
+                raise ValueError("Only zips are opened.")
             if not depth:
-                raise ValueError("it is a zip within a zip")
-            inside = _with_zips_opened(_in_zip(io.BytesIO(file.read())), depth - 1)
+                raise ValueError("It is a zip within a zip.")
+            if not (path := file.on_disk):
+                (path := Path(tempfile.mkdtemp(dir=scratch), "inner.zip")).write_bytes(file.read())
+            elif not os.path.isfile(path):
+                raise ValueError("It is not an ordinary file.")
+            inside = _in_zip(path)
         except ValueError as error:
-            opened.append(File(file.parts, partial(_refuse, str(error))))
+            yield _unopened(file.parts, str(error))
             continue
         folder = (*file.parts[:-1], file.name[:-4])
-        opened += [File((*folder, ""), bytes), *(File(folder + each.parts, each.read) for each in inside)]
-    return opened
+        yield File((*folder, ""))
+        yield from (replace(each, parts=folder + each.parts) for each in _with_zips_opened(inside, scratch, depth - 1))
 
 
-def _owner(name: str, lessons: Sequence[str]) -> str:
-    """Whose a loose file is, by its name, or "" if that gives only a lesson."""
-    if canvas := re.match(r"(.+?)_(?:LATE_|late_)?(\d+)_\d{3,}_.", name):  # the student's id, then the file's
-        return f"{canvas[1]}_{canvas[2]}"
-    rest = re.sub("|".join(map(re.escape, lessons)), "", _stem(name), flags=re.I)
-    return re.sub(r"\(\d+\)$", "", rest).strip(" _-.")
-
-
-def _stem(name: str) -> str:
-    return re.sub(rf"(?i)(\.ipynb(\.\w+)?|{'|'.join(map(re.escape, _ARCHIVES))})$", "", name)
-
-
-def _unwrapped(files: list[File], lessons: Sequence[str], zipped: bool) -> list[File]:
-    """A course site often puts the whole class in one folder, which must not be taken for one student."""
-    if len({file.parts[0] for file in files if len(file.parts) > 1 or file.is_notebook}) != 1:
-        return files
-    inside = [File(file.parts[1:], file.read) for file in files if file.parts[1:] not in ((), ("",))]
-    notebooks = [file for file in inside if file.is_notebook]
-    loose = {_owner(file.name, lessons) for file in notebooks if len(file.parts) == 1}
-    if not notebooks or "" in loose or (loose and not zipped):
-        return files
-    if len(loose | {file.parts[0] for file in notebooks if len(file.parts) > 1}) == 1:
-        deeper = _unwrapped(inside, lessons, zipped)
-        return deeper if deeper is not inside or (zipped and not loose) else files
-    names = [file.name for file in notebooks]
-    by_week = len(set(names)) == len(names) and not any(_owner(name, lessons) for name in names)
-    return files if by_week and not zipped else inside
-
-
-def find(source: Path, lessons: Sequence[str], skip: Path) -> list[Submission]:
-    """By student's name. `skip` is where the feedback goes, in case that lies inside `source`."""
-    if source.is_dir():
-        files = list(_in_folder(source, skip))
-    elif not source.is_file():
-        raise FileNotFoundError(f"There is no folder or zip {source}.")
-    elif source.suffix.lower() == ".ipynb":
-        files = [File((source.name,), partial(_read_file, source))]
-    else:
+@contextmanager
+def opened(source: Path, skip: Collection[Path] = ()) -> Iterator[list[File]]:
+    """The files can be read until the block ends. `skip` has the marker's own files, in case they lie in `source`."""
+    with tempfile.TemporaryDirectory(prefix="ascendlab-", ignore_cleanup_errors=True) as scratch:
         try:
-            files = _in_zip(source)
-        except ValueError as error:
-            raise ValueError(f"{source} cannot be marked: {error}.") from None
-    students: dict[str, Submission] = {}
-    zipped = source.is_file() or all(file.has_suffix(".zip") for file in files if file.is_notebook)
-    for file in _unwrapped(_with_zips_opened(files), lessons, zipped):
-        if len(file.parts) > 1 or file.is_notebook:
-            student = file.parts[0] if len(file.parts) > 1 else _owner(file.name, lessons) or _stem(file.name)
-            students.setdefault(student, Submission(student)).files.append(file)
-    return [students[name] for name in sorted(students)]
+            yield list(_with_zips_opened(_at_the_top(source, skip), scratch))
+        finally:
+            _archive.cache_clear()
+
+
+def _at_the_top(source: Path, skip: Collection[Path]) -> list[File]:
+    if source.is_dir():
+        return list(_in_folder(source, (), skip))
+    if not source.is_file():
+        raise FileNotFoundError(f"There is no folder or zip {source}.")
+    if source.name.lower().endswith(NOTEBOOKS):
+        return [File((source.name,), partial(_read_file, source))]
+    try:
+        return _in_zip(source)
+    except ValueError as error:
+        raise ValueError(f"{source} cannot be marked. {error}") from None

@@ -5,13 +5,26 @@ import pkgutil
 from functools import cache
 from typing import Any
 
-from ascendlab.exercises import course, notes, rules
-from ascendlab.exercises.cases import Case, Output, Wrong
+from ascendlab.exercises import course, homework, notes, rules
+from ascendlab.exercises.cases import Case, Output, Wrong, returns
 from ascendlab.exercises.exercise import Exercise
 from ascendlab.exercises.notes import Note
 from ascendlab.exercises.verdict import Verdict
 
-__all__ = ["Case", "Exercise", "Output", "Verdict", "Wrong", "answer", "catalog", "check", "hint", "progress", "rules"]
+__all__ = [
+    "Case",
+    "Exercise",
+    "Output",
+    "Verdict",
+    "Wrong",
+    "answer",
+    "catalog",
+    "check",
+    "hint",
+    "progress",
+    "returns",
+    "rules",
+]
 
 
 @cache
@@ -33,9 +46,13 @@ def catalog() -> dict[str, Exercise]:
 def _named(name: str | Exercise) -> Exercise:
     if isinstance(name, Exercise):
         return name
-    if not isinstance(name, str) or name not in catalog():
-        raise ValueError(f"There is no exercise {name!r}. The names, in quotes, are: {', '.join(catalog())}.")
-    return catalog()[name]
+    known = catalog() | homework.IMPORTED
+    if not isinstance(name, str) or name not in known:
+        raise ValueError(
+            f"There is no exercise {name!r}. For homework, first run the cell that imports its checker. "
+            f"The names, in quotes, are: {', '.join(known)}."
+        )
+    return known[name]
 
 
 def check(name: str | Exercise, answer: Any) -> Verdict:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -35,13 +36,15 @@ class Case:
 
     For an answer that is a host function, `args` are the call's, and `then` judges what it returns: it raises `Wrong`,
     or returns a Run whose findings count. An exercise's budget applies to the cases marked `budget`.
+    A `hidden` case is used only in marking.
     """
 
     def __init__(
         self, label: str, *args: Any, cores: int = 1, budget: bool = False,
-        then: Callable[[Any], Run | None] | None = None,
+        then: Callable[[Any], Run | None] | None = None, hidden: bool = False,
     ) -> None:  # fmt: skip
         self.label, self.args, self.cores, self.budget, self.then = label, args, cores, budget, then
+        self.hidden = hidden
 
     def __repr__(self) -> str:
         return self.label + (f", on {self.cores} cores" if self.cores > 1 else "")
@@ -50,6 +53,21 @@ class Case:
     def arrays(self) -> list[Array]:
         found = (each.fresh() if isinstance(each, Output) else each for each in self.args)
         return [each for each in found if isinstance(each, np.ndarray)]
+
+
+def returns(expected: Any) -> Callable[[Any], None]:
+    """A case's `then`, for a host function that must return this value. A list and a tuple count as the same."""
+    return partial(_must_equal, expected)
+
+
+def _must_equal(expected: Any, given: Any) -> None:
+    if _as_lists(given) != _as_lists(expected):
+        raise Wrong(f"It returns {given!r:.200}, and {expected!r:.200} was expected.")
+
+
+def _as_lists(value: Any) -> Any:
+    value = value.tolist() if isinstance(value, np.ndarray) else value
+    return [_as_lists(each) for each in value] if isinstance(value, list | tuple | range) else value
 
 
 def distinct(rng: np.random.Generator, *shape: int, dtype: Any = np.float32, low: float = -4, high: float = 4) -> Array:

@@ -1,7 +1,6 @@
 """An exercise: a specification, one source, cases to try, and the check."""
 
 import ast
-import inspect
 import textwrap
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
@@ -13,10 +12,10 @@ import numpy as np
 from ascendlab import cpp
 from ascendlab.exercises import sources, trial
 from ascendlab.exercises.cases import Case
+from ascendlab.exercises.form import Form, Screening
 from ascendlab.exercises.rules import Rule
 from ascendlab.exercises.verdict import FAILED, NOT_ATTEMPTED, PASSED, UNCHECKED, Verdict
-from ascendlab.launch import Kernel, Launchable
-from ascendlab.machine.intervals import kind_of
+from ascendlab.launch import Kernel
 
 MAX_POINTS = 10
 _WEIGHTS = {"write": (6, 2, 2), "repair": (4, 4, 2), "tune": (2, 2, 6)}
@@ -94,83 +93,67 @@ class Exercise:
         return f"the packaged answer to {self.name}"
 
     @cached_property
-    def _is_kernel(self) -> bool:
-        return self.is_cpp or bool(self._definition.decorator_list)
+    def form(self) -> Form:
+        is_kernel, parameters = True, []
+        for node in [] if self.is_cpp else ast.parse(self.solution).body:
+            if isinstance(node, ast.FunctionDef) and node.name == self.name:
+                is_kernel, parameters = bool(node.decorator_list), [each.arg for each in node.args.args]
+        return Form(self.name, self._starters(), self.is_cpp, is_kernel, parameters, list(self.banned))
 
-    @cached_property
-    def _definition(self) -> ast.FunctionDef:
-        return next(
-            node
-            for node in ast.parse(self.solution).body
-            if isinstance(node, ast.FunctionDef) and node.name == self.name
-        )
+    def _starters(self) -> list[str]:
+        return [self.starter]
 
     def is_starter(self, answer: Any) -> bool:
-        if self.is_cpp:
-            text = getattr(getattr(answer, "source", None), "text", "")
-            return sources.words_of_cpp(text) == sources.words_of_cpp(self.starter)
-        return sources.fingerprint(answer) == sources.fingerprint(self.answer_from(self.starter, "the starter"))
+        return self.form.is_starter(answer)
 
     def check(self, answer: Any, seed: int = 0) -> Verdict:
-        """Judge an answer on every case. Whatever the answer does, this returns a verdict."""
-        self.last = self._judge(answer, seed)
+        """Judge an answer on every case that is not hidden. Whatever the answer does, this returns a verdict."""
+        if self.is_cpp and not isinstance(answer, Kernel) and (reason := cpp.why_unavailable()):
+            self.last = Verdict(self.name, UNCHECKED, message=reason)
+        else:
+            self.last = self.judge(answer, self.form.screen(answer), seed, hidden=False)
         return self.last
 
-    def _judge(self, answer: Any, seed: int) -> Verdict:
-        if self.is_cpp and not isinstance(answer, Kernel) and (reason := cpp.why_unavailable()):
-            return Verdict(self.name, UNCHECKED, message=reason)
+    def judge(self, answer: Any, screening: Screening, seed: int, hidden: bool) -> Verdict:
+        """This only calls or launches the answer, so the marker can pass a stand-in for one in another process."""
         untouched = Verdict(
             self.name, NOT_ATTEMPTED, message="Fill the gap in the cell above, run that cell, and check again."
         )
-        if answer is ... or (self.kind == "write" and self.is_starter(answer)):
+        if screening.is_starter and (self.kind == "write" or screening.problem):
             return untouched
-        if problem := self._unsuitable(answer):
-            return Verdict(self.name, FAILED, message=problem)
+        if screening.problem:
+            return Verdict(self.name, FAILED, message=screening.problem)
         try:
-            verdict = self._try_cases(answer, seed)
+            verdict = self._try_cases(answer, self._cases(seed, hidden))
         except trial.Unfinished:
             return untouched
-        if not verdict.passed and self.is_starter(answer):
+        if not verdict.passed and screening.is_starter:
             if verdict.run is None:
                 return untouched
             verdict.status, verdict.points = NOT_ATTEMPTED, 0
             verdict.message = f"This is the starter as it came. {verdict.message}"
         return verdict
 
-    def _unsuitable(self, answer: Any) -> str:
-        what = "a plain function" if inspect.isfunction(answer) else f"{kind_of(answer)}"
-        if self.is_cpp:
-            return (
-                ""
-                if isinstance(answer, Launchable) and not isinstance(answer, Kernel)
-                else f"The answer must be a kernel from an %%ascendc cell, not {what}."
-            )
-        if self._is_kernel and not isinstance(answer, Launchable):
-            return f"The answer must be a kernel, a function under @asc.jit, not {what}."
-        if not self._is_kernel and (isinstance(answer, Launchable) or not callable(answer)):
-            return f"The answer must be a plain function, with no @asc.jit, not {what}."
-        names = [parameter.arg for parameter in self._definition.args.args]
-        try:
-            inspect.signature(getattr(answer, "function", answer)).bind(*names)
-        except TypeError:
-            if not hasattr(answer, "signature"):  # a C++ kernel says so itself
-                return f"The answer must take the arguments ({', '.join(names)})."
-        except ValueError:
-            pass
-        if used := sorted(sources.names_used(answer) & set(self.banned)):
-            return f"The answer uses {used[0]}, which would do the work for you."
-        return ""
+    def _cases(self, seed: int, hidden: bool) -> Iterable[Case]:
+        """The hidden ones come last, so that a fault is explained on a public case if one shows it."""
+        held_back = []
+        for case in self.cases(np.random.default_rng(seed)):
+            if case.hidden:
+                held_back.append(case)
+            else:
+                yield case
+        yield from held_back if hidden else ()
 
-    def _try_cases(self, answer: Any, seed: int) -> Verdict:
+    def _try_cases(self, answer: Any, cases: Iterable[Case]) -> Verdict:
         verdict = Verdict(self.name, PASSED, {"values": PASSED})
         count, advice = 0, ""
-        for case in self.cases(np.random.default_rng(seed)):
+        for case in cases:
             count += 1
             result = trial.attempt(answer, case, self.auto_sync)
             faults = {"values": result.wrong}
             if run := result.run:
                 free = [each for each in run.findings if each.code in _FREE_WARNINGS and each not in run.errors]
-                advice = advice or "".join(f"\nThis costs no marks:\n{each}" for each in free[:1])
+                advice = advice or "".join(f"\nThis costs no marks:\n{each}" for each in free[:1] if not case.hidden)
                 first = (run.errors or [each for each in run.findings if each not in free])[:1]
                 faults["safety"] = str(first[0]) if first else ""
                 if self.budget:
@@ -196,7 +179,7 @@ class Exercise:
             if errors
             else [result.wrong, faults.get("safety"), faults.get("budget")]
         )
-        verdict.status, verdict.run = FAILED, result.run
+        verdict.status, verdict.run, verdict.hidden = FAILED, result.run, case.hidden
         verdict.message = "\n".join([f"The smallest case that fails: {case}.", *filter(None, causes)])
         code = (errors or result.run.findings)[0].code if result.run and result.run.findings else ""
         verdict.plot = next(

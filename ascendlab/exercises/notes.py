@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from ascendlab.exercises.exercise import Exercise
+from ascendlab.exercises.homework import Homework
 from ascendlab.exercises.verdict import NOT_ATTEMPTED, PASSED
 
 
@@ -27,6 +28,8 @@ def hint(exercise: Exercise, number: int) -> Note:
 
 
 def answer(exercise: Exercise) -> Note:
+    if isinstance(exercise, Homework):
+        return Note(f"`{exercise.name}` is homework, and comes without an answer.")
     return Note(f"```{'cpp' if exercise.is_cpp else 'python'}\n{exercise.solution}\n```\n\n{exercise.explanation}")
 
 

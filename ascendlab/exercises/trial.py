@@ -5,7 +5,7 @@ import ctypes
 import io
 import threading
 import traceback
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, repeat
 from typing import Any
@@ -38,16 +38,34 @@ class Result:
     """What is wrong with the values, if anything."""
 
 
+_waiting: set[int] = set()
+"""The threads whose clocks are stopped."""
+
+
+@contextlib.contextmanager
+def clock_stopped() -> Iterator[None]:
+    """While the marker waits for a student's process, which has a time limit of its own."""
+    _waiting.add(threading.get_ident())
+    try:
+        yield
+    finally:
+        _waiting.discard(threading.get_ident())
+
+
 @contextlib.contextmanager
 def _time_limit() -> Iterator[None]:
     """Stops a Python loop that issues no instruction, which the instruction limit cannot."""
-    thread, over = ctypes.c_ulong(threading.get_ident()), threading.Event()
+    thread, over = threading.get_ident(), threading.Event()
 
     def watch() -> None:
-        for patience in chain((SECONDS, 1), repeat(0.01)):  # again and again, since a bare `except` swallows it
+        spent = 0.0
+        while spent < SECONDS and not over.wait(0.1):
+            spent += 0 if thread in _waiting else 0.1
+        for patience in chain((0, 1), repeat(0.01)):  # again and again, since a bare `except` swallows it
             if over.wait(patience):
                 return
-            ctypes.pythonapi.PyThreadState_SetAsyncExc(thread, ctypes.py_object(_Overtime))
+            if thread not in _waiting:
+                ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), ctypes.py_object(_Overtime))
 
     threading.Thread(target=watch, daemon=True).start()
     try:
@@ -56,19 +74,27 @@ def _time_limit() -> Iterator[None]:
         over.set()
 
 
-def attempt(answer: Any, case: Case, auto_sync: bool) -> Result:
-    device = Device(strict=False, auto_sync=auto_sync, instruction_limit=INSTRUCTION_LIMIT)
+def guarded(device: Device, action: Callable[[], Any]) -> Any:
+    """What `action` returns. Whatever else comes of it is raised as `Wrong` or `Unfinished`."""
     try:
         with device, _time_limit(), contextlib.redirect_stdout(io.StringIO()):
-            return Result(case.then(answer(*case.args))) if case.then else _launch(answer, case)
-    except Wrong as wrong:
-        return Result(wrong.run, str(wrong)[:_MOST_TEXT])
+            return action()
+    except (Wrong, Unfinished):
+        raise
     except _Overtime:
-        return Result(None, f"It was still running after {SECONDS} seconds: look for a loop that never ends.")
+        raise Wrong(f"It was still running after {SECONDS} seconds: look for a loop that never ends.") from None
     except (Exception, SystemExit) as error:
         if isinstance(error, NotImplementedError) and not isinstance(error, NotModelledError):
             raise Unfinished from None
-        return Result(None, _describe(error))
+        raise Wrong(_describe(error)) from None
+
+
+def attempt(answer: Any, case: Case, auto_sync: bool) -> Result:
+    device = Device(strict=False, auto_sync=auto_sync, instruction_limit=INSTRUCTION_LIMIT)
+    try:
+        return guarded(device, lambda: Result(case.then(answer(*case.args))) if case.then else _launch(answer, case))
+    except Wrong as wrong:
+        return Result(wrong.run, str(wrong)[:_MOST_TEXT])
 
 
 def _describe(error: BaseException) -> str:
@@ -78,7 +104,7 @@ def _describe(error: BaseException) -> str:
         if not label_of(frame.filename).startswith("ascendlab/")
     ]
     where = f"\n  {label_of(frames[0].filename)}, line {frames[0].lineno}\n      {frames[0].line}" if frames else ""
-    return f"It raises {type(error).__name__}: {str(error)[:_MOST_TEXT]}{where}"
+    return f"It raises {type(error).__name__}: {str(error)[: _MOST_TEXT // 2]}{where}"
 
 
 def _launch(kernel: Any, case: Case) -> Result:
@@ -92,11 +118,12 @@ def _launch(kernel: Any, case: Case) -> Result:
 
 def _mismatches(run: Run, given: Sequence[Any], used: Sequence[Any]) -> Iterator[str]:
     arrays = [(before, after) for before, after in zip(given, used) if isinstance(after, np.ndarray)]
-    for (before, after), info in zip(arrays, run.trace.arrays):
+    for place, (before, after) in enumerate(arrays):  # every array counts, whatever the run says of itself
+        name = run.trace.arrays[place].name
         if isinstance(before, Output):
-            comparison = compare({info.name: after}, {info.name: before.expected}, run)
+            comparison = compare({name: after}, {name: before.expected}, run)
             if not comparison.ok:
                 yield str(comparison)
                 return
         elif before.tobytes() != after.tobytes():
-            yield f"It changes its input {info.name}."
+            yield f"It changes its input {name}."

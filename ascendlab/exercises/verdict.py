@@ -24,6 +24,8 @@ class Verdict:
     """The run that failed."""
     plot: str = "partition"
     points: float = 0
+    hidden: bool = False
+    """Whether the case that failed is used only in marking."""
 
     @property
     def passed(self) -> bool:

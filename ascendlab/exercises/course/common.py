@@ -21,9 +21,8 @@ class Revised(Exercise):
 
     old_starter: Edits
 
-    def is_starter(self, answer: Any) -> bool:
-        old = self.answer_from(sources.edited(self.starter, self.old_starter), "the starter")
-        return super().is_starter(answer) or sources.fingerprint(answer) == sources.fingerprint(old)
+    def _starters(self) -> list[str]:
+        return [self.starter, sources.edited(self.starter, self.old_starter)]
 
 
 def whole_number(value: Any, what: str, least: int = 1, most: int = 10**7) -> int:

@@ -1,0 +1,150 @@
+"""Read a class list, and give each file to the student whose id or name is in its path."""
+
+import csv
+import io
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+from ascendlab.classroom.names import Names, exported, stem, words
+from ascendlab.classroom.students import Class, Student
+from ascendlab.classroom.submissions import File, decode
+
+_HEADS = {"id": ("id", "studentid", "学号"), "name": ("name", "studentname", "fullname", "姓名")}
+_MOST_WORDS = 8
+"""Of an id or a name."""
+
+
+def read(path: Path) -> list[Student]:
+    try:
+        return _students(decode(path.read_bytes()))
+    except (ValueError, csv.Error) as error:
+        raise ValueError(f"The roster {path} cannot be used. {error}") from None
+    except OSError as error:
+        raise ValueError(f"The roster {path} cannot be opened: {error.strerror}.") from None
+
+
+def _students(text: str) -> list[Student]:
+    students: dict[str, tuple[int, Student]] = {}
+    for line, number, name in _ids_and_names(text):
+        if not words(number):
+            raise ValueError(f"Line {line} has no id.")
+        if re.fullmatch(r"(?i)\d[.,]\d+E\+\d+", number):
+            raise ValueError(
+                f"Excel has rounded the id on line {line} to {number}. Format the column as text, and enter it again."
+            )
+        if re.search(r"[A-Za-z][\u4e00-\u9fff]+[a-z]|^[\u4e00-\u9fff][a-z]|\ufffd", name):
+            raise ValueError(
+                f"The name on line {line} reads as {name}, so its encoding is not clear. Save the file as CSV UTF-8."
+            )
+        earlier, student = students.setdefault(number, (line, Student(f"{number} {name}".strip(), number, name)))
+        if student.name != name:
+            raise ValueError(f"Lines {earlier} and {line} give the id {number} to different names.")
+    if not students:
+        raise ValueError("It is empty below its header.")
+    return [student for _, student in students.values()]
+
+
+def _ids_and_names(text: str) -> Iterator[tuple[int, str, str]]:
+    """With the line of each. The header is the first row that names both columns, whatever separates them."""
+    for start, cause in (
+        (r"\s*$", "It is empty."),
+        (r"\s*<", "It is a web page, not a CSV."),
+        (r"PK\x03|.{1,4}\x11", "It is a spreadsheet's own file. Save it as CSV."),
+        (r".?\0", "It is in UTF-16 without a byte-order mark. Save it as CSV UTF-8."),
+    ):
+        if re.match(start, text):
+            raise ValueError(cause)
+    for separator in ",;\t|":
+        reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
+        rows = ([cell.strip() for cell in row] for row in reader if any(cell.strip() for cell in row))
+        header = next((row for row in rows if all(_columns(row, head) for head in _HEADS)), None)
+        if header is None:
+            continue
+        places = [_columns(header, head) for head in _HEADS]
+        if any(found[1:] for found in places):
+            raise ValueError(f"Line {reader.line_num} has more than one column of ids or of names.")
+        for row in (row for row in rows if row != header):
+            if any(row[len(header) :]):
+                raise ValueError(
+                    f"Line {reader.line_num} has more cells than the header. Put a name with a comma in quotes."
+                )
+            if len(row) <= max(found[0] for found in places):
+                raise ValueError(f"Line {reader.line_num} has fewer cells than the header.")
+            number, name = (row[found[0]] for found in places)
+            if "\n" in number + name and separator in number + name:
+                raise ValueError(f"A quotation mark before line {reader.line_num} is never closed.")
+            name = " ".join(name.split())
+            yield reader.line_num, re.sub(r"""^="(.*)"$|^'(.*)|^(\d+)\.0$""", r"\1\2\3", number), name
+        return
+    raise ValueError("It has no row that names the columns id and name.")
+
+
+def _columns(row: list[str], head: str) -> list[int]:
+    return [place for place, cell in enumerate(row) if "".join(words(cell)) in _HEADS[head]]
+
+
+class _Index:
+    """Finds the students that a path names, in a time that does not grow with the class."""
+
+    def __init__(self, students: list[Student], names: Names) -> None:
+        self._names = names
+        self._ids: dict[str, set[Student]] = defaultdict(set)
+        self._unpadded: dict[str, set[Student]] = defaultdict(set)
+        self._people: dict[str, set[Student]] = defaultdict(set)
+        for student in students:
+            self._ids[_key(words(student.id))].add(student)
+            self._unpadded[student.id.lstrip("0")].add(student)  # Excel drops the zeros
+            name = names.clues(student.name)
+            for turn in range(len(name)):  # the family name may come first or last
+                self._people[_key(name[turn:] + name[:turn])].add(student)
+
+    def _mentions(self, clues: list[str]) -> Iterator[tuple[bool, set[Student]]]:
+        """Whether each is an id, and whose. Words that are part of a longer mention, as Li in Li Na, are none."""
+        reached = 0
+        for start in range(len(clues)):
+            for end in range(min(len(clues), start + _MOST_WORDS), max(start, reached), -1):
+                key = _key(clues[start:end])
+                by_id = self._ids.get(key) or (self._unpadded.get(key.lstrip("0")) if key.isdecimal() else None)
+                if found := by_id or self._people.get(key):
+                    reached = end
+                    yield bool(by_id), found
+                    break
+
+    def owners(self, file: File) -> set[Student]:
+        """An id tells namesakes apart. An id and another student's name are two owners."""
+        mentions = []
+        for part in [*file.parts[:-1], stem(file.name)]:
+            site = exported(part)
+            if site and (named := self._people.get(_key(words(site.name)))):
+                # The site's own numbers may be anybody's id by chance.
+                mentions += [
+                    (True, each & named) for number in (site.number, site.upload) if (each := self._ids.get(number))
+                ]
+                part = f"{site.name} _ {site.rest}"
+            mentions += self._mentions(self._names.clues(part))
+        by_id = {student for is_id, found in mentions if is_id for student in found}
+        return by_id.union(*(found for _, found in mentions if not found & by_id))
+
+
+def _key(some: list[str]) -> str:
+    """Words run together, as in Canvas's names, but two numbers stay two."""
+    return re.sub(r"(?<=\D) | (?=\D)", "", " ".join(some))
+
+
+def sort(students: list[Student], files: list[File], names: Names) -> Class:
+    index, strays = _Index(students, names), {}
+    for file in (file for file in files if file.name or file.unopened):
+        owners = sorted(index.owners(file), key=lambda student: student.label)
+        if len(owners) == 1:
+            owners[0].files.append(file)
+        elif not owners:
+            strays[file] = "It matches nobody on the roster."
+        else:
+            strays[file] = f"It matches several students: {', '.join(each.label for each in owners[:8])}."
+            for student in owners if file.is_notebook else ():
+                student.problems.append(
+                    "A file that may be this student's was not marked, since its name fits another student too."
+                )
+    return Class(students, strays)

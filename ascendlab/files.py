@@ -1,0 +1,33 @@
+"""Files that are never left half written."""
+
+import os
+from itertools import count
+from pathlib import Path
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """The file has its old content until it has all of the new."""
+    draft = path.with_name(f".{os.getpid()}.part")
+    try:
+        draft.write_bytes(content)
+        os.replace(draft, path)
+    except OSError as error:
+        raise type(error)(error.errno, error.strerror or str(error), str(path)) from None
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def free_name(path: Path, mark: str) -> Path:
+    """For 04_cos.ipynb and the mark ".old", the first of 04_cos.old1.ipynb, 04_cos.old2.ipynb, ... that is free."""
+    names = (path.with_stem(f"{path.stem}{mark}{number}") for number in count(1))
+    return next(name for name in names if not os.path.lexists(name))
+
+
+def replace_keeping(path: Path, content: bytes) -> Path | None:
+    """Write the file. If it held something else, that is kept under the name which this returns."""
+    old = path.read_bytes() if path.exists() else content
+    kept = None if old == content else free_name(path, ".old")
+    if kept:
+        write_whole(kept, old)
+    write_whole(path, content)
+    return kept

@@ -264,3 +264,55 @@ def test_unit_flags_replace_the_flags_around_l0c(last, codes):
     a, b, c = matrix(64, 16), matrix(16, 64, seed=1), blank((2, 64, 64))
     assert [each.code for each in launch(kernel, a, b, c).findings] == codes
     assert codes or np.array_equal(c[1], 2 * product(a, b))
+
+
+@pytest.mark.parametrize(("modes", "kept"), [((False, False), 3), ((True, False), 4), ((True, True), 2)])
+def test_hf32_keeps_11_bits(modes, kept):
+    def kernel(a, b, c):
+        a2, b2, sums = memories(F32)[2:]
+        asc.load_data(a2, gm(a), asc.LoadData2DParams())
+        asc.load_data(b2, gm(b), asc.LoadData2DParams())
+        for hf32, to_zero in ((False, False), modes):
+            drain()
+            asc.set_hf32_mode(hf32)
+            asc.set_hf32_trans_mode(to_zero)
+            asc.mmad(sums, a2, b2, asc.MmadParams(16, 16, 8))
+        pair(E.M_FIX)
+        write_out(gm(c), sums, 16, 16)
+
+    c = blank((16, 16))
+    assert not launch(kernel, np.full(128, 1 + 3 * 2**-12, np.float32), np.full(128, 1 / 8, np.float32), c).findings
+    assert (c == 1 + kept * 2**-12).all()
+
+
+@pytest.mark.parametrize("prepared", [True, False])
+def test_a_copy_out_of_l0c_reads_its_registers(prepared):
+    def kernel(a, c):
+        a2, b2, sums = loaded(a, a, 32, 32, 32)
+        asc.mmad(sums, a2, b2, asc.MmadParams(32, 32, 32))
+        pair(E.M_FIX)
+        asc.set_fixpipe_nz2nd_flag(1, 0, 0)
+        prepared and asc.set_fix_pipe_pre_quant_flag(word(0.25, 0, True))
+        asc.data_copy(
+            gm(c), sums, asc.DataCopyCO12DstParams(32, 32, 32, 32, asc.QuantModes.QF322B8_PRE, 1, False, True)
+        )
+
+    a, c = matrix(32, 32), np.zeros((32, 32), np.int8)
+    run = launch(kernel, a, c)
+    if prepared:
+        assert not run.findings and np.array_equal(c, np.rint(product(a, a).clip(0) / 4))
+    else:
+        assert "set_fix_pipe_pre_quant_flag" in run.findings[0].hint
+
+
+def test_a_vector_core_turns_nd_into_nz_and_back():
+    def kernel(a, nz, back):
+        local = asc.LocalTensor(HALF, P.VECIN, 0, 1536)
+        to_l1(local, gm(a), 32, 48)
+        pair(E.MTE2_MTE3)
+        asc.data_copy(gm(nz), local, 1536)
+        asc.data_copy(gm(back), local, asc.Nz2NdParamsFull(1, 32, 48, 1, 32, 48, 1))
+
+    a, nz, back = matrix(32, 48), blank((3, 32, 16), np.float16), blank((32, 48), np.float16)
+    assert not launch(kernel, a, nz, back, kind="AIV_ONLY").findings
+    assert np.array_equal(np.hstack(nz), a) and np.array_equal(back, a)

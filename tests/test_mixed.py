@@ -128,7 +128,7 @@ def by_flag(mode):
     ("meet", "far", "races"),
     [
         (lambda: by_flag(0), 2, False), (lambda: by_flag(1), 1, False), (lambda: by_flag(1), 2, True),
-        (asc.sync_all, 2, False), (lambda: None, 1, True),
+        (asc.sync_all, 2, False), (lambda: by_flag(0), 0, False), (lambda: None, 1, True),
     ],
 )  # fmt: skip
 def test_vector_cores_meet(meet, far, races):
@@ -139,6 +139,7 @@ def test_vector_cores_meet(meet, far, races):
             drain()
             asc.data_copy(gm(x, me * 8), local, 8)
             meet()
+            far or asc.data_copy(ub(1024), gm(x, me * 8), 8)
             drain()
             asc.data_copy(local, gm(x, (me ^ far) * 8), 8)
             drain()
@@ -199,3 +200,30 @@ def test_cores_that_poll_gm():
     assert ends == sorted(ends, reverse=True)
     assert {each.code for each in runs["early"].findings} == {"core-race"}
     assert "done[" in only_finding(runs["value"], "deadlock", "while").message
+
+
+def add_in_turn(x, words, order, how):
+    me, last, local, work = asc.get_block_idx(), asc.get_block_num() - 1, ub(), ub(1024, dtype=asc.int32)
+    if how == "rounds":
+        asc.init_determine_compute_workspace(gm(words), work)
+    for _ in range(2 if how == "rounds" else 1):
+        if how == "rounds":
+            asc.wait_pre_block(gm(words), work)
+        elif me < last:
+            asc.ib_wait(gm(words), work, me + 1, 0)
+        order(me)
+        asc.data_copy(local, gm(x), 8)
+        drain()
+        asc.data_copy(gm(x), local, 8)
+        if how == "rounds":
+            asc.notify_next_block(gm(words), work)
+        elif me:
+            asc.ib_set(gm(words), work, me, how == "wrong event")
+
+
+@pytest.mark.parametrize(("how", "expected"), [("rounds", [0, 1, 2] * 2), ("words", [2, 1, 0]), ("wrong event", [2])])
+def test_the_librarys_turns(how, expected):
+    order, x, words = [], np.ones(8, np.float32), np.zeros(64, np.int32)
+    run = launch(lambda x, words: add_in_turn(x, words, order.append, how), x, words, kind="AIV_ONLY", blocks=3)
+    assert order == expected and run.timing.task_us
+    assert "ib_wait" in only_finding(run, "deadlock", "ib_wait").message if len(order) == 1 else not run.findings

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 from enum import IntEnum
 from functools import cache
+from itertools import accumulate
 from typing import Any
 
 from ascendlab import tiling  # noqa: F401 (its rules enter the catalog)
@@ -69,6 +70,7 @@ def stand_ins(names: Iterable[str], code: str) -> str:
 
 def _types(words: set[str]) -> str:
     lines = ["#pragma once", '#include "register/tilingdata_base.h"', _enum("enum pipe_t", enums.PipeID)]
+    lines += [_enum("enum QuantMode_t", enums.QuantModes)]
     constants = {name: each for name, each in CONSTANTS.items() if name in words}
     structs = [each for each in params.Params.__subclasses__() if each is not params.DataCopyPadExtParams]
     words = words | {type(each).__name__ for each in constants.values()}
@@ -80,7 +82,7 @@ def _types(words: set[str]) -> str:
             *(f"namespace {space} {{ using ::{name}; }}" for space in ("optiling", "AscendC", "AscendC::tiling")),
         ]  # fmt: skip
     lines.append("namespace AscendC {")
-    scoped = [each for each in enums.ENUMS if each is not enums.PipeID]
+    scoped = [each for each in enums.ENUMS if each not in (enums.PipeID, enums.QuantModes)]
     lines += [_enum(f"enum class {ENUM_NAMES.get(each, each.__name__)}", each) for each in scoped]
     lines += [_params(each) for each in structs if each.__name__ in words]
     lines += [f"inline constexpr {type(each).__name__} {name}{literal(each)};" for name, each in constants.items()]
@@ -97,25 +99,29 @@ def _enum(head: str, members: type[IntEnum]) -> str:
 
 
 def _params(struct: type[params.Params]) -> str:
-    name, names, members, parameters, described = struct.__name__, [], [], [], []
+    name, members, described, parameters, set_by = struct.__name__, [], [], {}, {}
     for each in dataclasses.fields(struct):  # type: ignore[arg-type]
         field = camel_case(each.name)
         default = None if each.default is dataclasses.MISSING else each.metadata.get("cpp", each.default)
         kind: Any = each.type if default is None else type(default)
-        spelt = {int: "int64_t", tuple: "int64_t"}.get(kind) or ENUM_NAMES.get(kind, kind.__name__)
+        plain = {int: "int64_t", tuple: "int64_t", float: "T" if struct._typed else "float"}
+        spelt = plain.get(kind) or ENUM_NAMES.get(kind, kind.__name__)
         items = [f"{field}[{place}]" for place in range(len(default))] if isinstance(default, tuple) else []
-        member = (
-            f"{spelt} {field}{f'[{len(items)}]' if items else ''} = {'{}' if default is None else literal(default)};"
-        )
-        members.append(f"union {{ {member} int64_t {_NEWER_FIELDS[field]}; }};" if field in _NEWER_FIELDS else member)
-        parameters.append(f"ascendlab::List<{len(items)}> {field}" if items else f"{spelt} {field}")
-        names.append(f"{field}{{{', '.join(items) or field}}}")
+        value = "{}" if default is None or spelt == "T" else literal(default)
+        member = f"{spelt} {field}{f'[{len(items)}]' if items else ''} = {value};"
+        newer = _NEWER_FIELDS.get(field) if not hasattr(struct, "dst_gap") else None
+        members.append(f"union {{ {member} int64_t {newer}; }};" if newer else member)
+        parameters[each.name] = f"ascendlab::List<{len(items)}> {field}" if items else f"{spelt} {field}"
+        set_by[each.name] = f"{field}{{{', '.join(items) or field}}}"
         described.append(f"ascendlab::List<{len(items)}>{{{field}}}" if items else field)
-    if struct is params.SliceInfo:
-        parameters[-1] += " = 0"
     if not struct._aggregate:
-        members.append(f"constexpr {name}() {{}} constexpr {name}({', '.join(parameters)}) : {', '.join(names)} {{}}")
-    return f"struct {name} {{ {' '.join(members)} {_describe(name, *described)} }};"
+        members.append(f"constexpr {name}() {{}}")
+        for form in struct._constructors or [" ".join(parameters)]:
+            for fields in accumulate(map(str.split, form.split("/"))):
+                taken, start = (", ".join(table[each] for each in fields) for table in (parameters, set_by))
+                members.append(f"constexpr {name}({taken}) : {start} {{}}")
+    head = "template <typename T> struct" if struct._typed else "struct"
+    return f"{head} {name} {{ {' '.join(members)} {_describe(name, *described)} }};"
 
 
 def _functions(words: set[str]) -> str:

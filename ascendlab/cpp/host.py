@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ascendlab import tiling
-from ascendlab.cpp import callers, portability, spelling, wraps
+from ascendlab.cpp import callers, portability, spelling, tasks, wraps
 from ascendlab.cpp.bridge import Bridge
 from ascendlab.cpp.errors import HostError
 from ascendlab.cpp.outline import Remark
@@ -25,8 +25,9 @@ from ascendlab.launch.arguments import Allocations
 from ascendlab.launch.kernel import core_count, run_on_grid
 from ascendlab.machine.core import Core, current, enter
 from ascendlab.machine.dtypes import Array, DataType, uint8
-from ascendlab.machine.errors import Halt, NotModelledError
+from ascendlab.machine.errors import Halt, NotModelledError, Retype
 from ascendlab.machine.findings import ERROR, WARNING
+from ascendlab.machine.hardware import BIAS, FIXBUF, L0A, L0B, L0C, L1, TASKS
 
 _MARGIN = 64 * 2**20
 """Untouched address space on both sides of an allocation, so that a stray pointer still tells which array it left."""
@@ -73,7 +74,7 @@ class Host:
         self, name: str, cores: int, allocations: Allocations, blocks: list[Block], remarks: Sequence[Remark],
         start: Callable[..., int], *args: Any,
     ) -> Run:  # fmt: skip
-        self._launched = blocks
+        self._launched, self._task_rank = blocks, 0
         self._untyped = {index for index, info in enumerate(allocations.infos) if info.dtype is uint8}
         remarks = [*remarks, *portability.remarks(self.texts, name)]
 
@@ -88,7 +89,7 @@ class Host:
             self.bridge.run(start, *args)
 
         try:
-            run = run_on_grid(name, cores, allocations, self.device, body)
+            run = run_on_grid(name, cores, allocations, self.device, body, tasks.of(self.texts, name))
         finally:
             del self.bridge.objects[1:]
             self.bridge.wrapped.clear()
@@ -231,6 +232,16 @@ class Host:
     def queue_form(self, call: str, depth: int) -> None:
         portability.queue_form(enter(), call, depth)
 
+    def task_type(self, written: str, rank: int) -> None:
+        """A type for one tiling key outranks the default, and that outranks what the kernel's text suggests."""
+        if (name := written.removeprefix("KERNEL_TYPE_")) not in TASKS:
+            raise NotModelledError(f"The task type {written} is not modelled: this chip has {', '.join(TASKS)}.")
+        if rank > self._task_rank:
+            self._task_rank = rank
+            if TASKS[name].kinds != (launch := enter().launch).task.kinds:
+                raise Retype(TASKS[name])
+            launch.task = TASKS[name]
+
     def hardware_sync(self) -> None:
         portability.hardware_sync(enter(), self.texts)
 
@@ -251,6 +262,12 @@ class Host:
 
     def chip(self, what: str) -> int:
         return getattr(self.device.chip, what)
+
+    def memory_size(self, memory: int) -> int:
+        """In the order of `CoreMemType`."""
+        chip, size = self.device.chip, [each.nbytes for each in self.device.chip.spaces]
+        sizes = size[L0A], size[L0B], size[L0C], size[L1] - 256, chip.l2_bytes, chip.host_ub_bytes, 2**36, size[FIXBUF]
+        return (*sizes, size[BIAS])[memory]
 
     def rule(self, name: str, *args: Any, **named: Any) -> Any:
         """A host function of the catalog. Where the vendor's code fails in silence, say why."""

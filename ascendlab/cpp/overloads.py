@@ -13,7 +13,7 @@ from ascendlab.language.params import Params
 from ascendlab.language.tensors import GlobalAddress, GlobalTensor, LocalTensor
 from ascendlab.machine.dtypes import DataType
 
-ENUM_NAMES: dict[type, str] = {enums.SelMode: "SELMODE", enums.PipeID: "pipe_t"}
+ENUM_NAMES: dict[type, str] = {enums.SelMode: "SELMODE", enums.PipeID: "pipe_t", enums.QuantModes: "QuantMode_t"}
 _TYPES: dict[type, str] = {
     LocalTensor: "Local_<T>", GlobalTensor: "Global_<T>", int: "int64_t", bool: "bool", float: "const S&",
 }  # fmt: skip

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ascendlab.cpp import idioms, marks, scan, tiling_data, toolchain
+from ascendlab.cpp import idioms, marks, scan, tasks, tiling_data, toolchain
 from ascendlab.cpp.structs import c_type
 from ascendlab.machine.dtypes import as_dtype
 from ascendlab.machine.intervals import kind_of
@@ -96,7 +96,7 @@ class Source:
             return f'#include "{self._copies[header]}"'
 
         scan.rewrite_includes(self.texts[file], redirected)  # its headers are read first, for the helpers in them
-        text = scan.drop_c_linkage(scan.rewrite_launches(marks.added(file, self.texts)))
+        text = scan.drop_c_linkage(scan.rewrite_launches(tasks.decided_later(marks.added(file, self.texts))))
         return scan.line_marker(file) + scan.rewrite_includes(text, redirected) + "\n"
 
     def _provide(self, name: str) -> str | None:
@@ -177,7 +177,7 @@ class Source:
 
     def _beginning(self, prelude: str, types: Mapping[str, str]) -> str:
         includes = "".join(f'#include "{name}"\n' for name in self._provided)
-        return f"{includes}{idioms.declarations(self.code)}{self._macros(types)}{prelude}"
+        return f"{tasks.macros(self._written)}{includes}{idioms.declarations(self.code)}{self._macros(types)}{prelude}"
 
 
 def register(texts: Mapping[str, str]) -> None:

@@ -18,6 +18,7 @@ from ascendlab.language.basic import (
     sync,
     system,
     transposes,
+    turns,
     vector,
 )
 from ascendlab.language.basic.dequant import VdeqInfo
@@ -25,7 +26,7 @@ from ascendlab.language.basic.masks import MASK_PLACEHOLDER
 from ascendlab.language.basic.scalars import DEFAULT_C0_SIZE, ONE_BLK_SIZE, ConstExpr, ShapeInfo
 from ascendlab.language.basic.sorting import MrgSortSrcList
 from ascendlab.language.basic.tensor_lists import ListTensorDesc, TensorDesc
-from ascendlab.language.cube import loads, multiply, results
+from ascendlab.language.cube import loads, modes, multiply, results
 from ascendlab.language.pipe import TBuf, TPipe
 from ascendlab.language.pools import LocalTensorAuto, TBufPool
 from ascendlab.language.queues import TQue, TQueBind

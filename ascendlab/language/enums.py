@@ -49,5 +49,8 @@ CO2Layout = IntEnum("CO2Layout", "NZ ROW_MAJOR COLUMN_MAJOR", start=0)
 QuantModes = IntEnum(
     "QuantModes", "NoQuant F322F16 F322BF16 DEQF16 VDEQF16 QF322B8_PRE VQF322B8_PRE REQ8 VREQ8", start=0
 )
+FmatrixMode = IntEnum("FmatrixMode", "FMATRIX_LEFT FMATRIX_RIGHT", start=0)
+HF32Mode = IntEnum("HF32Mode", "DISABLE ENABLE", start=0)
+HF32TransMode = IntEnum("HF32TransMode", "NEAREST_EVEN NEAREST_ZERO", start=0)
 
 ENUMS: list[Any] = [each for each in list(globals().values()) if isinstance(each, EnumType) and each is not IntEnum]

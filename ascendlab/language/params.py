@@ -15,6 +15,10 @@ class Params:
 
     _aggregate: ClassVar[bool] = False
     """Whether C++ fills it from braces, in part or by name. If not, a constructor takes all the fields or none."""
+    _constructors: ClassVar[tuple[str, ...]] = ()
+    """Or the fields that each constructor takes in C++. Those from a slash on may be left out."""
+    _typed: ClassVar[bool] = False
+    """Whether it is a template in C++, whose float fields have the element type."""
 
 
 @dataclass
@@ -69,6 +73,8 @@ class SliceInfo(Params):
     stride: int = 0
     burst_len: int = 32
     shape_value: int = 0
+
+    _constructors = ("start_index end_index stride burst_len / shape_value",)
 
 
 @dataclass

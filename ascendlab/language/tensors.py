@@ -8,6 +8,7 @@ from ascendlab.language import capacity, integers, numbers, positions, scalar_ac
 from ascendlab.language.enums import CacheMode, CacheRwMode, Hardware, TPosition
 from ascendlab.language.integers import INT32_END
 from ascendlab.language.views import GlobalView, LocalView, NotAnArray
+from ascendlab.machine import hardware
 from ascendlab.machine.core import Core, enter
 from ascendlab.machine.dtypes import DataType, as_dtype, void
 from ascendlab.machine.hardware import BLOCK, UB
@@ -285,7 +286,7 @@ class LocalMemAllocator:
         self._memory, self._next = Hardware(hard), 0
 
     def alloc(self, pos: TPosition, data_type: DataType, tile_size: int) -> LocalTensor:
-        if positions.SPACES[name := positions.local(pos)] != self._memory:
+        if positions.SPACES[name := positions.local(pos)] != getattr(hardware, self._memory.name, None):
             message = f"this allocator hands out {self._memory.name}, where TPosition.{name} does not lie"
             enter().halt("bad-parameter", message, "make an allocator for each memory.")
         tensor = LocalTensor(data_type, pos, self._next, tile_size)

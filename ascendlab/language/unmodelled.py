@@ -6,21 +6,17 @@ from ascendlab.language import catalog, enums
 from ascendlab.machine.errors import NotModelledError
 
 _GROUPS = {
-    "this part of the cube core is left out": (
-        "mmad_with_sparse load_data_with_sparse "
-        "set_hf32_mode set_hf32_trans_mode set_mm_layout_transform set_fix_pipe_pre_quant_flag set_load_data_boundary "
-        "set_load_data_padding_value set_load_data_repeat "
-        "LoadData2DParamsV2 "
-        "LoadData2dTransposeParamsV2 "
-        "LoadData3DParamsV1 LoadData3DParamsV2Pro LoadDataRepeatParam DataCopyCO12DstParams "
-        "Nz2NdParamsFull CubeFormat BatchMode IterateMode IterateOrder LayoutMode "
+    "sparse products are left out": "mmad_with_sparse load_data_with_sparse",
+    "convolution is left out; load a tile with LoadData3DParamsV2": "LoadData3DParamsV1 LoadData3DParamsV2Pro",
+    "it is for other chips; use the form without V2": "LoadData2DParamsV2 LoadData2dTransposeParamsV2",
+    "Matmul is left out": (
+        "CubeFormat BatchMode IterateMode IterateOrder LayoutMode "
         "MatmulConfigMode "
         "ScheduleType TOTAL_L0C_SIZE TOTAL_L1_SIZE Matmul MatmulApiStaticTiling MatmulBatchParams MatmulConfig "
         "MatmulFuncParams MatmulQuantParams MatmulShapeParams MatmulType TCubeTiling register_matmul get_basic_config "
         "get_ib_share_norm_config get_matmul_api_tiling get_mdl_config get_mm_config get_normal_config "
         "get_special_basic_config get_special_mdl_config"
     ),
-    "use cross-core flags or sync_all": ("ib_set ib_wait notify_next_block wait_pre_block"),
     "time is estimated after the launch, in run.timing or the HTML report": "print_time_stamp",
     "a kernel here is Python; for C++ use ascendlab.cpp": "inline",
     "these chips lack it": "scatter",

@@ -9,6 +9,8 @@ from enum import Enum
 from types import MethodType
 from typing import Any, overload
 
+import numpy as np
+
 from ascendlab.analysis import run_ahead
 from ascendlab.language.pipe import alive
 from ascendlab.language.pools import insert_sync
@@ -18,7 +20,7 @@ from ascendlab.launch.device import Device
 from ascendlab.launch.run import KernelError, Run
 from ascendlab.machine.collector import collector_paused
 from ascendlab.machine.core import Core, current
-from ascendlab.machine.errors import users_frames
+from ascendlab.machine.errors import Retype, users_frames
 from ascendlab.machine.grid import Grid
 from ascendlab.machine.hardware import MAX_CORES, TASKS, UNTYPED, Task
 
@@ -69,6 +71,11 @@ def run_on_grid(
     try:
         with collector_paused(), _one_blas_thread() if task.cubes else nullcontext():
             findings = grid.run(run_core)
+    except Retype as retype:
+        for array, before in zip(allocations.gm, grid.trace.inputs or ()):
+            if array.flags.writeable:
+                array[:] = np.frombuffer(before, np.uint8)
+        return run_on_grid(name, cores, allocations, device, body, retype.args[0])
     finally:
         allocations.write_back()
     run_ahead.judge(grid.trace, grid.doubts)

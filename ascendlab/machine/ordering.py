@@ -83,8 +83,10 @@ class Ordering:
         return self.heard | {self._core: clock}
 
     def hear(self, news: News) -> None:
-        """S has waited for a signal from other cores."""
+        """S has waited for a signal from other cores. It may also tell what this core's own pipes have finished."""
         self.heard = merged([self.heard, news])
+        if self._core in news:
+            self.learn(S, news[self._core])
 
 
 def merged(signals: Iterable[News]) -> News:

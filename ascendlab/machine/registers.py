@@ -21,6 +21,9 @@ class VectorModes(NamedTuple):
     """Where the kernel set the mask or its mode by hand, unless a later instruction has set it since."""
     saturate: bool = False
     last_sum: Span | None = None
+    hf32: bool = False
+    hf32_ties_to_zero: bool = False
+    """These two are the cube's. They are here since a decoded Mmad depends on them."""
 
 
 @dataclass(slots=True)

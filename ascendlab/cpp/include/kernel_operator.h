@@ -1,4 +1,4 @@
-// Ascend C for ascendlab's model of an Atlas A2 vector core. The names are Huawei's; none of the code is.
+// Ascend C for ascendlab's model of an Atlas A2 chip. The names are Huawei's; none of the code is.
 #pragma once
 #include "ascendlab/chip.h"
 #include "ascendlab/debug.h"
@@ -12,15 +12,19 @@
 #define __host__
 #define __global__
 #define __vector__
+#define __cube__
 #define __gm__
 #define __ubuf__
 #define __forceinline__ inline
 #define __mix__(cube, vector)
 #define GM_ADDR uint8_t*
-#define ASCEND_IS_AIV constexpr(true)
-#define ASCEND_IS_AIC constexpr(false)
-#define KERNEL_TASK_TYPE_DEFAULT(type)
-#define KERNEL_TASK_TYPE(key, type)
+#define ASCEND_IS_AIV ASCENDLAB_BY_CORE(g_coreType == ::AscendC::AIV)
+#define ASCEND_IS_AIC ASCENDLAB_BY_CORE(g_coreType == ::AscendC::AIC)
+#define ASCEND_IS_NOT_AIC ASCEND_IS_AIV
+#define ASCEND_IS_NOT_AIV ASCEND_IS_AIC
+#define ASCENDLAB_TASK_TYPE(rank, ...) ::ascendlab::call(::ascendlab::Here(), "host.task_type", #__VA_ARGS__, rank)
+#define KERNEL_TASK_TYPE_DEFAULT(type) ASCENDLAB_TASK_TYPE(1, type)
+#define KERNEL_TASK_TYPE(key, type) if (TILING_KEY_IS(key)) ASCENDLAB_TASK_TYPE(2, type)
 #define TILING_KEY_IS(key) (TILING_KEY_VAR == (key))
 #define TILING_KEY_LIST(first, second) (TILING_KEY_IS(first) || TILING_KEY_IS(second))
 #define likely(condition) (condition)
@@ -73,7 +77,16 @@ constexpr uint8_t DEFAULT_BLK_NUM = 8, DEFAULT_BLK_STRIDE = 1, DEFAULT_REPEAT_ST
 constexpr uint8_t B8_BYTE_SIZE = 1, B16_BYTE_SIZE = 2, B32_BYTE_SIZE = 4, B64_BYTE_SIZE = 8, ONE_BYTE_BIT_SIZE = 8;
 constexpr int32_t B16_DATA_NUM_PER_BLOCK = 16, B32_DATA_NUM_PER_BLOCK = 8, HALF_DEFAULT_REPEAT_STRIDE = 4;
 constexpr int32_t B16_DATA_NUM_PER_REPEAT = 128, B32_DATA_NUM_PER_REPEAT = 64;
-constexpr int32_t AIC = 1, AIV = 2, g_coreType = AIV;
+constexpr int32_t BLOCK_CUBE = 16, CUBE_MAX_SIZE = 256, PAD_SIZE = 4, MIX = 0, AIC = 1, AIV = 2;
+
+// Huawei's compiler builds a mixed kernel once for each kind of core. Here one build decides as it runs.
+#ifdef ASCENDLAB_CUBE
+#define ASCENDLAB_BY_CORE
+inline const int32_t& g_coreType = ascendlab::core_type;
+#else
+#define ASCENDLAB_BY_CORE constexpr
+constexpr int32_t g_coreType = AIV;
+#endif
 
 constexpr int16_t GetDataBlockSizeInBytes() { return ONE_BLK_SIZE; }
 

@@ -7,8 +7,8 @@ import numpy as np
 from ascendlab.language import atomics, catalog, numbers, operands
 from ascendlab.language.basic import slices
 from ascendlab.language.cube import copies as cube_copies
-from ascendlab.language.cube import routes
-from ascendlab.language.cube.params import Nd2NzParams
+from ascendlab.language.cube import results, routes
+from ascendlab.language.cube.params import DataCopyCO12DstParams, Nd2NzParams, Nz2NdParamsFull
 from ascendlab.language.decoding import decoded_once
 from ascendlab.language.enums import TPosition
 from ascendlab.language.params import DataCopyExtParams, DataCopyPadExtParams, DataCopyPadParams, DataCopyParams
@@ -23,6 +23,9 @@ from ascendlab.machine.intervals import kind_of, round_up
 from ascendlab.machine.isa import LOAD, STORE, VECTOR, Instruction, Op
 from ascendlab.machine.patterns import Rows
 
+_CHANGES_LAYOUT: dict[type, Any] = {
+    Nd2NzParams: cube_copies.nd_to_nz, Nz2NdParamsFull: cube_copies.nz_to_nd, DataCopyCO12DstParams: results.copy_out,
+}  # fmt: skip
 _ROUTES = {
     "data_copy": {(GM, UB), (UB, GM), (UB, UB), (GM, L1), (L1, GM)}, "data_copy_pad": {(GM, UB), (UB, GM)},
 }  # fmt: skip
@@ -42,6 +45,11 @@ _IN, _OUT, _WITHIN = "Local_<T> dst, Global_<T> src", "Global_<T> dst, Local_<T>
 @catalog.copies(
     *(f"<T>({ends}, {size})" for ends in (_IN, _OUT, _WITHIN) for size in ("count", "repeat_params")),
     f"<T>({_IN}, intri_params)",
+    f"<T>({_OUT}, const Nz2NdParamsFull& intri_params)",
+    *(
+        f"<T, U>({dst}_<T> dst, Local_<U> src, const DataCopyCO12DstParams& intri_params)"
+        for dst in ("Global", "Local")
+    ),
     "<T, U>(Local_<T> dst, Local_<U> src, repeat_params)",
 )
 def data_copy(
@@ -51,9 +59,11 @@ def data_copy(
 ) -> None:  # fmt: skip
     """Copy `count` elements, rounded **down** to whole 32-byte blocks; or rows of blocks, as `DataCopyParams` says;
     or a slice, given lists of `SliceInfo` for the destination and the source, and the number of dimensions;
-    or, with `Nd2NzParams`, a matrix into fractals.
+    or a matrix into fractals with `Nd2NzParams`, and out of them with `Nz2NdParamsFull` or `DataCopyCO12DstParams`.
     """
     core = enter()
+    if type(count) is not int and type(layout := intri_params or repeat_params or count) in _CHANGES_LAYOUT:
+        return _CHANGES_LAYOUT[type(layout)](core, dst, src, layout)
     if _OTHER_END.get(type(dst)) is not type(src) or dst.dtype is not src.dtype:
         if (
             _is_local(dst)
@@ -63,9 +73,7 @@ def data_copy(
             return cube_copies.between_locals(core, dst, src, repeat_params or count)
         dst, src = _check_ends(core, "data_copy", dst, src)
     if type(count) is not int or count < 0 or others:
-        params = repeat_params or intri_params or count
-        if isinstance(params, Nd2NzParams):
-            return cube_copies.nd_to_nz(core, dst, src, params)
+        params = repeat_params or count
         if isinstance(params or slice_list1, list | tuple):
             given = (params, *others) if params else ()
             return _copy_slice(core, dst, src, *given[:3], *(slice_list1, slice_list2, dim_value)[len(given) :])

@@ -5,19 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from ascendlab.language import catalog, numbers, operands
+from ascendlab.language import atomics, catalog, numbers, operands
 from ascendlab.language.cube import layouts, routes
-from ascendlab.language.cube.params import InitConstValueParams, Nd2NzParams
+from ascendlab.language.cube.params import InitConstValueParams, Nd2NzParams, Nz2NdParamsFull
 from ascendlab.language.params import DataCopyParams
 from ascendlab.language.tensors import LocalTensor
 from ascendlab.machine import dtypes, execute
 from ascendlab.machine.core import Core, enter
 from ascendlab.machine.hardware import BIAS, BLOCK, FIXBUF, FRACTAL, GM, L0A, L0B, L1, MTE1, MTE2, UB
 from ascendlab.machine.intervals import round_up
-from ascendlab.machine.isa import LOAD, MOVE, Instruction, Op
+from ascendlab.machine.isa import LOAD, MOVE, STORE, Instruction, Op
 from ascendlab.machine.patterns import Axis, Matrix, Rows
 
 _ND_TO_NZ = Op("data_copy", LOAD, execute.load)
+_NZ_TO_ND = Op("data_copy", STORE, execute.store)
 _TO_TABLE = Op("data_copy", MOVE, execute.calculate, np.asarray, moves=True)
 _FILL = Op("init_const_value", MOVE, execute.calculate, np.full, moves=True)
 _TABLE_UNITS = {BIAS: 64, FIXBUF: 128}
@@ -74,6 +75,24 @@ def _both_layouts(
 def _overlaps_itself(matrix: Matrix) -> bool:
     blocks = np.add.outer(matrix.rows.offsets(), matrix.columns.offsets()[:: BLOCK // matrix.size])
     return len(np.unique(blocks)) < blocks.size
+
+
+def nz_to_nd(core: Core, dst: Any, src: Any, params: Nz2NdParamsFull) -> None:
+    pipe, size = routes.pipe_for(core, "data_copy", dst, src, [(UB, GM)]), dst.dtype.size
+    routes.check_type(core, "data_copy", _WIDE, dst, src)
+    number, rows, columns, src_apart, pitch, row_length, dst_apart = routes.fields(
+        core, "data_copy", params, Nz2NdParamsFull, nd_num=4095, n_value=8192, d_value=8192, src_nd_matrix_stride=512,
+        src_n_stride=4096, dst_d_stride=65535, dst_nd_matrix_stride=65535,
+    )  # fmt: skip
+    if not (number and rows and columns):
+        return operands.note_empty(core, "data_copy", dst)
+    source = layouts.several(layouts.nz(rows, columns, pitch, size, 16), number, src_apart * 256 * size)
+    target = layouts.several(layouts.nd(rows, columns, row_length, size), number, dst_apart * size)
+    spans = (
+        operands.in_gm(core, "data_copy", dst, 0, target, True),
+        (operands.local(core, "data_copy", src, 0, source),),
+    )
+    core.issue(Instruction(_NZ_TO_ND, pipe, core.site, *spans, atomics.mode(core, dst.dtype)))
 
 
 def between_locals(core: Core, dst: Any, src: Any, amount: Any) -> None:

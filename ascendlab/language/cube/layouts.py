@@ -35,3 +35,8 @@ def zz(rows: int, columns: int, size: int, padded_columns: int = 0) -> Matrix:
 def zn(rows: int, columns: int, size: int) -> Matrix:
     """As the right operand lies in L0B. Byte for byte, it is NZ of the transposed matrix."""
     return nz(columns, rows, round_up(columns, 16), size).transposed
+
+
+def several(one: Matrix, number: int, bytes_apart: int) -> Matrix:
+    """Several matrices are one tall one, with a loop more over its rows."""
+    return one._replace(rows=Axis.of(number * one.rows.length, bytes_apart, *one.rows.loops)) if number > 1 else one

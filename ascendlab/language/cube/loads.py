@@ -1,12 +1,18 @@
 """Loads into L0A and L0B. They move whole fractals, and a transposing one is the same move with other strides."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ascendlab.language import catalog, operands
 from ascendlab.language.cube import layouts, routes
-from ascendlab.language.cube.params import LoadData2DParams, LoadData2dTransposeParams, LoadData3DParamsV2
+from ascendlab.language.cube.params import (
+    IsResetLoad3dConfig,
+    LoadData2DParams,
+    LoadData2dTransposeParams,
+    LoadData3DParamsV2,
+)
 from ascendlab.language.decoding import decoded_once
 from ascendlab.language.tensors import GlobalTensor, LocalTensor
 from ascendlab.machine import dtypes, execute
@@ -39,11 +45,26 @@ def _move(core: Core, name: str, pipe: int, dst: Any, src: Any, target: Pattern,
 
 @catalog.cube(
     *(f"<T>(Local_<T> dst, {src}_<T> src, const LoadData2DParams& params)" for src in ("Local", "Global")),
-    "<T>(Local_<T> dst, Local_<T> src, const LoadData3DParamsV2<T>& params)",
+    "<T, config, U>(Local_<T> dst, Local_<T> src, const LoadData3DParamsV2<U>& params)",
 )
-def load_data(dst: LocalTensor, src: LocalTensor | GlobalTensor, params: LoadData2DParams | LoadData3DParamsV2) -> None:
+def load_data(
+    dst: LocalTensor,
+    src: LocalTensor | GlobalTensor,
+    params: LoadData2DParams | LoadData3DParamsV2,
+    config: IsResetLoad3dConfig | None = None,
+) -> None:
     """Move fractals from L1 or GM: one by one with `LoadData2DParams`, or as a tile with `LoadData3DParamsV2`."""
-    enter()
+    core = enter()
+    if config and not config.is_set_f_matrix and isinstance(params, LoadData3DParamsV2):
+        if not (shape := core.registers.cube.get("FMATRIX_RIGHT" if params.f_matrix_ctrl else "FMATRIX_LEFT")):
+            core.halt(
+                "bad-parameter",
+                "this load takes its source's shape from a register that is not set",
+                "call set_fmatrix first.",
+            )
+        params = replace(params, **shape)
+    elif isinstance(params, LoadData3DParamsV2) and type(params.pad_list) is not tuple:
+        params = replace(params, pad_list=tuple(params.pad_list))
     (_load if type(src) is GlobalTensor else _load_once)(dst, src, params)
 
 

@@ -1,5 +1,6 @@
 """Mmad: C = A B, or C + A B, or bias + A B."""
 
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -53,7 +54,21 @@ def _undefined(values: list[Array], marks: list[Array], sizes: Sizes) -> Array:
     return (found | (marks[2].reshape(-1, found.shape[1]) != 0) if marks[2:] else found).ravel()
 
 
-_OPS = {flag: Op("mmad", MMAD, execute.calculate, _product, _undefined, (1, 2), unit_flag=flag) for flag in (0, 2, 3)}
+def _in_hf32(ties_to_zero: bool, a: Array, b: Array, *rest: Any) -> Array:
+    def rounded(values: Array) -> Array:
+        bits = values.view(np.uint32)
+        shortened = (bits + 0x7FF + (0 if ties_to_zero else bits >> 12 & 1)) >> 12 << 12
+        return np.where(np.isfinite(values), shortened.view(np.float32), values)
+
+    return _product(rounded(a), rounded(b), *rest)
+
+
+@cache
+def _op(flag: int, hf32: bool, ties_to_zero: bool) -> Op:
+    compute = partial(_in_hf32, ties_to_zero) if hf32 else _product
+    return Op("mmad", MMAD, execute.calculate, compute, _undefined, (1, 1 if hf32 else 2), unit_flag=flag)
+
+
 _OPERANDS = "Local_<T> dst, Local_<U> fm, Local_<W> filter"
 
 
@@ -87,7 +102,9 @@ def mmad(
         for tensor, shape, align in zip((dst, fm, filter), shapes, (2 * FRACTAL, FRACTAL, FRACTAL))
     )
     start = _start(core, dst, c, bias, params, columns)
-    core.issue(Instruction(_OPS[unit_flag(core, flag)], M, core.site, c, (a, b, *start), (Sizes(m, n, k),)))
+    modes = core.registers.vector
+    op = _op(unit_flag(core, flag), modes.hf32 and size == 4, modes.hf32_ties_to_zero)
+    core.issue(Instruction(op, M, core.site, c, (a, b, *start), (Sizes(m, n, k),)))
 
 
 def unit_flag(core: Core, flag: int) -> int:

@@ -1,11 +1,16 @@
 """The parameter objects of the cube core's instructions."""
 
-from dataclasses import KW_ONLY, dataclass
-from typing import ClassVar
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
 
 from ascendlab.language import catalog
 from ascendlab.language.enums import CO2Layout, QuantModes
 from ascendlab.language.params import Params
+
+
+def _one() -> Any:
+    """A default that is 1 in pyasc, and 0 in C++."""
+    return field(default=1, metadata={"cpp": 0})
 
 
 @dataclass
@@ -23,13 +28,29 @@ class Nd2NzParams(Params):
 
 
 @dataclass
+class Nz2NdParamsFull(Params):
+    """Out of UB, from strips 16 elements wide. The source's strides count fractals and rows, the rest elements."""
+
+    nd_num: int = 1
+    n_value: int = 0
+    d_value: int = 0
+    src_nd_matrix_stride: int = 1
+    src_n_stride: int = 0
+    dst_d_stride: int = 0
+    dst_nd_matrix_stride: int = 1
+
+
+@dataclass
 class InitConstValueParams(Params):
     """Lengths and gaps count 32 bytes in L1, and 512 in L0A and L0B."""
 
     repeat_times: int = 0
     block_num: int = 0
     dst_gap: int = 0
-    init_value: float = 0
+    init_value: float = 0.0
+
+    _typed = True
+    _constructors = "repeat_times block_num dst_gap init_value", "repeat_times init_value"
 
 
 @dataclass
@@ -37,7 +58,7 @@ class LoadData2DParams(Params):
     """Repeat i moves fractal `start_index + i * src_stride` to fractal `i * (1 + dst_gap)`."""
 
     start_index: int = 0
-    repeat_times: int = 1
+    repeat_times: int = _one()
     src_stride: int = 0
     sid: int = 0
     dst_gap: int = 0
@@ -50,11 +71,13 @@ class LoadData2dTransposeParams(Params):
     """`start_index` and `src_stride` count squares, and the gaps count fractals."""
 
     start_index: int = 0
-    repeat_times: int = 1
+    repeat_times: int = _one()
     src_stride: int = 0
     dst_gap: int = 0
     dst_frac_gap: int = 0
     addr_mode: int = 0
+
+    _constructors = ("start_index repeat_times src_stride dst_gap dst_frac_gap / addr_mode",)
 
 
 @dataclass
@@ -62,11 +85,11 @@ class LoadData3DParamsV2(Params):
     """A tile of an NZ matrix of `l1_h * l1_w` rows and `channel_size` columns. "m" counts rows, and "k" columns."""
 
     pad_list: tuple[int, ...] = (0, 0, 0, 0)
-    l1_h: int = 1
-    l1_w: int = 1
-    channel_size: int = 1
-    k_extension: int = 1
-    m_extension: int = 1
+    l1_h: int = _one()
+    l1_w: int = _one()
+    channel_size: int = _one()
+    k_extension: int = _one()
+    m_extension: int = _one()
     k_start_pt: int = 0
     m_start_pt: int = 0
     stride_w: int = 1
@@ -76,10 +99,35 @@ class LoadData3DParamsV2(Params):
     dilation_filter_w: int = 1
     dilation_filter_h: int = 1
     en_transpose: bool = False
-    pad_value: float = 0
+    pad_value: float = 0.0
     filter_size_w: bool = False
     filter_size_h: bool = False
     f_matrix_ctrl: bool = False
+    en_small_k: bool = False
+
+    _typed = True
+    _constructors = (
+        "pad_list l1_h l1_w channel_size k_extension m_extension k_start_pt m_start_pt stride_w stride_h filter_w "
+        "filter_h dilation_filter_w dilation_filter_h en_transpose en_small_k pad_value / filter_size_w filter_size_h "
+        "f_matrix_ctrl",
+    )
+
+
+@dataclass
+class IsResetLoad3dConfig(Params):
+    """Without `is_set_f_matrix`, a tile load takes `l1_h` and `l1_w` from `set_fmatrix`."""
+
+    is_set_f_matrix: bool = True
+    is_set_padding: bool = True
+
+
+@dataclass
+class LoadDataRepeatParam(Params):
+    repeat_time: int = 1
+    repeat_stride: int = 0
+    repeat_mode: int = 0
+
+    _constructors = ("repeat_stride repeat_time repeat_mode",)
 
 
 @dataclass
@@ -89,16 +137,20 @@ class MmadParams(Params):
     m: int = 0
     n: int = 0
     k: int = 0
-    _: KW_ONLY
-    unit_flag: int = 0
-    cmatrix_source: bool = False
-    cmatrix_init_val: bool = True
-    k_direction_align: bool = False
     is_bias: bool = False
     fm_offset: int = 0
     en_ssparse: bool = False
     en_winograd_a: bool = False
     en_winograd_b: bool = False
+    unit_flag: int = 0
+    cmatrix_source: bool = False
+    cmatrix_init_val: bool = True
+    k_direction_align: bool = False
+
+    _constructors = (
+        "m n k unit_flag cmatrix_source cmatrix_init_val",
+        "m n k is_bias fm_offset en_ssparse en_winograd_a en_winograd_b",
+    )
 
 
 @dataclass
@@ -118,10 +170,34 @@ class FixpipeParamsV220(Params):
     unit_flag: int = 0
     is_channel_split: bool = False
 
+    _constructors = (
+        "n_size m_size src_stride dst_stride relu_en / quant_pre deq_scalar nd_num src_nd_stride dst_nd_stride "
+        "unit_flag / is_channel_split",
+    )
+
+
+@dataclass
+class DataCopyCO12DstParams(Params):
+    """For `data_copy` out of L0C: a fixpipe that takes the rest of its parameters from registers."""
+
+    n_size: int = 0
+    m_size: int = 0
+    dst_stride: int = 0
+    src_stride: int = 0
+    quant_pre: QuantModes = QuantModes.NoQuant
+    relu_pre: int = 0
+    channel_split: bool = False
+    nz2nd_en: bool = False
+    unit_flag: int = 0
+    sid: int = 0
+
+    _constructors = ("n_size m_size dst_stride src_stride quant_pre relu_pre channel_split nz2nd_en",)
+
 
 @dataclass
 class FixpipeConfig(Params):
     format: CO2Layout = CO2Layout.ROW_MAJOR
+    is_to_ub: bool = False
 
     _aggregate: ClassVar[bool] = True
     cfg_nz: ClassVar["FixpipeConfig"]

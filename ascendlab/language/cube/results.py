@@ -8,7 +8,7 @@ import numpy as np
 from ascendlab.language import atomics, catalog, numbers, operands
 from ascendlab.language.cube import layouts, routes
 from ascendlab.language.cube.multiply import unit_flag
-from ascendlab.language.cube.params import FixpipeConfig, FixpipeParamsV220
+from ascendlab.language.cube.params import DataCopyCO12DstParams, FixpipeConfig, FixpipeParamsV220
 from ascendlab.language.enums import CO2Layout, QuantModes
 from ascendlab.language.tensors import GlobalTensor, LocalTensor
 from ascendlab.machine import execute
@@ -84,6 +84,22 @@ def fixpipe(
     take_out(core, "fixpipe", dst, src, words, params, config.format == CO2Layout.ROW_MAJOR)
 
 
+def copy_out(core: Core, dst: Any, src: LocalTensor, params: DataCopyCO12DstParams) -> None:
+    """`data_copy` from L0C. Unlike `fixpipe`, it opens with no barrier."""
+    registers, mode = core.registers.cube, numbers.member(core, params.quant_pre, QuantModes)
+    needs = {"matrices": "set_fixpipe_nz2nd_flag"} if params.nz2nd_en else {}
+    if mode > QuantModes.F322BF16:
+        needs |= {"words": "set_fix_pipe_config"} if mode.name[0] == "V" else {"word": "set_fix_pipe_pre_quant_flag"}
+    for register in needs.keys() - registers.keys():
+        core.halt("bad-parameter", "this data_copy reads a register that is not set", f"call {needs[register]} first.")
+    whole = FixpipeParamsV220(
+        params.n_size, params.m_size, params.src_stride, params.dst_stride, mode, registers.get("word", 0),
+        relu_en=bool(params.relu_pre), unit_flag=params.unit_flag, is_channel_split=params.channel_split,
+    )  # fmt: skip
+    whole.nd_num, whole.src_nd_stride, whole.dst_nd_stride = registers.get("matrices", (1, 0, 0))
+    take_out(core, "data_copy", dst, src, registers.get("words"), whole, params.nz2nd_en)
+
+
 def take_out(core: Core, name: str, dst: Any, src: LocalTensor, words: Any, params: Any, as_nd: bool) -> None:
     routes.pipe_for(core, name, dst, src, [(L0C, GM), (L0C, L1)])
     n, m, pitch, stride, number, src_apart, dst_apart, flag = routes.fields(
@@ -105,10 +121,8 @@ def take_out(core: Core, name: str, dst: Any, src: LocalTensor, words: Any, para
         params.deq_scalar % 2**64 if scales else None,
     )
     if as_nd:
-        source, target = layouts.nz(m, n, pitch, 4, 16), layouts.nd(m, n, stride, size)
-        if number > 1:
-            source = source._replace(rows=Axis.of(number * m, src_apart * 1024, *source.rows.loops))
-            target = target._replace(rows=Axis.of(number * m, dst_apart * size, *target.rows.loops))
+        source = layouts.several(layouts.nz(m, n, pitch, 4, 16), number, src_apart * 1024)
+        target = layouts.several(layouts.nd(m, n, stride, size), number, dst_apart * size)
         _check_stride(core, m > 1 and stride < n, f"dst_stride is {stride} elements, and a row has {n}")
         return _issue(core, op, dst, src, words if mode.name[0] == "V" else None, target, source)
     width = 8 if params.is_channel_split else max(16, BLOCK // size)

@@ -13,7 +13,12 @@
 #include "ascendlab/generated_standard.h"
 #include "ascendlab/narrow.h"
 
+// Set for each core before its kernel starts.
+inline int64_t block_idx = 0, block_num = 0;
+
 namespace ascendlab {
+
+inline int32_t core_type = 0;
 
 // As a default argument, this is the caller's own line.
 struct Here {
@@ -151,9 +156,11 @@ template <typename... Items> bool try_call(Value& result, Here here, const char*
     if (!model) return too_early = here, true;
     Arguments arguments;
     (arguments.put(items), ...);
-    const Calling* calling = std::exchange(Calling::innermost, nullptr);  // the model may start another core
+    // Other cores may run meanwhile, and they share these variables.
+    const Calling* calling = std::exchange(Calling::innermost, nullptr);
+    const int64_t index = block_idx, kind = core_type;
     int status = model(name, here.file, here.line, arguments.count, arguments.values, &result, calling);
-    Calling::innermost = calling;
+    Calling::innermost = calling, block_idx = index, core_type = kind;
     return status == 0;
 }
 

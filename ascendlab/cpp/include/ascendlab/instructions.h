@@ -4,9 +4,6 @@
 #include "ascendlab/layout.h"
 #include "ascendlab/queues.h"
 
-// Set for each core before its kernel starts.
-inline int64_t block_idx = 0, block_num = 0;
-
 namespace AscendC {
 
 // Short names for parameters. The underscore keeps them clear of a kernel's own under `using namespace AscendC`.
@@ -53,16 +50,13 @@ struct VdeqInfo {
     }
 };
 
-// Other cores run meanwhile, and they share this variable.
 template <bool isAIVOnly = true> void SyncAll(ASCENDLAB_HERE) {
     call(here, "host.hardware_sync");
-    call(here, "sync_all");
-    block_idx = call(here, "get_block_idx").first;
+    call(here, "sync_all(is_aiv_only)", isAIVOnly);
 }
 template <bool isAIVOnly = true>
 void SyncAll(Global_<int32_t> gm, Local_<int32_t> ub, int32_t cores = 0, ASCENDLAB_HERE) {
     call(here, "sync_all", gm, ub, cores);
-    block_idx = call(here, "get_block_idx").first;
 }
 
 inline float ToFloat(bfloat16_t value) { return value; }

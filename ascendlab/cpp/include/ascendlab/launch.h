@@ -17,6 +17,7 @@ template <typename Body> int guarded(const Body& body) {
 template <typename Kernel> int run_core(const Kernel& kernel) {
     return guarded([&] {
         block_idx = AscendC::GetBlockIdx(), block_num = AscendC::GetBlockNum();
+        core_type = call(Here(), "ascend_is_aic").first ? 1 : 2;
         kernel();
         return 0;
     });

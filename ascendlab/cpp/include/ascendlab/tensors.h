@@ -137,7 +137,9 @@ public:
         return Alloc<position, T>(count, here);
     }
     template <typename T> LocalTensor<T> Alloc(int64_t count, ASCENDLAB_HERE) {
-        return Alloc<TPosition::VECCALC, T>(count, here);
+        using P = TPosition;
+        constexpr P usual[] = {P::GM, P::VECCALC, P::A1, P::A2, P::B2, P::CO1, P::C2, P::C2PIPE2GM};
+        return Alloc<usual[static_cast<int>(hard)], T>(count, here);
     }
     template <typename T, uint32_t count> LocalTensor<T> Alloc(ASCENDLAB_HERE) { return Alloc<T>(count, here); }
     uint32_t GetCurAddr(ASCENDLAB_HERE) const { return call(here, ".get_cur_addr", self_).first; }

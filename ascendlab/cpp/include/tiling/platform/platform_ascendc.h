@@ -8,7 +8,7 @@ class PlatFormInfos;
 
 namespace platform_ascendc {
 
-enum class CoreMemType { UB };
+enum class CoreMemType { L0_A, L0_B, L0_C, L1, L2, UB, HBM, FB, BT };
 enum class SocVersion { ASCEND910, ASCEND910B, ASCEND310P, ASCEND310B, ASCEND950, ASCEND910_93 = 12 };
 
 struct PlatformAscendC {
@@ -18,8 +18,14 @@ struct PlatformAscendC {
     uint32_t GetCoreNum() const { return GetCoreNumAiv(); }
     uint32_t GetCoreNumAic() const { return GetCoreNumAiv() / 2; }
     uint32_t GetLibApiWorkSpaceSize() const { return call(ascendlab::Here(), "host.chip", "workspace_bytes").first; }
-    void GetCoreMemSize(CoreMemType, uint64_t& bytes) const {
-        bytes = call(ascendlab::Here(), "host.chip", "host_ub_bytes").first;
+    void GetCoreMemSize(CoreMemType memory, uint64_t& bytes) const {
+        bytes = call(ascendlab::Here(), "host.memory_size", memory).first;
+    }
+    uint32_t CalcTschBlockDim(uint32_t slices, uint32_t cubes, uint32_t vectors) const {
+        return cubes && vectors > cubes ? (slices + vectors / cubes - 1) / (vectors / cubes) : slices;
+    }
+    uint32_t CalcTschNumBlocks(uint32_t slices, uint32_t cubes, uint32_t vectors) const {
+        return CalcTschBlockDim(slices, cubes, vectors);
     }
 };
 

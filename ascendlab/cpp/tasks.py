@@ -1,0 +1,46 @@
+"""Which cores a C++ kernel runs on, as far as its text tells."""
+
+import re
+from collections.abc import Mapping
+
+from ascendlab.cpp import outline, scan
+from ascendlab.machine.errors import NotModelledError
+from ascendlab.machine.hardware import TASKS, UNTYPED, Task
+
+_CUBE = re.compile(r"\b(?:__cube__|__mix__\s*\(\s*1|\w*(?:AIC_ONLY|MIX_AIC)\w*|Mmad|Fixpipe|MatmulType)\b")
+_BY_CORE = re.compile(r"(?<=\bif )\s*constexpr(?=\s*\([^{};]*\bg_coreType\b)")
+_VECTOR_WORDS = {"ASCEND_IS_AIV", "AIV", "VECIN", "VECOUT", "VECCALC", "UB"}
+
+
+def macros(code: str) -> str:
+    """What the headers must know first: whether the kind of core is known when the source is built."""
+    if not _CUBE.search(code):
+        return ""
+    if found := re.search(r"\b__DAV_(?:C220_)?(?:CUBE|VEC)__\b", code):
+        raise NotModelledError(
+            f"{found[0]} is not modelled, since one build serves both kinds of core: use `if ASCEND_IS_AIC`."
+        )
+    return "#define ASCENDLAB_CUBE\n"
+
+
+def decided_later(text: str) -> str:
+    """`if constexpr (g_coreType == ...)`, in a form that can wait until the kernel runs."""
+    return _BY_CORE.sub("ASCENDLAB_BY_CORE", text) if "g_coreType" in text else text
+
+
+def of(texts: Mapping[str, str], kernel: str) -> Task:
+    """By its qualifier, or else, as Huawei's compiler does, by the units that it uses."""
+    code = "\n".join(map(scan.code_only, texts.values()))
+    heads = re.findall(rf"([^;{{}}]*\b__global__\b[^;{{}}]*?)\b{re.escape(kernel)}\s*\(", code)
+    head = heads[-1] if heads else ""
+    if counts := re.search(r"\b__mix__\s*\(\s*([01])\s*,\s*([012])\s*\)", head):
+        return TASKS[f"MIX_AIC_1_{counts[2]}" if counts[1] == "1" else "MIX_AIV_1_0"]
+    if qualifier := re.search(r"\b__(cube|vector)__\b", head):
+        return TASKS["AIC_ONLY"] if qualifier[1] == "cube" else UNTYPED._replace(name="AIV_ONLY")
+    if "Mmad" not in code:
+        return UNTYPED
+    reached = outline.reached(texts, kernel)
+    if not any("Mmad" in each.words for each in reached):
+        return UNTYPED
+    uses_vectors = _VECTOR_WORDS & set(re.findall(r"\w+", code))
+    return TASKS["MIX_AIC_1_2" if uses_vectors else "AIC_ONLY"]

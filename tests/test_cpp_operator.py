@@ -13,6 +13,7 @@ from ascendlab import cpp
 pytestmark = needs_compiler
 
 PROGRAMS = Path(__file__).parent / "programs"
+needs_addr2line = pytest.mark.skipif(not shutil.which("addr2line"), reason="addr2line finds the line of a crash")
 X = np.arange(256, dtype=np.float32).reshape(2, 128)
 
 
@@ -56,8 +57,8 @@ def test_an_output_may_be_given_and_a_wrong_one_is_traced_to_its_line(scale):
     ("fault", "says"),
     [
         ("refuses", "returns GRAPH_FAILED"),
-        ("divides", "division by zero"),
-        ("no such input", "null"),
+        pytest.param("divides", "division by zero", marks=needs_addr2line),
+        pytest.param("no such input", "null", marks=needs_addr2line),
         ("attribute's kind", "`factor`, whose kind is Float"),
         ("no data", "no tiling data"),
         ("no cores", "0 cores"),
@@ -72,6 +73,7 @@ def test_a_mistake_of_the_host_is_reported_at_its_line(scale, fault, says):
         scale(X, fault=fault)
 
 
+@needs_addr2line
 def test_host_code_that_never_ends_is_stopped_in_its_loop():
     with pytest.raises(cpp.CrashError, match=r"scale_sum.cpp, line (\d+): .*endless loop") as caught:
         cpp.operator(PROGRAMS / "scale", timeout=0.5)(X, fault="never ends")

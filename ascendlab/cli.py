@@ -12,7 +12,6 @@ from pathlib import Path
 import ascendlab
 from ascendlab.machine.checks.runaway import INSTRUCTION_LIMIT
 from ascendlab.machine.errors import Explained
-from ascendlab.machine.intervals import plural
 
 _CPP_SUFFIXES = {".asc", ".cpp", ".cc", ".cxx", ".cce", ".c"}
 
@@ -38,6 +37,15 @@ def parser() -> argparse.ArgumentParser:
 
     lab = commands.add_parser("lab", help="init if needed, then start JupyterLab; further options go to JupyterLab")
     lab.add_argument("folder", type=Path, metavar="DIR", nargs="?", default=Path("workbook"), help="default: workbook")
+
+    status = commands.add_parser("status", help="show the latest verdict of each exercise")
+    reset = commands.add_parser("reset", help="write a fresh copy of a lesson, and keep the old one beside it")
+    reset.add_argument("lesson", metavar="LESSON", help="such as 04_cos")
+    update = commands.add_parser("update", help="bring in new and corrected lessons, and keep your answers")
+    for command in (status, reset, update):
+        command.add_argument(
+            "folder", type=Path, metavar="DIR", nargs="?", help="default: this workbook, or ./workbook"
+        )
 
     run = commands.add_parser(
         "run", help="run a Python or pyasc script, or an Ascend C program, and print its findings"
@@ -76,15 +84,28 @@ def parser() -> argparse.ArgumentParser:
 
 
 def _init(folder: Path, solved: bool) -> Path:
-    from ascendlab import workbook
+    from ascendlab import updating, workbook
 
     written, kept = workbook.write(folder, solved)
-    print(
-        f"Wrote {plural(len(written), 'notebook')} to {folder}"
-        + (f", and kept {len(kept)} that were there" if kept else "")
-        + "."
-    )
+    print(f"Wrote 1 notebook to {folder}." if len(written) == 1 else f"Wrote {len(written)} notebooks to {folder}.")
+    if kept:
+        print(f"It already had {len(kept)} of the lessons, which were kept.", *updating.notices(folder), sep="\n")
     return min(written + kept)
+
+
+def _tend(options: argparse.Namespace) -> int:
+    """status, reset or update."""
+    from ascendlab import updating, workbook
+    from ascendlab.exercises import record
+
+    inside = any(Path(each.name).exists() for each in workbook.lessons()) or Path(record.FILE).exists()
+    folder = options.folder or Path("." if inside else "workbook")
+    if options.command == "update":
+        lines, complete = updating.update(folder)
+        print(*lines, sep="\n")
+        return 0 if complete else 1
+    print(workbook.status(folder) if options.command == "status" else updating.reset(options.lesson, folder))
+    return 0
 
 
 def _lab(folder: Path, options: list[str]) -> int:
@@ -150,6 +171,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         if options.command == "init":
             _init(options.folder, options.solved)
             return 0
+        if options.command in ("status", "reset", "update"):
+            return _tend(options)
         if options.command == "release":
             print(ascendlab.classroom.release(options.file, options.out))
             return 0

@@ -2,15 +2,21 @@
 
 import json
 import os
+import zlib
 from pathlib import Path
 from typing import Any
 
 import nbformat
 from nbformat.v4 import new_code_cell, new_markdown_cell
 
-from ascendlab import exercises
-from ascendlab.exercises import Exercise, sources
+from ascendlab import exercises, files
+from ascendlab.exercises import Exercise, record, sources
 from ascendlab.exercises.exercise import MAX_POINTS
+from ascendlab.exercises.verdict import NOT_ATTEMPTED, PASSED
+
+EDITION_VERSION = 1
+Edition = dict[str, str]
+"""The digest of each cell of a lesson, by its id."""
 
 
 def lessons() -> list[Path]:
@@ -18,6 +24,10 @@ def lessons() -> list[Path]:
     package = Path(__file__).parent
     folder = package / "notebooks" if (package / "notebooks").is_dir() else package.parent / "notebooks"
     return sorted(folder.glob("[0-9][0-9]_*.ipynb"))
+
+
+def glossary() -> Path:
+    return lessons()[0].with_name("glossary.md")
 
 
 def parse(text: str) -> dict[str, Any]:
@@ -83,13 +93,37 @@ def with_exercises(notebook: Any, solved: bool) -> Any:
     return notebook
 
 
-def _write_new(target: Path, content: bytes) -> bool:
-    try:
-        with open(target, "xb") as file:
-            file.write(content)
-    except FileExistsError:
-        return False
-    return True
+def digest(source: str) -> str:
+    lines = "\n".join(line.rstrip() for line in source.strip().splitlines())
+    return f"{zlib.crc32(lines.encode(errors='replace')):08x}"
+
+
+def edition_of(notebook: dict[str, Any]) -> Edition:
+    """As `handed_out` recorded it, or else empty."""
+    match notebook:
+        case {"metadata": {"ascendlab": {"edition": {"version": int(version)}}}} if version > EDITION_VERSION:
+            raise ValueError("It is from a newer ascendlab. Upgrade ascendlab to use it.")
+        case {"metadata": {"ascendlab": {"edition": {"cells": dict(cells)}}}}:
+            return cells
+    return {}
+
+
+def as_file(notebook: dict[str, Any]) -> bytes:
+    """Laid out as Jupyter saves it."""
+    cells = [cell | {"source": cell["source"].splitlines(keepends=True)} for cell in notebook["cells"]]
+    text = json.dumps(notebook | {"cells": cells}, indent=1, sort_keys=True, ensure_ascii=False)
+    return f"{text}\n".encode(errors="replace")
+
+
+def handed_out(lesson: Path, solved: bool = False) -> bytes:
+    """The lesson with a record of its edition, from which `updating` later tells what the learner has changed."""
+    text = lesson.read_text(encoding="utf-8")
+    notebook = parse(text)
+    cells = {cell["id"]: digest(cell["source"]) for cell in notebook["cells"]}
+    if solved:
+        notebook = parse(nbformat.writes(with_exercises(nbformat.reads(text, 4), solved=True)))
+    notebook["metadata"]["ascendlab"]["edition"] = {"version": EDITION_VERSION, "cells": cells}
+    return as_file(notebook)
 
 
 def write(folder: str | os.PathLike[str], solved: bool = False) -> tuple[list[Path], list[Path]]:
@@ -101,10 +135,22 @@ def write(folder: str | os.PathLike[str], solved: bool = False) -> tuple[list[Pa
     written: list[Path] = []
     kept: list[Path] = []
     for lesson in lessons():
-        content, target = lesson.read_bytes(), folder / lesson.name
-        if solved:
-            content = nbformat.writes(with_exercises(nbformat.reads(content.decode(), 4), solved=True)).encode() + b"\n"
-        (written if _write_new(target, content) else kept).append(target)
-    glossary = lessons()[0].with_name("glossary.md")
-    _write_new(folder / glossary.name, glossary.read_bytes())
+        if os.path.lexists(target := folder / lesson.name):
+            kept.append(target)
+        else:
+            files.write_whole(target, handed_out(lesson, solved))
+            written.append(target)
+    if not os.path.lexists(target := folder / glossary().name):
+        files.write_whole(target, glossary().read_bytes())
     return written, kept
+
+
+def status(folder: Path) -> str:
+    """A line for each exercise, with its latest verdict."""
+    if not folder.is_dir() or not record.is_workbook(folder):
+        raise FileNotFoundError(f"There is no workbook in {folder}. Name its folder, or make one with ascendlab init.")
+    verdicts = record.load(folder)
+    places = {name: each.lesson for name, each in exercises.catalog().items()}
+    places |= {name: "homework" for name in verdicts if name not in places}
+    lines = [f"{lesson:<25} {name:<20} {verdicts.get(name, NOT_ATTEMPTED)}" for name, lesson in places.items()]
+    return "\n".join([*lines, f"{list(verdicts.values()).count(PASSED)} of {len(places)} passed."])

@@ -70,11 +70,14 @@ def answer(name: str | Exercise) -> Note:
     return notes.answer(_named(name))
 
 
-def progress(lesson: str) -> Note:
-    """The latest verdicts of a lesson's exercises."""
-    found = [exercise for exercise in _course() if exercise.lesson == lesson]
+def progress(lesson: str | None = None) -> Note:
+    """The latest verdicts of a lesson's exercises, or of the whole course's."""
+    if lesson is None:
+        return notes.course_progress(_course())
+    every = (*_course(), *homework.IMPORTED.values())
+    found = [exercise for exercise in every if exercise.lesson == lesson]
     if not found:
         raise ValueError(
-            f"There is no lesson {lesson!r}; there are {', '.join(dict.fromkeys(each.lesson for each in _course()))}."
+            f"There is no lesson {lesson!r}; there are {', '.join(dict.fromkeys(each.lesson for each in every))}."
         )
     return notes.progress(found)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ascendlab import cpp
-from ascendlab.exercises import sources, trial
+from ascendlab.exercises import record, sources, trial
 from ascendlab.exercises.cases import Case
 from ascendlab.exercises.form import Form, Screening
 from ascendlab.exercises.rules import Rule
@@ -112,6 +112,7 @@ class Exercise:
             self.last = Verdict(self.name, UNCHECKED, message=reason)
         else:
             self.last = self.judge(answer, self.form.screen(answer), seed, hidden=False)
+            record.note(self.name, self.lesson, self.last.status)
         return self.last
 
     def judge(self, answer: Any, screening: Screening, seed: int, hidden: bool) -> Verdict:

@@ -1,7 +1,10 @@
 """Hints, explained answers and progress, as a notebook shows them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
+from ascendlab.exercises import record
 from ascendlab.exercises.exercise import Exercise
 from ascendlab.exercises.homework import Homework
 from ascendlab.exercises.verdict import NOT_ATTEMPTED, PASSED
@@ -33,11 +36,35 @@ def answer(exercise: Exercise) -> Note:
     return Note(f"```{'cpp' if exercise.is_cpp else 'python'}\n{exercise.solution}\n```\n\n{exercise.explanation}")
 
 
-def progress(exercises: list[Exercise]) -> Note:
-    states = [NOT_ATTEMPTED if each.last is None else each.last.status for each in exercises]
-    rows = [
-        f"| `{each.name}` | {each.title} | {'**passed**' if state == PASSED else state} |"
-        for each, state in zip(exercises, states)
-    ]
-    heading = f"**{states.count(PASSED)} of {len(states)} passed** in this notebook's session."
-    return Note("\n".join([heading, "", "| Exercise | | Latest check |", "|:--|:--|:--|", *rows]))
+def _states(exercises: Sequence[Exercise]) -> dict[str, str]:
+    """From this kernel's checks, or else from the workbook's record."""
+    folder = record.workbook_here(exercises[0].lesson)
+    stored = record.load(folder) if folder else {}
+    return {
+        each.name: stored.get(each.name, NOT_ATTEMPTED) if each.last is None else each.last.status for each in exercises
+    }
+
+
+def _table(states: dict[str, str], head: str, rows: list[str]) -> Note:
+    heading = f"**{list(states.values()).count(PASSED)} of {len(states)} passed.**"
+    return Note("\n".join([heading, "", head, "|:--|:--|:--|", *rows]))
+
+
+def _shown(state: str) -> str:
+    return "**passed**" if state == PASSED else state
+
+
+def progress(exercises: Sequence[Exercise]) -> Note:
+    states = _states(exercises)
+    rows = [f"| `{each.name}` | {each.title} | {_shown(states[each.name])} |" for each in exercises]
+    return _table(states, "| Exercise | | Latest check |", rows)
+
+
+def course_progress(exercises: Sequence[Exercise]) -> Note:
+    states, rows = _states(exercises), []
+    for lesson, group in groupby(exercises, key=lambda each: each.lesson):
+        names = [each.name for each in group]
+        passed = sum(states[name] == PASSED for name in names)
+        verdicts = ", ".join(f"`{name}` {_shown(states[name])}" for name in names)
+        rows.append(f"| {lesson} | {passed} of {len(names)} | {verdicts} |")
+    return _table(states, "| Lesson | Passed | Latest checks |", rows)

@@ -11,11 +11,12 @@ lab: $(READY)
 test: $(READY)
 	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist loadfile --nbval --nbval-current-env tests notebooks
 
-lint: $(READY)-dev
+lint: $(READY)-dev node_modules/.package-lock.json
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	npm run --silent lint
 
 reference: $(READY)
 	$(BIN)/python -m tools.make_reference
@@ -39,3 +40,6 @@ $(READY): requirements.txt pyproject.toml
 $(READY)-dev: $(READY) requirements-dev.txt
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check -r requirements-dev.txt
 	touch $@
+
+node_modules/.package-lock.json: package-lock.json
+	npm ci --silent --no-audit --no-fund

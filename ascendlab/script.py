@@ -6,14 +6,13 @@ import traceback
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from ascendlab import pages, pyasc
+from ascendlab import pyasc
 from ascendlab.language.basic.system import READ_CLOCK
 from ascendlab.launch import Device, KernelError, Run
 from ascendlab.launch.card import heading
 from ascendlab.machine.errors import users_frames
 from ascendlab.machine.findings import report
-
-_MOST_REPORTED = 20
+from ascendlab.report import Report
 
 
 def run(
@@ -21,67 +20,53 @@ def run(
     include: Sequence[str], timeout: float | None, others: Sequence[Path] = (),
 ) -> int:  # fmt: skip
     """Returns the exit status: 1 if a launch had an error, and otherwise the program's own."""
-    kept: list[Run] = []
+    page = Report(html, file.name) if html else None
     failed, is_python = False, file.suffix.lower() == ".py"
 
     def note(finished: Run) -> None:
         nonlocal failed
         failed = failed or bool(finished.errors)
-        if html and len(kept) < _MOST_REPORTED:
-            kept.append(finished)
+        if page:
+            page.add(finished)
         if any(row.op is READ_CLOCK for core in finished.trace.cores for row in core.rows):
             print("ascendlab: the system cycles here are the model's estimate, not a measurement.", flush=True)
         if is_python and finished.findings:  # a C++ program prints its own, in their place among its output
             print(f"{heading(finished.trace, finished.findings)}\n\n{report(finished.findings)}\n", flush=True)
 
-    device.on_run = note
+    device.on_run, status, failure = note, 1, ""
     try:
         with device:
             if is_python:
-                status = _run_python(file, args)
+                status, failure = _run_python(file, args)
+                print(failure, end="", file=sys.stderr)
             else:
                 from ascendlab import cpp
 
                 status = cpp.run_program([file, *others], args, defines=defines, include=include, timeout=timeout)
+    except BaseException as error:
+        failure = f"{type(error).__name__}: {error}".removesuffix(": ")
+        raise
     finally:
-        if html:
-            _write_report(html, file, kept)
+        if page:
+            page.finish(status, failure)
     return 1 if failed else status
 
 
-def _run_python(file: Path, args: Sequence[str]) -> int:
+def _run_python(file: Path, args: Sequence[str]) -> tuple[int, str]:
+    """The exit status, and the traceback or message that the script ended with."""
     pyasc.install()
     sys.argv, sys.path[0] = [str(file), *args], str(file.resolve().parent)
     try:
         runpy.run_path(str(file), run_name="__main__")
     except KernelError:
-        return 1
+        return 1, ""
     except Exception as error:
         frames = users_frames(error.__traceback__)
         while frames and frames.tb_frame.f_code.co_filename != str(file):
             frames = frames.tb_next
-        traceback.print_exception(type(error), error, frames)
-        return 1
+        return 1, "".join(traceback.format_exception(type(error), error, frames))
     except SystemExit as ended:
-        if isinstance(ended.code, str):
-            print(ended.code, file=sys.stderr)
-        return ended.code if isinstance(ended.code, int) else int(ended.code is not None)
-    return 0
-
-
-def _write_report(path: Path, file: Path, runs: list[Run]) -> None:
-    from ascendlab import plots
-
-    sections = [
-        pages.tag(
-            "p",
-            "Run on a model of the chip, not on an NPU. Times are estimates. "
-            f"At most {_MOST_REPORTED} launches are shown.",
-        )
-    ]
-    for number, each in enumerate(runs, 1):
-        core = each.findings[0].core if each.findings else 0
-        sections += [pages.tag("h2", f"Launch {number}"), pages.Html(each._repr_html_())]
-        for figure in (plots.partition(each), plots.buffers(each, core), plots.timeline(each, core)):
-            sections.append(pages.image(figure._repr_png_(), figure.description))  # type: ignore[attr-defined]
-    pages.write_page(path, file.name, *sections, *([] if runs else [pages.tag("p", "No kernel was launched.")]))
+        if ended.code is None or isinstance(ended.code, int):
+            return ended.code or 0, ""
+        return 1, f"{ended.code}\n"
+    return 0, ""

@@ -4,13 +4,13 @@ import argparse
 import os
 import platform
 
-from benchmarks import builds, marking, model, operators, sliders
+from benchmarks import builds, marking, model, operators, sliders, views
 
 BENCHMARKS = {
     each.__name__: each
     for each in (
         *(model.triton, operators.against_release, model.twins, model.large, model.scaling, model.imports),
-        *(builds.builds, sliders.explorers, sliders.moves, sliders.chromium, marking.marking),
+        *(builds.builds, sliders.explorers, sliders.moves, sliders.chromium, views.linked, marking.marking),
     )
 }
 

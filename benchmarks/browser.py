@@ -20,10 +20,20 @@ def _answers(port: int) -> bool:
 
 
 @contextmanager
-def jupyterlab(folder: Path) -> Iterator[Any]:
-    """Start `ascendlab lab` on a folder, and give a browser page that shows it."""
+def chromium() -> Iterator[Any]:
+    """A page of a browser of its own."""
     from playwright.sync_api import sync_playwright
 
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=[f"--{flag}" for flag in FLAGS.split()])
+        page = browser.new_page(viewport={"width": 1400, "height": 1000})
+        page.set_default_timeout(120_000)
+        yield page
+
+
+@contextmanager
+def jupyterlab(folder: Path) -> Iterator[Any]:
+    """Start `ascendlab lab` on a folder, and give a browser page that shows it."""
     with socket.create_server(("127.0.0.1", 0)) as spare:
         port = spare.getsockname()[1]
     options = [
@@ -38,10 +48,7 @@ def jupyterlab(folder: Path) -> Iterator[Any]:
         while not _answers(port):
             assert server.poll() is None, "JupyterLab did not start"
             time.sleep(0.2)
-        with sync_playwright() as playwright:
-            browser = playwright.chromium.launch(executable_path=CHROMIUM, args=[f"--{flag}" for flag in FLAGS.split()])
-            page = browser.new_page(viewport={"width": 1400, "height": 1000})
-            page.set_default_timeout(120_000)
+        with chromium() as page:
             page.goto(f"http://127.0.0.1:{port}/?token=learner")
             page.get_by_role("heading", name="0. Start here").wait_for()
             yield page
@@ -69,13 +76,13 @@ def show_widget(page: Any) -> Any:
         """async () => {
             const notebook = jupyterapp.shell.currentWidget.content;
             const index = notebook.widgets.findIndex(cell => cell.model.type == "code"
-                && /widgets\\.(explore|step)/.test(cell.model.sharedModel.getSource()));
+                && /widgets\\.(explore|step|inspect)/.test(cell.model.sharedModel.getSource()));
             await notebook.scrollToItem(index, "start");
             return jupyterapp.shell.currentWidget.id;
         }"""
     )
     widget = page.locator(f"#{panel} .widget-vbox").first
-    widget.locator("img.widget-image").scroll_into_view_if_needed()
+    widget.locator(".al-plot").first.wait_for()
     return widget
 
 

@@ -16,7 +16,7 @@ from matplotlib import pyplot
 from matplotlib.figure import Figure
 
 from ascendlab import widgets
-from ascendlab.plots import figure
+from ascendlab.plots import figure, linked
 from ascendlab.widgets.explorer import VIEWS, Explorer
 from benchmarks import browser
 from benchmarks.measure import Line, best_of, seconds
@@ -32,7 +32,7 @@ def _move(explorer: Explorer) -> None:
 def _afresh(explorer: Explorer) -> None:
     """The same launch and the same panels, on a new pyplot figure, saved at the same resolution."""
     run, _ = explorer.launch(**{name: control.value for name, control in explorer.controls.items()})
-    panels = VIEWS[explorer.view.value][0](run)
+    panels = linked.first_panels(VIEWS[explorer.view.value](run))
     canvas = pyplot.figure(figsize=figure.size_of(panels))
     figure.paint(canvas, panels)
     canvas.savefig(io.BytesIO(), format="png", dpi=150)
@@ -68,8 +68,8 @@ def moves() -> Iterator[Line]:
 
 
 _PRESS = """widget => new Promise(done => {
-    const picture = widget.querySelector("img.widget-image"), start = performance.now();
-    picture.addEventListener("load", () => done(performance.now() - start), {once: true});
+    const start = performance.now(), stop = () => done(performance.now() - start);
+    widget.addEventListener("painted", () => requestAnimationFrame(stop), {once: true});
     widget.querySelector(".noUi-handle").dispatchEvent(new KeyboardEvent("keydown", {key: "ArrowRight"}));
 })"""
 
@@ -82,8 +82,10 @@ def chromium() -> Iterator[Line]:
         browser.run_lesson(page, "04_cos")
         widget: Any = browser.show_widget(page)
         median = statistics.median(widget.evaluate(_PRESS) for _ in range(30))
-        yield Line("Slider to picture in Chromium, Cos lesson", f"{median:.0f} ms at the median")
-        widget.locator("select").last.select_option("original")
+        yield Line(
+            "Slider to picture in Chromium, Cos lesson", f"{median:.0f} ms at the median", "at most 80", median <= 80
+        )
+        widget.locator(".widget-dropdown select").last.select_option("original")
         browser.drag(page, widget, [step / 100 for step in range(55, -5, -1)])
         start = time.perf_counter()
         widget.get_by_text("of 16 elements").wait_for()

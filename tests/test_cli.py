@@ -59,7 +59,50 @@ def test_run_prints_findings_and_writes_a_report(tmp_path):
     assert done.returncode == 1 and "error[partial-block]" in done.stdout and "faulty.py, line 7" in done.stdout
     assert "Traceback" not in done.stderr and "not reached" not in done.stdout
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert page.count("<img") == 3 and "# &lt;b&gt;" in page
+    assert page.count("<div data-view") == 1 and "Failed" in page and "# &lt;b&gt;" in page
+
+
+LAUNCHES = (
+    FAULTY.partition("short[1]")[0]
+    + """
+from ascendlab import KernelError, kernels
+for _ in range(%d):
+    kernels.cos.run(np.ones(8, np.float32), cores=1)
+%s
+"""
+)
+
+
+@pytest.mark.parametrize(
+    "clean, ending, words",
+    [
+        (2, "", "Finished, with no findings in 2 launches"),
+        (0, "", "No kernel was launched"),
+        (22, "short[1](np.ones(12, np.float32))", "error[partial-block]"),
+        (1, "try: short[1](np.ones(12, np.float32))\nexcept KernelError: pass", "an error in 1 of 2 launches"),
+        (1, "assert 1 > 2, '<wrong>'", "AssertionError: &lt;wrong&gt;"),
+        (0, "asc.jit(lambda: 1 // 0)[1]()", "ZeroDivisionError"),
+        (0, "def (", "SyntaxError"),
+        (1, "raise SystemExit(3)", "ended with status 3"),
+        (1, "raise KeyboardInterrupt", "KeyboardInterrupt"),
+        (1, "import os; os._exit(1)", "has not finished"),
+    ],
+)
+def test_the_report_never_looks_clean_after_a_failure(tmp_path, clean, ending, words):
+    (tmp_path / "mine.py").write_text(LAUNCHES % (clean, ending))
+    (tmp_path / "report.html").write_text("Finished, yesterday")
+    done = ascendlab("run", "mine.py", "--html", "report.html", cwd=tmp_path)
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert words in page and bool(done.returncode) == bool(ending) and page.count("<div data-view") <= 20
+    assert not ending or ("Finished" not in page and "No kernel" not in page)
+
+
+@needs_compiler
+def test_the_report_gives_a_compile_error(tmp_path):
+    (tmp_path / "bad.asc").write_text("int main() { return missing; }")
+    assert ascendlab("run", "bad.asc", "--html", "report.html", cwd=tmp_path).returncode == 1
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "Failed" in page and "missing" in page and "No kernel" not in page
 
 
 def test_run_takes_a_pyasc_script():
@@ -76,7 +119,7 @@ def test_run_shows_only_the_scripts_own_frames(tmp_path):
 def test_run_takes_a_cpp_program(tmp_path):
     done = ascendlab("run", PROGRAMS / "surface.asc", "word", "-DCORES=2", "--html", "report.html", cwd=tmp_path)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "<img" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "<div data-view" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize(
@@ -118,3 +161,4 @@ def test_an_install_carries_the_notebooks_and_headers(tmp_path, way):
     written = {path.name for path in (tmp_path / "book").iterdir()}
     assert written == {"glossary.md", *(path.name for path in workbook.lessons())}
     assert (tmp_path / "site/ascendlab/cpp/include/kernel_operator.h").exists()
+    assert (tmp_path / "site/ascendlab/plots/browser/view.js").exists()

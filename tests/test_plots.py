@@ -1,19 +1,16 @@
 import io
 import subprocess
 import sys
-from dataclasses import replace
 
-import numpy as np
 import pytest
 from helpers import E, blank, floats, gm, launch, pair, ub
 from matplotlib.figure import Figure
 from matplotlib.text import Text
-from PIL import Image, ImageColor
+from PIL import Image
 
 import ascendlab as asc
 from ascendlab import kernels, plots
-from ascendlab.plots import cores, palette, pipes, raster, scene, vectors
-from ascendlab.plots import figure as figures
+from ascendlab.plots import cores, palette, pipes, vectors
 from ascendlab.plots import ub as ub_panels
 
 
@@ -124,45 +121,6 @@ def test_the_timeline_opens_on_a_race_and_takes_a_window():
     figure = plots.timeline({"a": RUNS["race"], "b": RUNS["gap"]}, window=(2, 3))
     assert figure.axes[0].get_xlim() == figure.axes[1].get_xlim() == pytest.approx((2, 3), abs=0.01)
     assert len(pipes.timeline([RUNS["many tiles"]], 0, "all", [""])[0].boxes) < 2500
-
-
-def painted(panels):
-    """The pictures of matplotlib and of Pillow, at one size."""
-    slow = Image.open(io.BytesIO(figures.new(panels, "")._repr_png_())).convert("RGB")
-    quick = Image.open(io.BytesIO(raster.png(panels, scene.total_height(panels))))
-    return slow, quick.resize(slow.size, Image.Resampling.BOX)
-
-
-def test_both_painters_draw_the_same_picture():
-    pictures = painted(cores.partition(RUNS["gap"]))
-    small = [np.asarray(image.resize((60, 20), Image.Resampling.BOX), float) for image in pictures]
-    assert np.abs(small[0] - small[1]).mean() < 3
-
-
-@pytest.mark.parametrize(
-    "draw, name",
-    [
-        (cores.partition, "gap"),
-        (cores.partition, "overrun"),
-        (cores.blocks, "overrun"),
-        (cores.blocks, "nothing copied"),
-        (lambda run: ub_panels.address_map(run, 0), "overflow"),
-    ],
-)
-def test_both_painters_show_each_fault_in_red(draw, name):
-    """Faults are too small to move the mean of a picture, so compare it with the one that lacks their boxes."""
-    panels, red = draw(RUNS[name]), ImageColor.getrgb(palette.FAULT)
-    bare = [replace(p, boxes=[box for box in p.boxes if palette.FAULT not in (box.fill, box.hatch)]) for p in panels]
-    places = []
-    for pictures in zip(painted(panels), painted(bare)):
-        distance, without = (np.abs(np.asarray(image, int) - red).sum(axis=2) for image in pictures)
-        redder = distance < without - 20
-        assert redder.any() and distance[redder].min() < 90
-        places.append(np.argwhere(redder))
-    for axis in (0, 1):
-        slow, quick = (np.unique(each[:, axis]) for each in places)
-        apart = np.abs(slow[:, None] - quick)
-        assert max(apart.min(axis=0).max(), apart.min(axis=1).max()) <= 4
 
 
 @pytest.mark.parametrize(

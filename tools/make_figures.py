@@ -41,13 +41,24 @@ def calibration() -> Figure:
     return figure
 
 
+def inspect(path: Path) -> None:
+    """A screenshot of an exported page, with a line marked and the pointer on a gap."""
+    run = kernels.add.run(*np.ones((2, 65_536), np.float32), cores=2, tile=8192, buffers=1)
+    with tempfile.TemporaryDirectory() as folder, browser.chromium() as page:
+        run.export_html(Path(folder) / "run.html")
+        page.goto((Path(folder) / "run.html").as_uri())
+        page.locator(".al-line", has_text="asc.add(").click()
+        page.locator(".al-plot").first.hover(position={"x": 380, "y": 50})
+        page.screenshot(path=path, clip=page.locator(".al-view").bounding_box() | {"height": 500})
+
+
 def explorer(path: Path) -> None:
     """A screenshot of the Cos lesson's widget, on the vendor's split."""
     with tempfile.TemporaryDirectory() as folder, browser.jupyterlab(Path(folder)) as page:
         browser.run_lesson(page, "04_cos")
         widget = browser.show_widget(page)
-        widget.locator("select").last.select_option("original")
-        length = widget.locator(".widget-readout").first
+        widget.locator(".widget-dropdown select").last.select_option("original")
+        length = widget.locator("input[type=text]").first
         length.fill("16400")
         length.press("Enter")
         widget.get_by_text("of 16,400 elements").wait_for()
@@ -63,5 +74,6 @@ if __name__ == "__main__":
     for draw in (timeline, calibration):
         draw().savefig(FIGURES / f"{draw.__name__}.png", dpi=100)
     if not browser.CHROMIUM:
-        raise SystemExit("figures/explorer.png is a screenshot, and there is no chromium on PATH.")
+        raise SystemExit("Two of the figures are screenshots, and there is no chromium on PATH.")
+    inspect(FIGURES / "inspect.png")
     explorer(FIGURES / "explorer.png")

@@ -29,6 +29,14 @@ class Action(NamedTuple):
     nbytes: int
     conflict_us: float
     """The part of each one's time that bank conflicts cause."""
+    callers: tuple[int, ...]
+    """If its line is in a helper, the lines that called it."""
+    closing: bool
+    """Whether it is a part of the kernel's end."""
+
+    @property
+    def sites(self) -> tuple[int, ...]:
+        return (self.site,) if self.closing else (self.site, *self.callers)
 
 
 class Wait(NamedTuple):
@@ -83,15 +91,21 @@ class Activity:
         for call in self.trace.calls:
             called[call.first : call.end] = names.setdefault(call.name, len(names))
             self.calls[call.first : call.end] = call.first
+        stacks: dict[tuple[int, ...], int] = {(): 0}
+        callers = np.array([0, *(stacks.setdefault(stack, len(stacks)) for _, stack in self.trace.callers)])
+        callers = callers[np.searchsorted([first for first, _ in self.trace.callers], np.arange(len(rows)), "right")]
         cycles = np.array(timing.cores[core].shape.work, float).astype(int)
-        firsts, self.numbers = _kinds(np.fromiter(map(number_of, rows), int, len(rows)), called, closing * 1, cycles)
-        self.actions = [
-            Action(
-                row := rows[first], KERNEL if closing[first] else row.site, list(names)[called[first]], bytes_of(row),
-                banks.conflict_cycles(row) / timing.trace.chip.clock_mhz if row.op.kind in (VECTOR, REDUCE) else 0,
-            )
-            for first in firsts
-        ]  # fmt: skip
+        own = np.fromiter(map(number_of, rows), int, len(rows))
+        firsts, self.numbers = _kinds(own, called, callers, closing * 1, cycles)
+        self.actions = [self._describe(first, bool(closing[first])) for first in firsts]
+
+    def _describe(self, index: int, closing: bool) -> Action:
+        row, call = self.trace.rows[index], self.trace.call_at(index)
+        cycles = banks.conflict_cycles(row) if row.op.kind in (VECTOR, REDUCE) else 0
+        return Action(
+            row, KERNEL if closing else row.site, call.name if call else "", bytes_of(row),
+            cycles / self.timing.trace.chip.clock_mhz, self.trace.callers_at(index), closing,
+        )  # fmt: skip
 
     def action(self, row: int) -> Action:
         return self.actions[self.numbers[row]]

@@ -43,9 +43,12 @@ class Advice:
         if not lines:
             return "No line of this kernel takes any time."
         site = max(lines, key=lambda site: lines[site].busy_us)
+        cost, place = lines[site], self._sites[site]
+        waiting = cost.share * cost.stalls.get("barrier", 0) / cost.busy_us if cost.busy_us else 0
+        also = f" It waits {waiting:.0%} more for earlier results." if waiting >= 0.1 else ""
         return (
-            f"The costliest line is {self._sites[site]}, which keeps the busiest pipe, {lines[site].pipe}, at work for "
-            f"{lines[site].share:.0%} of the slowest core's time: {self._sites[site].text}"
+            f"The costliest line on {cost.pipe}, the busiest pipe, is {place}: `{place.text}`. "
+            f"It works for {cost.share:.0%} of the slowest core's time.{also}"
         )
 
     @property

@@ -1,7 +1,7 @@
 """Which core read or wrote which elements of an array, and what that leaves out or covers twice."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -21,6 +21,9 @@ class Coverage:
     pieces: dict[int, list[Interval]]
     """For each core, the stretch of each copy or row of a copy, in program order."""
     atomic: bool = False
+    sites: dict[int, set[int]] = field(default_factory=dict)
+    """For each core, the lines of those copies."""
+    array: int = -1
 
     @cached_property
     def shares(self) -> dict[int, list[Interval]]:
@@ -51,13 +54,13 @@ def of(trace: Trace) -> list[Coverage]:
         for written in (False, True):
             if info.written if written else info.read:
                 pieces: dict[int, list[Interval]] = defaultdict(list)
+                sites: dict[int, set[int]] = defaultdict(set)
                 atomic = True
                 for core, index, span in trace.transfers(array, written):
                     pieces[core] += intervals.in_elements(span.runs(), info.dtype.size)
                     row = trace.cores[core].rows[index]
                     atomic = atomic and row.op.kind == "store" and bool(row.args)
-                length = int(np.prod(info.shape))
-                found.append(
-                    Coverage(info.name, written, length, {core: each for core, each in pieces.items() if each}, atomic)
-                )
+                    sites[core].add(row.site)
+                busy = {core: each for core, each in pieces.items() if each}
+                found.append(Coverage(info.name, written, int(np.prod(info.shape)), busy, atomic, sites, array))
     return found

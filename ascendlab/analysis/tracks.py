@@ -8,6 +8,7 @@ import numpy as np
 from ascendlab.analysis.schedule import ISSUE, NOT_YET, CoreSchedule
 from ascendlab.machine.dtypes import Array
 from ascendlab.machine.hardware import S
+from ascendlab.machine.isa import SYNC_ALL
 from ascendlab.machine.trace import NEVER
 
 
@@ -58,7 +59,8 @@ class Tracks:
             gaps = Track(work.rows[late], idle[:-1][late], work.start[late])
             held_by = causes[gaps.rows]
             if pipe == S:
-                held_by = np.where(np.isin(gaps.rows, list(times.resumed)), gaps.rows - 1, held_by)
+                held_by = np.where(np.isin(gaps.rows, list(times.resumed)), gaps.rows, held_by)
+                held_by -= np.isin(gaps.rows, self._after_sync_all)
             held_by = np.where(held_by == ISSUE, self._holding_s(gaps), held_by)
             if pipe in stuck and idle[-1] < times.finish / self._mhz:
                 gaps = Track(*map(np.append, gaps, (stuck[pipe], idle[-1], times.finish / self._mhz)))
@@ -67,11 +69,15 @@ class Tracks:
         return found
 
     @cached_property
+    def _after_sync_all(self) -> list[int]:
+        return [index for index in self._times.resumed if self._times.shape.rows[index - 1].op.kind == SYNC_ALL]
+
+    @cached_property
     def _holds(self) -> tuple[Array, Array]:
         """The rows at which S had to wait, and when it went on."""
-        times = self._times
+        times, met = self._times, set(self._after_sync_all)
         resumed = {index: times.start[index] for index in times.shape.stops if index in times.cause}
-        resumed |= {ISSUE: 0.0} | {index - 1: time for index, time in times.resumed.items()}
+        resumed |= {ISSUE: 0.0} | {index - (index in met): time for index, time in times.resumed.items()}
         rows = sorted(resumed)
         return np.array(rows), np.array([resumed[row] for row in rows]) / self._mhz
 

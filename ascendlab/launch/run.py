@@ -2,6 +2,7 @@
 
 from functools import cached_property
 from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ascendlab.launch import card, released
@@ -49,6 +50,14 @@ class Run:
         from ascendlab.analysis.export import write_trace_events
 
         write_trace_events(self.timing, self.findings, path)
+
+    def export_html(self, path: str | PathLike[str]) -> None:
+        """Write the view of `widgets.inspect` as one page, which needs no server and no network."""
+        from ascendlab import pages
+
+        if Path(path).is_dir() or not Path(path).parent.is_dir():
+            raise FileNotFoundError(f"The page cannot be written to {path}: name a file in a folder that exists.")
+        pages.write_runs(Path(path), self.trace.kernel, {"": self})
 
     def __getstate__(self) -> dict[str, Any]:
         state = {name: value for name, value in vars(self).items() if name not in ("timing", "profile")}

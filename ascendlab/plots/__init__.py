@@ -7,9 +7,9 @@ from matplotlib.figure import Figure
 
 from ascendlab.launch import KernelError, Run
 from ascendlab.machine.intervals import kind_of
-from ascendlab.plots import cores, figure, pipes, ub, vectors
+from ascendlab.plots import cores, figure, matrices, pipes, roofs, ub, vectors
 
-__all__ = ["blocks", "buffers", "chip", "lanes", "load", "partition", "passes", "roofline", "timeline"]
+__all__ = ["blocks", "buffers", "chip", "fractals", "lanes", "load", "partition", "passes", "roofline", "timeline"]
 
 Runs = Run | Sequence[Run] | Mapping[str, Run]
 
@@ -32,7 +32,7 @@ def _labelled(runs: Runs) -> tuple[list[Run], list[str]]:
 
 
 def buffers(run: Run, core: int = 0) -> Figure:
-    """A core's UB by queue, with scratch and free space, and each buffer's state over the run."""
+    """A core's UB, or its L1 and L0, by queue, with scratch and free space, and each buffer's state over the run."""
     run = as_run(run)
     return figure.new(ub.address_map(run, core) + ub.states(run, core), f"buffers of {run.trace.kernel}")
 
@@ -55,7 +55,7 @@ def timeline(run: Runs, core: int = 0, *, window: pipes.Window | str | None = No
 def roofline(run: Runs) -> Figure:
     """Where each run stands between the limit of the copies and that of the vector pipe."""
     runs, labels = _labelled(run)
-    return figure.new(pipes.roofline(runs, labels), f"roofline of {', '.join(labels)}")
+    return figure.new(roofs.roofline(runs, labels), f"roofline of {', '.join(labels)}")
 
 
 def passes(run: Run) -> Figure:
@@ -68,6 +68,12 @@ def lanes(run: Run, core: int = 0, *, line: int | None = None) -> Figure:
     """The elements that each repeat touches, for the vector instruction on `line`, or else the first with strides."""
     run = as_run(run)
     return figure.new(vectors.lanes(run, core, line), f"lanes of {run.trace.kernel}")
+
+
+def fractals(run: Run, core: int = 0, *, memory: str = "L1", line: int | None = None) -> Figure:
+    """A matrix in ND beside its fractals in L1, L0A, L0B or L0C: the first there, or the first that `line` uses."""
+    run = as_run(run)
+    return figure.new(matrices.fractals(run.trace, core, memory, line), f"fractals of {run.trace.kernel}")
 
 
 def blocks(run: Run) -> Figure:

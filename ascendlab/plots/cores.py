@@ -8,30 +8,45 @@ from ascendlab.launch import Run
 from ascendlab.machine import intervals
 from ascendlab.machine.hardware import BLOCK
 from ascendlab.machine.intervals import Interval, listing, plural
-from ascendlab.plots import palette, scene
+from ascendlab.plots import matrices, palette, scene
 from ascendlab.plots.scene import Box, Key, Label, Line, Panel
 
 _MOST_LANES = 128
 
 
 def partition(run: Run, most: int = 8) -> list[Panel]:
-    """A panel for each set of arrays that are cut up alike, the largest first, then the tiles of two shares."""
+    """A panel for each set of arrays that are cut up alike, the largest first, then the tiles of two shares.
+
+    In a launch with cube cores, each matrix comes first, in two dimensions.
+    """
     groups: list[list[Coverage]] = []
-    for each in coverage.of(run.trace):
+    tiled: list[Panel] = []
+    covers = coverage.of(run.trace)
+    if run.trace.task.cubes:  # there is room for few, so faults come first and workspaces last
+        flat = [len(info.shape) < 2 for info in run.trace.arrays]
+        covers.sort(
+            key=lambda each: (flat[each.array], not (each.overlaps or each.overruns or (each.written and each.gaps)))
+        )
+    for each in covers:
+        if width := matrices.row_length(run.trace, each):
+            tiled += [_matrix(run, each, width)] if len(tiled) < min(most, 4) else []
+            continue
         twin = next(
             (group for group in groups if (group[0].length, group[0].pieces) == (each.length, each.pieces)), None
         )
         groups.append([each]) if twin is None else twin.append(each)
     groups.sort(key=lambda group: -group[0].length)
-    panels = [_shares(group, len(run.trace.cores), small=place > 1) for place, group in enumerate(groups[:most])]
-    if groups and groups[0][0].pieces:
-        panels.append(_tiles(groups[0][0]))
+    shown = enumerate(groups[: min(most, 4) - len(tiled) if tiled else most], len(tiled))
+    panels = tiled + [_shares(run, group, small=place > 1) for place, group in shown]
+    if groups and groups[0][0].pieces and not tiled:
+        panels.append(_tiles(run, groups[0][0]))
     if untouched := [info.name for info in run.trace.arrays if not info.read and not info.written]:
         panels.append(scene.notice(f"No instruction read or wrote {listing(untouched)}."))
     return panels or [scene.notice("This launch has no arrays.")]
 
 
-def _shares(group: list[Coverage], cores: int, small: bool) -> Panel:
+def _shares(run: Run, group: list[Coverage], small: bool) -> Panel:
+    cores = len(run.trace.cores)
     first, last = group[0], max(group, key=lambda each: each.written)
     kinds = {verb: [each.name for each in group if each.written == (verb == "written")] for verb in ("read", "written")}
     idle = cores - len(first.pieces)
@@ -50,9 +65,9 @@ def _shares(group: list[Coverage], cores: int, small: bool) -> Panel:
     panel = Panel(
         title, height + 18, (low - margin, high + margin), (0, lanes + strip * 18 / 14), x_ticks=scene.ticks(low, high)
     )
-    names = [f"core {lane * per_lane}" for lane in range(lanes)]
+    names = [run.trace.core_name(lane * per_lane) for lane in range(lanes)]
     panel.y_ticks = [
-        *(tick for tick in scene.lane_ticks(names, height) if tick[0] < lanes - 0.3 * strip + 0.5),
+        *(tick for tick in scene.lane_ticks(names, height) if tick[0] < lanes - 0.3 * strip + 0.01 or lanes == 1),
         (lanes + strip * 11 / 14, "all"),
     ]
     colours = [colour for colour, names in zip((palette.READ, palette.WRITE), kinds.values()) if names]
@@ -66,10 +81,24 @@ def _shares(group: list[Coverage], cores: int, small: bool) -> Panel:
         if not pieces:
             panel.boxes.append(Box(0, first.length, lane, lane + 1, palette.PALE))
         _draw_pieces(panel, pieces, lane, colours)
+        panel.boxes.append(Box(low, high, lane, lane + 1, None, None, None, *_about_share(run, group, lane * per_lane)))
     if idle:
         panel.keys.append(Key("idle", palette.PALE))
     _draw_faults(panel, last, lanes + strip * 4 / 14, panel.y_range[1])
     return panel
+
+
+def _about_share(run: Run, group: list[Coverage], core: int) -> tuple[str, tuple[int, ...], int]:
+    """The tip, the sites and the core of a lane."""
+    name, sentences = run.trace.core_name(core).capitalize(), []
+    for each in group:
+        if core in each.pieces:
+            share, pieces = intervals.slices(each.name, each.shares[core], 2), plural(len(each.pieces[core]), "piece")
+            sentences.append(
+                f"{name} writes {share}, in {pieces}." if each.written else f"{name} reads {share}, in {pieces}."
+            )
+    sites = dict.fromkeys(site for each in group for site in each.sites.get(core, ()))
+    return "\n".join(sentences) or f"{name} has no share of {group[0].name}.", tuple(sites), core
 
 
 def _draw_pieces(panel: Panel, pieces: list[Interval], lane: int, colours: list[str]) -> None:
@@ -84,41 +113,57 @@ def _draw_pieces(panel: Panel, pieces: list[Interval], lane: int, colours: list[
         panel.lines += [Line(((start, lane), (start, lane + 1)), palette.WHITE) for start, _ in distinct[1:]]
 
 
-def _draw_faults(panel: Panel, cover: Coverage, top: float, bottom: float) -> None:
-    panel.boxes.append(Box(0, cover.length, top, bottom, palette.LIGHT))
-    faults = (
+def _faults(panel: Panel, cover: Coverage) -> list[tuple[list[Interval], str, str, str | None]]:
+    """The ranges, meaning, fill and stripes of each kind of fault. They also go into the panel's alert and legend."""
+    kinds = (
         (cover.gaps, "gap", "never written" if cover.written else "never read", palette.FAULT, None),
         (cover.overlaps, "overlap", "written by several cores", palette.OVERLAP, None),
         (cover.overruns, "overrun", "outside the array", palette.YELLOW, palette.FAULT),
     )
-    alerts = []
-    for ranges, name, meaning, fill, hatch in faults:
-        if ranges:
-            alerts.append(
-                f"{plural(intervals.total(ranges), 'element')} {meaning}: {intervals.slices(cover.name, ranges, 2)}"
+    found = [kind for kind in kinds if kind[0]]
+    panel.keys += [Key(name, fill, hatch) for _, name, _, fill, hatch in found]
+    panel.alert = "; ".join(
+        f"{plural(intervals.total(ranges), 'element')} {meaning}: {intervals.slices(cover.name, ranges, 2)}"
+        for ranges, _, meaning, _, _ in found
+    )
+    return [(ranges, meaning, fill, hatch) for ranges, _, meaning, fill, hatch in found]
+
+
+def _matrix(run: Run, cover: Coverage, width: int) -> Panel:
+    panel = matrices.tiles(run.trace, cover, width)
+    for ranges, meaning, fill, hatch in _faults(panel, cover):
+        for left, right, top, bottom in matrices.rectangles(ranges, width)[:200]:
+            tip = f"The elements of {cover.name}[{top}:{bottom}, {left}:{right}] are {meaning}."
+            least = 2 * panel.y_range[1] / panel.height
+            panel.boxes.append(
+                Box(*panel.visible(left, right), min(top, bottom - least), bottom, fill, None, hatch, tip)
             )
-            panel.keys.append(Key(name, fill, hatch))
-            stretches = scene.coalesce(ranges, 2 * panel.pixel)
-            least = min(4, max(1, scene.INNER // (5 * len(stretches))))  # many small faults must not look like one
-            panel.boxes += [
-                Box(*panel.visible(start, end, least), top, bottom, fill, None, hatch) for start, end in stretches
-            ]
-    panel.alert = "; ".join(alerts)
+    return panel
+
+
+def _draw_faults(panel: Panel, cover: Coverage, top: float, bottom: float) -> None:
+    panel.boxes.append(Box(0, cover.length, top, bottom, palette.LIGHT))
+    for ranges, meaning, fill, hatch in _faults(panel, cover):
+        stretches = scene.coalesce(ranges, 2 * panel.pixel)
+        least = min(4, max(1, scene.INNER // (5 * len(stretches))))  # many small faults must not look like one
+        for start, end in stretches:
+            tip = f"In {cover.name}[{start}:{end}] there are elements {meaning}."
+            panel.boxes.append(Box(*panel.visible(start, end, least), top, bottom, fill, None, hatch, tip))
     if cover.overruns:
         panel.lines.append(Line(((cover.length, 0), (cover.length, bottom)), dashed=True))
 
 
-def _tiles(cover: Coverage) -> Panel:
+def _tiles(run: Run, cover: Coverage) -> Panel:
     """The first and the last busy core, each from the start of its share."""
     cores = sorted({min(cover.pieces), max(cover.pieces)})
     lengths = [[end - start for start, end in cover.pieces[core]] for core in cores]
     longest = max(map(sum, lengths))
-    summaries = [f"core {core}: {_count_tiles(tiles)}" for core, tiles in zip(cores, lengths)]
+    summaries = [f"{run.trace.core_name(core)}: {_count_tiles(tiles)}" for core, tiles in zip(cores, lengths)]
     title = f"Tiles of {cover.name}. " + "; ".join(summaries).capitalize()
     panel = Panel(
         title, 20 * len(cores), (0, longest), (0, len(cores)), "elements of the core's share", scene.ticks(0, longest)
     )
-    panel.y_ticks = [(lane + 0.5, f"core {core}") for lane, core in enumerate(cores)]
+    panel.y_ticks = [(lane + 0.5, run.trace.core_name(core)) for lane, core in enumerate(cores)]
     colour = palette.WRITE if cover.written else palette.READ
     for lane, tiles in enumerate(lengths):
         has_tail = len(tiles) > 1 and tiles[-1] < tiles[0]
@@ -211,8 +256,11 @@ def _block_grid(cover: Coverage, per_block: int, across: int = 4, most_rows: int
 
 def chip(run: Run) -> list[Panel]:
     """The parts of the chip, with what this run made of them."""
-    use, model, cores = usage.of(run.trace), run.trace.chip, len(run.trace.cores)
-    title = f"A {model.name} has {model.vector_cores} vector cores. This run used {cores:,}"
+    use, model = usage.of(run.trace), run.trace.chip
+    moved = [amount for amount, core in zip(use.core_bytes, run.trace.cores) if core.kind.name == "vector"]
+    title = f"A {model.name} has {model.vector_cores} vector cores. This run used {len(moved):,}"
+    if cubes := len(run.trace.cores) - len(moved):
+        title += f", and {plural(cubes, 'cube core')} too, which this picture leaves out"
     panel = Panel(title, 290, (0, 100), (0, 100), framed=False)
 
     def part(x0: float, x1: float, y0: float, y1: float, fill: str, *lines: str) -> None:
@@ -240,7 +288,7 @@ def chip(run: Run) -> list[Panel]:
     for core in range(min(model.vector_cores, 48)):
         row, column = divmod(core, 8)
         x, y = 69 + column * 3.85, 36 + row * 9.4
-        fill = palette.GREEN if core < cores and use.core_bytes[core] else palette.PALE
+        fill = palette.GREEN if core < len(moved) and moved[core] else palette.PALE
         panel.boxes.append(Box(x, x + 3.3, y, y + 8, fill, palette.GREY))
     panel.labels.append(Label(84, 96, "all cores: the green ones worked", colour=palette.GREY))
     return [panel]

@@ -52,7 +52,7 @@ def size_of(panels: list[Panel]) -> tuple[float, float]:
 
 def paint(figure: Figure, panels: list[Panel]) -> None:
     height = top = scene.total_height(panels)
-    for panel in panels:
+    for panel in map(scene.flattened, panels):
         top -= panel.above + panel.height
         axes = figure.add_axes((LEFT / WIDTH, top / height, INNER / WIDTH, panel.height / height))
         _frame(axes, panel)

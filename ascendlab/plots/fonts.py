@@ -1,4 +1,4 @@
-"""The fonts of both painters: matplotlib's own DejaVu, and for Chinese names whatever this machine has."""
+"""The fonts of a figure: matplotlib's own DejaVu, and for Chinese names whatever this machine has."""
 
 from functools import cache
 

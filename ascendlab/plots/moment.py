@@ -1,14 +1,19 @@
 """One moment of a run, for the stepper: the source line, each buffer's state, and the values in UB and GM."""
 
 import linecache
+import re
 import textwrap
+from bisect import bisect_right
 from dataclasses import replace
+from typing import Any
 
 from ascendlab.analysis import steps
+from ascendlab.analysis.journey import Journey, Place
 from ascendlab.analysis.replay import Replay
 from ascendlab.launch import Run
 from ascendlab.machine.dtypes import DataType, uint8
-from ascendlab.machine.hardware import GM, PIPES, UB
+from ascendlab.machine.hardware import BLOCK, FRACTAL, GM, L0A, L0B, L1, PIPES
+from ascendlab.machine.intervals import listing
 from ascendlab.machine.isa import DATA, SET, Span
 from ascendlab.machine.memory import Memory
 from ascendlab.machine.sites import Site
@@ -16,8 +21,8 @@ from ascendlab.machine.trace import FREE
 from ascendlab.plots import palette, scene, ub
 from ascendlab.plots.scene import Box, Key, Label, Panel
 
-_CELLS, _CONTEXT, _MOST_BUFFERS, _MOST_ARRAYS = 16, 3, 14, 6
-_STATE_CELLS = 2.4
+_CELLS, _ACROSS, _CONTEXT, _MOST_BUFFERS, _MOST_ARRAYS = 16, 8, 3, 14, 6
+_STATE_CELLS, _WIDEST_NUMBER, _MOST_PLACES = 1.8, 7, 5
 
 
 class Moments:
@@ -27,8 +32,55 @@ class Moments:
         self.run, self.core, self.trace = run, core, run.trace.core(core)
         self.steps = steps.of(self.trace)
         self.replay = None if run.trace.inputs is None else Replay(run.trace, core)
+        self.journey: Journey | None = None
+
+    def follow(self, element: str) -> None:
+        """Such as "a[1, 17]", or "" for none."""
+        self.journey = Journey(self.run.trace, self.core, element) if element.strip() else None
+
+    def next_move(self, number: int) -> int:
+        """The next step that takes the followed element somewhere, or else this one."""
+        moves = self.journey.moves if self.journey else []
+        row = next((row for row in moves if row >= self.steps[number].stop), None)
+        return number if row is None else bisect_right(self.steps, row, key=lambda step: step.start) - 1
+
+    def _places(self, step: range) -> list[Place]:
+        return self.journey.after(step.stop) if self.journey else []
+
+    def whereabouts(self, number: int) -> list[str]:
+        """A sentence for each of the latest places of the followed element."""
+        if not self.journey:
+            return []
+        name, sentences = self.journey.name, []
+        if not self.journey.moves:
+            return [f"{name} stays in GM: {self.run.trace.core_name(self.core)} never copies it."]
+        for span, addresses, copy in self._places(self.steps[number])[-_MOST_PLACES:]:
+            if span.space == GM:
+                owner, byte = self.run.trace.arrays[span.array].name, int(addresses[0])
+            else:
+                owner, byte = (
+                    self.trace.buffers[span.buffer].name,
+                    addresses[0] - self.trace.buffers[span.buffer].span.start,
+                )
+            where = f"{self._memory(span.space)}, at byte {byte:,} of {owner}"
+            if not copy and len(addresses) > 1:
+                sentences.append(f"{len(addresses):,} results made from {name} are in {where} and after.")
+            elif not copy:
+                sentences.append(f"A result made from {name} is in {where}.")
+            elif span.space in (L1, L0A, L0B):
+                block, element = byte % FRACTAL // BLOCK, byte % BLOCK // span.dtype.size
+                sentences.append(f"{name} is in {where}: fractal {byte // FRACTAL}, block {block}, element {element}.")
+            else:
+                sentences.append(f"{name} is in {where}.")
+        return sentences
+
+    def is_the_end(self, number: int) -> bool:
+        return self.steps[number].start >= steps.closing(self.trace)
 
     def site(self, number: int) -> Site:
+        """The end of the kernel stays at the last line that ran."""
+        if self.is_the_end(number) and number:
+            return self.run.trace.sites[self.trace.rows[self.steps[number].start - 1].site]
         return self.run.trace.sites[self.trace.rows[self.steps[number].start].site]
 
     def describe(self, number: int) -> str:
@@ -36,7 +88,7 @@ class Moments:
         step = self.steps[number]
         row, name = self.trace.rows[step.start], self.trace.name_at(step.start)
         pipe = PIPES[row.pipe]
-        if self.trace.rows[step[-1]].op.name == "end":
+        if self.is_the_end(number):
             return "The kernel ends: every pipe finishes its work."
         if self.trace.call_at(step.start):
             return f"{name} issues {sum(self.trace.rows[i].op.kind in DATA for i in step)} instructions of its own."
@@ -46,8 +98,10 @@ class Moments:
             return f"On {pipe}, {name}{reads}{writes}."
         if name == "init_buffer" and row.dst:
             region = self.trace.buffers[row.dst.buffer].region
-            return f"{region.name} gets bytes {region.start:,} to {region.end:,} of UB."
+            return f"{region.name} gets bytes {region.start:,} to {region.end:,} of {self._memory(region.space)}."
         what = f"{name} of {self.trace.buffers[row.dst.buffer].name}" if row.dst else name
+        if heard := self.trace.heard.get(step.start):
+            return f"{what}: S goes on only when it has heard from {self.run.trace.core_name(heard[-1].core)}."
         if not row.flag:
             return (
                 f"{what}: it has not been used before, so there is nothing to wait for."
@@ -58,11 +112,14 @@ class Moments:
             return f"{what}: {pipe} will set the flag {row.flag} when it has finished its work so far."
         return f"{what}: {pipe} will start nothing more until the flag {row.flag} is set."
 
+    def _memory(self, space: int) -> str:
+        return self.run.trace.chip.spaces[space].name
+
     def _place(self, span: Span) -> str:
-        if span.space == UB:
+        if span.space != GM and span.buffer >= 0:
             return f"{span.dtype.amount(span.count)} in {self.trace.buffers[span.buffer].name}"
         if span.space != GM:
-            return self.run.trace.chip.spaces[span.space].name
+            return self._memory(span.space)
         return self.run.trace.arrays[span.array].slices(span.runs()) or "nothing"
 
     def panels(self, number: int) -> list[Panel]:
@@ -90,20 +147,24 @@ class Moments:
 
     def _table(self, title: str, names: list[str]) -> Panel:
         lanes = max(len(names), 1)
-        panel = Panel(title, 22 * lanes, (-_STATE_CELLS, _CELLS + 0.6), (0, lanes), framed=False)
+        panel = Panel(title, 36 * lanes, (-_STATE_CELLS, _ACROSS + 0.3), (0, lanes), framed=False)
         panel.y_ticks = scene.lane_ticks(names, panel.height)
         return panel
 
     def _buffers(self, step: range, memory: Memory | None, reads: list[Span], writes: list[Span]) -> Panel:
         buffers, colours = self.trace.buffers[:_MOST_BUFFERS], palette.of_regions(self.trace.regions)
         cut = f" (the first {len(buffers)} buffers)" if len(buffers) < len(self.trace.buffers) else ""
-        title = f"UB of core {self.core}, after this step{cut}"
+        memories = [
+            self._memory(space) for space in sorted({each.span.space for each in buffers}) or self.trace.kind.spaces[:1]
+        ]
+        title = f"{listing(memories)} of {self.run.trace.core_name(self.core)}, after this step{cut}"
         panel = self._table(title, [buffer.name for buffer in buffers])
         panel.keys = [
             Key("read", palette.tint(palette.READ, 0.6)),
             Key("written", palette.tint(palette.WRITE, 0.45)),
             Key("? undefined", palette.PALE),
         ]
+        panel.keys += [Key(f"{self.journey.name}, or made from it", palette.YELLOW)] if self.journey else []
         if not memory:
             panel.alert = "This launch is too large for its inputs to be kept, so no values are shown."
         state = {}
@@ -117,14 +178,15 @@ class Moments:
             word = state[lane] if kind == "queue" else {"tbuf": "TBuf"}.get(kind, kind)
             fill, hatch = ub.state_style(word, colour) if kind == "queue" else (colour, None)
             left = -_STATE_CELLS
-            panel.boxes.append(Box(left, left + 0.5, lane + 0.15, lane + 0.85, fill, palette.LIGHT, hatch))
-            panel.labels.append(Label(-_STATE_CELLS + 0.62, lane + 0.5, word, "left"))
+            panel.boxes.append(Box(left, left + 0.3, lane + 0.25, lane + 0.75, fill, palette.LIGHT, hatch))
+            panel.labels.append(Label(left + 0.38, lane + 0.5, word, "left"))
             if memory:
-                mine = [span for span in writes + reads if span.space == UB and span.buffer == lane]
+                mine = [span for span in writes + reads if span.space != GM and span.buffer == lane]
                 dtype = mine[0].dtype if mine else buffer.region.dtype or uint8
                 dtype = dtype if dtype is not uint8 or buffer.region.kind != "scratch" else DataType("float32")
-                window = _window(replace(buffer.span, end=buffer.limit, dtype=dtype), mine)
-                _draw_values(panel, lane, memory, window, buffer.limit, reads, writes)
+                held = [each for each in self._places(step) if each.span.space != GM and each.span.buffer == lane]
+                whole = replace(buffer.span, end=buffer.limit, dtype=held[-1].span.dtype if held else dtype)
+                _draw_values(panel, lane, memory, _window(whole, mine, held), buffer.limit, reads, writes, held)
         return panel
 
     def _arrays(self, step: range, memory: Memory | None, reads: list[Span], writes: list[Span]) -> Panel:
@@ -133,36 +195,55 @@ class Moments:
         for array, info in enumerate(infos):
             touched = [(i, span) for i in self.trace.gm_rows if (span := self.trace.rows[i].gm) and span.array == array]
             near = [span for index, span in touched if index < step.stop][-1:] or [span for _, span in touched[:1]]
-            window = _window(Span(GM, 0, info.nbytes, info.dtype, array=array), near)
+            held = [each for each in self._places(step) if each.span.array == array]
+            window = _window(Span(GM, 0, info.nbytes, info.dtype, array=array), near, held)
             panel.labels.append(
                 Label(-_STATE_CELLS, array + 0.5, f"from [{window.start // info.dtype.size:,}]", "left", palette.GREY)
             )
             if memory:
-                _draw_values(panel, array, memory, window, info.nbytes, reads, writes)
+                _draw_values(panel, array, memory, window, info.nbytes, reads, writes, held)
         return panel
 
 
-def _window(whole: Span, touched: list[Span]) -> Span:
-    """The elements to show: from the start, or from the row of cells where the first of `touched` begins."""
+def _window(whole: Span, touched: list[Span], held: list[Place]) -> Span:
+    """The elements to show: those around the followed one, or else where the first of `touched` begins."""
     start, end, size = whole.start, whole.end, whole.dtype.size
-    page = _CELLS * size
-    if touched and start <= touched[0].start < end:
-        start += (touched[0].start - start) // page * page
+    page, wanted = _CELLS * size, int(held[-1].addresses[0]) if held else touched[0].start if touched else start
+    if start <= wanted < end:
+        start += (wanted - start) // page * page
     shown = max(min(page, end - start), 0) // size * size
     return replace(whole, start=start, end=start + shown, legal_range=(start, end))
 
 
 def _draw_values(
-    panel: Panel, lane: int, memory: Memory, window: Span, end: int, reads: list[Span], writes: list[Span]
+    panel: Panel,
+    lane: int,
+    memory: Memory,
+    window: Span,
+    end: int,
+    reads: list[Span],
+    writes: list[Span],
+    held: list[Place],
 ) -> None:
-    undefined = memory.read_marks(window) if window.space == UB else [0] * window.count
+    undefined = memory.read_marks(window) if window.space != GM else [0] * window.count
     for cell, (address, value, mark) in enumerate(zip(window.addresses().tolist(), memory.read(window), undefined)):
         element = replace(window, start=address, end=address + window.dtype.size)
         fill = palette.PALE if mark else palette.WHITE
         for spans, colour in ((reads, palette.tint(palette.READ, 0.6)), (writes, palette.tint(palette.WRITE, 0.45))):
             fill = colour if any(span.overlaps(element) for span in spans) else fill
-        box = Box(cell, cell + 1, lane + 0.08, lane + 0.92, fill, palette.LIGHT)
-        panel.boxes.append(box)
-        panel.label_box(box, *(["?"] if mark else [f"{float(value):.{digits}g}" for digits in (4, 3, 2, 1)]), size=10)
+        fill = palette.YELLOW if any(address in each.addresses for each in held) else fill
+        down, across = divmod(cell, _ACROSS)
+        top, texts = lane + 0.06 + 0.44 * down, ["?"] if mark else written(value)
+        tip = f"The value at byte {address:,} is undefined." if mark else f"The value at byte {address:,} is {value!s}."
+        panel.boxes.append(box := Box(across, across + 1, top, top + 0.44, fill, palette.LIGHT, tip=tip))
+        panel.label_box(box, *texts)
     if window.end < end:
-        panel.labels.append(Label(_CELLS + 0.35, lane + 0.5, "…"))
+        panel.labels.append(Label(_ACROSS + 0.17, lane + 0.72, "…"))
+
+
+def written(value: Any) -> list[str]:
+    """A number with ever fewer digits, and last a mark that says that there is one."""
+    number = float(value)
+    whole = [f"{number:.0f}"] if 1000 <= abs(number) < 10**_WIDEST_NUMBER else []
+    rounded = [re.sub(r"e\+?(-?)0*", r"e\1", f"{number:.{digits}g}") for digits in (4, 3, 2, 1)]
+    return list(dict.fromkeys([*whole, *rounded, "…"]))

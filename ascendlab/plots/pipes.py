@@ -1,181 +1,175 @@
-"""The estimated timeline of a core's four pipes, and the roofline."""
+"""The estimated timeline of a core's pipes, and of the use of its buffers."""
 
 import math
 from collections.abc import Sequence
 
 import numpy as np
 
-from ascendlab.analysis import costs
-from ascendlab.analysis.timing import Bar
+from ascendlab.analysis.activity import Activity, buffers_of
 from ascendlab.launch import Run
+from ascendlab.machine.dtypes import Array
 from ascendlab.machine.findings import on_core
-from ascendlab.machine.hardware import MTE2, MTE3, PIPES, REPEAT, S, V
-from ascendlab.machine.isa import REDUCE, VECTOR
-from ascendlab.machine.trace import NEVER
+from ascendlab.machine.hardware import FIX, MTE1, MTE2, MTE3, PIPES, M, S, V
+from ascendlab.machine.isa import DATA
 from ascendlab.plots import palette, scene
-from ascendlab.plots.scene import Box, Key, Label, Line, Mark, Panel
+from ascendlab.plots.scene import Bars, Key, Line, Mark, Panel, Style, Window
+from ascendlab.plots.tips import Tips
 
-Window = tuple[float, float]
-_LANE = {MTE2: 0, V: 1, MTE3: 2, S: 3}
-_TILES_SHOWN = 12
-_MOST_ARROWS = 90
+ROLES = {
+    MTE2: "copy in", MTE1: "copy to L0", M: "multiply", V: "compute", FIX: "copy sums out", MTE3: "copy out",
+    S: "issuing",
+}  # fmt: skip
+"""In the order in which data passes through them, which is that of the lanes."""
+_TILES_SHOWN, _FEW_ROWS, _MOST_BUFFERS = 12, 60, 24
+_MARGIN = 0.22
+"""Of a lane, above and below its bars."""
 
 
 def timeline(runs: Sequence[Run], core: int, window: Window | str | None, labels: Sequence[str]) -> list[Panel]:
-    """A panel per run, all on one axis."""
-    bars = [run.timing.work(core) for run in runs]
-    wholes = [(run.timing.begin_us(core)[1], run.timing.finish_us(core)) for run in runs]
+    """A still picture: a panel for each run and each core of the block, all on one axis."""
+    shown = [(Timeline(run, each), label) for run, label in zip(runs, labels) for each in block_of(run, core)]
+    wholes = [each.whole for each, _ in shown]
     if window is None:
-        windows = [_opening(run, core, each, whole) for run, each, whole in zip(runs, bars, wholes)]
-        window = windows[0] if len(runs) == 1 else (min(low for low, _ in windows), max(high for _, high in windows))
+        window = span_of([each.opening for each, _ in shown])
     elif window == "all":
-        window = min(low for low, _ in wholes), max(high for _, high in wholes)
+        window = span_of(wholes)
     elif isinstance(window, str) or np.shape(window) != (2,) or not -math.inf < window[0] < window[1] < math.inf:
         raise ValueError(f'window is "all" or (start, end) in microseconds with start < end, not {window!r}.')
-    low, high = window[0], max(window[1], window[0] + 0.01)
+    assert not isinstance(window, str)
     panels = [
-        _lanes(run, core, each, (low, high + (high - low) / 200), label) for run, each, label in zip(runs, bars, labels)
+        each.pipes(window, f"{label}, {each.name}: {each.run.timing.verdict.partition('; ')[0]}")
+        for each, label in shown
     ]
-    cut = any(low > begin + 1e-9 or high < end - 1e-9 for begin, end in wholes)
-    rest = ", nor is the rest of the run" if cut else ""
-    panels[-1].x_label = f"estimated µs since the cores started; launch and start-up are not drawn{rest}"
+    add_legend(panels, [each for each, _ in shown])
+    if any(window[0] > begin + 1e-9 or window[1] < end - 1e-9 for begin, end in wholes):
+        panels[
+            -1
+        ].x_label = (
+            "estimated µs since the cores started; launch and start-up are not drawn, nor is the rest of the run"
+        )
+    return [scene.flattened(panel) for panel in panels]
+
+
+def block_of(run: Run, core: int) -> Sequence[int]:
+    """A core, and those that share its block."""
+    run.trace.core(core)
+    return run.trace.group_of(core)
+
+
+def span_of(windows: Sequence[Window]) -> Window:
+    return min(low for low, _ in windows), max(high for _, high in windows)
+
+
+def add_legend(panels: list[Panel], timelines: list["Timeline"]) -> None:
     panels[0].keys = [
         *(
-            Key(text, palette.PIPES[pipe])
-            for pipe, text in ((MTE2, "copy in"), (V, "compute"), (MTE3, "copy out"), (S, "issuing"))
+            Key(role, palette.PIPES[pipe])
+            for pipe, role in ROLES.items()
+            if any(pipe in each.lanes for each in timelines)
         ),
-        Key("stall, and its cause", palette.PALE),
+        Key("stall, and what it waits for", palette.PALE),
         Key("numbers: tiles; arrows: set to wait", None),
     ]
-    return panels
+    panels[-1].x_label = "estimated µs since the cores started; launch and start-up are not drawn"
 
 
-def _races(run: Run, core: int) -> list[tuple[int, int]]:
-    ends = (each.rows[core] for each in on_core(run.findings, core) if each.code == "pipe-race")
-    return [(other, row) for row, other in ends if other is not None]
+class Timeline:
+    """The panels of one core."""
 
+    def __init__(self, run: Run, core: int) -> None:
+        self.run, self.core, self.trace, self.name = run, core, run.trace.cores[core], run.trace.core_name(core)
+        self.activity = Activity(run.timing, core)
+        self.lanes = {pipe: lane for lane, pipe in enumerate(sorted(self.trace.kind.pipes, key=list(ROLES).index))}
+        self.whole = run.timing.begin_us(core)[1], run.timing.finish_us(core)
+        self._tips, self._work = Tips(run.trace, self.activity), self.activity.tracks.work
+        self._tiles = np.array(run.trace.cores[run.trace.twins[core]].tiles, int)
+        ends = (each.rows[core] for each in on_core(run.findings, core) if each.code == "pipe-race")
+        self._races = [(other, row) for row, other in ends if other is not None]
 
-def _opening(run: Run, core: int, bars: list[Bar], whole: Window) -> Window:
-    """The whole run if it is short, or else its first tiles, or those around its first race."""
-    tiles, races = run.trace.cores[core].tiles, _races(run, core)
-    first = max(tiles[races[0][1]] - _TILES_SHOWN // 2, 0) if races else 0
-    inside = [bar for bar in bars if bar.pipe != S and first <= tiles[bar.row] < first + _TILES_SHOWN * 2 // 3]
-    if not inside or max(tiles) < _TILES_SHOWN:
-        return whole
-    return min(bar.start for bar in inside) if first else whole[0], max(bar.end for bar in inside)
+    @property
+    def opening(self) -> Window:
+        """The whole run if it is short, or else its first tiles, or those around its first race."""
+        first = max(self._tiles[self._races[0][1]] - _TILES_SHOWN // 2, 0) if self._races else 0
+        inside = (self._tiles >= first) & (self._tiles < first + _TILES_SHOWN * 2 // 3)
+        tracks = [(work, inside[work.rows]) for pipe, work in self._work.items() if pipe != S]
+        windows = [(work.start[shown][0], work.end[shown][-1]) for work, shown in tracks if shown.any()]
+        if not windows or self._tiles.max() < _TILES_SHOWN:
+            return self.whole
+        return span_of(windows)[0] if first else self.whole[0], span_of(windows)[1]
 
+    def place(self, row: int) -> tuple[float, float, float]:
+        """The start, the end and the height of a row's bar, or of its issuing if it has none."""
+        for pipe in (self.trace.rows[row].pipe if row < len(self.trace.rows) else S, S):
+            rows, start, end = self._work.get(pipe, self._work[S])
+            if (at := np.searchsorted(rows, row)) < len(rows) and rows[at] == row:
+                return start[at], end[at], self.lanes.get(pipe, self.lanes[S]) + _MARGIN
+        stopped = self._work[S].end[-1] if len(self._work[S].end) else self.whole[0]
+        return stopped, stopped, self.lanes[S] + _MARGIN
 
-def _lanes(run: Run, core: int, bars: list[Bar], window: Window, label: str) -> Panel:
-    timing, trace = run.timing, run.trace.cores[core]
-    panel = Panel(
-        f"{label}, core {core}: {timing.verdict.partition('; ')[0]}", 132, window, (0, 4),
-        x_ticks=scene.ticks(*window, whole=False),
-    )  # fmt: skip
-    panel.y_ticks = [(lane + 0.5, PIPES[pipe]) for pipe, lane in _LANE.items()]
-    shown = [bar for bar in bars if bar.end > window[0] and bar.start < window[1]]
-    for stall in timing.stalls(core):
-        visible = stall.end - stall.start > 6 * panel.pixel and stall.end > window[0] and stall.start < window[1]
-        if visible and stall.cause != "end" and (stall.pipe, stall.cause) != (V, "barrier"):
-            box = Box(stall.start, stall.end, _LANE[stall.pipe] + 0.22, _LANE[stall.pipe] + 0.78, palette.PALE)
-            panel.boxes.append(box)
-            endless = [f"{stall.cause}, for ever"] if trace.late.get(stall.row) == NEVER and stall.pipe != S else []
-            panel.label_box(box, *endless, stall.cause, size=9.5)
-    for pipe, lane in _LANE.items():
-        _draw_lane(panel, [(bar.start, bar.end, trace.tiles[bar.row]) for bar in shown if bar.pipe == pipe], pipe, lane)
-    _draw_arrows(panel, run, core, bars)
-    races = _races(run, core)
-    work = {bar.row: bar for bar in bars if bar.pipe == trace.rows[bar.row].pipe} if races else {}
-    for race in races:
-        ends = tuple(
-            ((work[row].start + work[row].end) / 2, _LANE[work[row].pipe] + 0.22) for row in race if row in work
-        )
-        panel.marks += [Mark(*end, palette.FAULT, cross=True) for end in ends]
-        if len(ends) == 2:
+    def pipes(self, window: Window, title: str) -> Panel:
+        panel = self._panel(title, window, [PIPES[pipe] for pipe in self.lanes], 33)
+        for pipe, lane in self.lanes.items():
+            top, bottom, work = lane + _MARGIN, lane + 1 - _MARGIN, self._work[pipe]
+            gaps, numbers, waits = self.activity.waits[pipe]
+            styles = [self._tips.gap(pipe, wait, self.lanes) for wait in waits]
+            panel.bars.append(Bars(top, bottom, gaps.start, gaps.end, numbers, self._tiles[gaps.rows], styles))
+            if (idle := max([self.whole[0], *work.end[-1:], *gaps.end[-1:]])) < self.whole[1]:
+                tip = f"{PIPES[pipe]} has {'nothing more' if len(work.rows) else 'nothing'} to do."
+                panel.boxes.append(scene.Box(idle, self.whole[1], top, bottom, None, tip=tip))
+            panel.bars.append(self._bars(pipe, np.full(len(work.rows), True), top, bottom))
+        if len(self.trace.rows) < _FEW_ROWS:
+            self._draw_all_arrows(panel)
+        for race in self._races:
+            ends = tuple(((start + end) / 2, y) for start, end, y in map(self.place, race))
+            panel.marks += [Mark(*end, palette.FAULT, cross=True) for end in ends]
             panel.lines.append(Line(ends, palette.FAULT, 1.5, dashed=True))
-    if races:
-        lines = (" and ".join(str(run.trace.sites[trace.rows[row].site].line) for row in race) for race in races)
-        panel.alert = f"Crosses mark both ends of a race: lines {'; '.join(lines)}"
-    elif trace.halted and run.errors:
-        panel.alert = f"The core stopped early: {(on_core(run.errors, core) or run.errors)[-1].code}"
-    return panel
+        if self._races:
+            sites = self.run.trace.sites
+            lines = (" and ".join(str(sites[self.trace.rows[row].site].line) for row in race) for race in self._races)
+            panel.alert = f"Crosses mark both ends of a race: lines {'; '.join(lines)}"
+        elif self.trace.halted and (errors := self.run.errors):
+            panel.alert = f"The core stopped early: {(on_core(errors, self.core) or errors)[-1].code}"
+        return panel
 
+    def buffers(self, window: Window) -> Panel:
+        """A lane for each buffer, with the bars that read or write it."""
+        users: dict[int, list[int]] = {}
+        for number, action in enumerate(self.activity.actions):
+            for buffer in buffers_of(action.row) if action.row.op.kind in DATA else ():
+                users.setdefault(buffer, []).append(number)
+        shown = sorted(buffer for buffer in users if buffer >= 0)[:_MOST_BUFFERS]
+        title = f"When the pipes of {self.name} read or write each buffer"
+        if len(shown) == _MOST_BUFFERS:
+            title = f"When the pipes of {self.name} read or write its first {len(shown)} buffers"
+        panel = self._panel(title, window, [self.trace.buffers[buffer].name for buffer in shown], 18)
+        for lane, buffer in enumerate(shown):
+            for pipe in {self.activity.actions[number].row.pipe for number in users[buffer]} & self._work.keys():
+                own = [number for number in users[buffer] if self.activity.actions[number].row.pipe == pipe]
+                uses = np.isin(self.activity.numbers[self._work[pipe].rows], own)
+                panel.bars.append(self._bars(pipe, uses, lane + 0.1, lane + 0.9))
+        return panel if shown else scene.notice(f"No instruction of {self.name} used a buffer.")
 
-def _draw_lane(panel: Panel, bars: list[tuple[float, float, int]], pipe: int, lane: int) -> None:
-    """Neighbouring bars of one tile are one box, and so are bars too thin to tell apart."""
-    merged: list[tuple[float, float, int]] = []
-    for start, end, tile in bars:
-        if merged and start - merged[-1][1] < 1.5 * panel.pixel:
-            first, _, earlier = merged[-1]
-            too_thin = end - first < 3 * panel.pixel or (earlier < 0 and end - start < 2 * panel.pixel)
-            if earlier == tile or pipe == S or too_thin:
-                merged[-1] = first, end, tile if earlier == tile else -1
-                continue
-        merged.append((start, end, tile))
-    for start, end, tile in merged:
-        fill = palette.tint(palette.PIPES[pipe], 0.4 * (tile % 2) * (tile >= 0 and pipe != S))
-        panel.boxes.append(Box(*panel.visible(start, end, 1), lane + 0.22, lane + 0.78, fill))
-        if tile >= 0 and pipe != S:
-            panel.label_box(panel.boxes[-1], str(tile), size=10)
+    def _panel(self, title: str, window: Window, names: list[str], lane_height: int) -> Panel:
+        low, high = window[0], max(window[1], window[0] + 0.01)
+        panel = Panel(title, lane_height * len(names), (low, high + (high - low) / 200), (0, len(names)))
+        panel.x_ticks, panel.whole = scene.ticks(*panel.x_range, whole=False), self.whole
+        panel.y_ticks = scene.lane_ticks(names, panel.height) if names else []
+        return panel
 
+    def _bars(self, pipe: int, chosen: Array, top: float, bottom: float) -> Bars:
+        rows, start, end = (column[chosen] for column in self._work[pipe])
+        numbers = self.activity.numbers[rows]
+        used = np.bincount(numbers) > 0
+        styles: list[Style] = [self._tips.bar(pipe, number) for number in np.flatnonzero(used).tolist()]
+        return Bars(top, bottom, start, end, (np.cumsum(used) - 1)[numbers], self._tiles[rows], styles)
 
-def _draw_arrows(panel: Panel, run: Run, core: int, bars: list[Bar]) -> None:
-    """One arrow for each pair of moments, however many flags join them. If there are too many to read, none."""
-    rows, (low, high) = run.trace.cores[core].rows, panel.x_range
-    arrows = {}
-    for arrow in run.timing.arrows(core):
-        if low <= arrow.start and arrow.end <= high and rows[arrow.wait_row].op.name != "free_all_event":
-            source, target = _LANE[rows[arrow.set_row].pipe], _LANE[rows[arrow.wait_row].pipe]
-            if arrow.end - arrow.start < 12 * panel.pixel or len(rows) < 60:  # the others held nothing back
-                down = 0.28 if target > source else -0.28
-                ends = (arrow.start, source + 0.5 + down), (arrow.end, target + 0.5 - down)
-                arrows[source, target, round(arrow.end / panel.pixel / 12)] = Line(ends, palette.INK, 0.9, arrow=True)
-    if len(arrows) <= _MOST_ARROWS:
-        panel.lines += arrows.values()
-
-
-def roofline(runs: Sequence[Run], labels: Sequence[str]) -> list[Panel]:
-    """Vector work against bytes copied, under the limits of the cores that the runs use."""
-    points = [(label, *_work(run), run.timing.task_us) for run, label in zip(runs, labels)]
-    points = [point for point in points if point[1] and point[2]]
-    if not points:
-        return [scene.notice("A roofline needs a run with both copies and vector instructions.")]
-    chip, cost = runs[0].trace.chip, runs[0].timing.cost
-    cores = min(max(len(run.trace.cores) for run in runs), chip.vector_cores)
-    peak = math.log10(cores * REPEAT * chip.clock_mhz / 1000)
-    own_path = 2 * cores * costs.COPY_BYTES_PER_CYCLE * chip.clock_mhz / 1000
-    spots = [(label, math.log10(work / moved), math.log10(work / us / 1000)) for label, work, moved, us in points]
-    left = min(-1, math.floor(min(x for _, x, _ in spots) - 0.1))
-    right = max(2, math.ceil(max(x for _, x, _ in spots) + 0.3))
-    top, bottom = peak + 0.35, math.floor(min(peak - 1.5, *(y - 0.2 for _, _, y in spots)))
-    panel = Panel(
-        f"Roofline of {cores} of the {chip.name}'s cores: vector results per second (GB/s), estimated", 260,
-        (left, right), (top, bottom),
-    )  # fmt: skip
-    panel.x_label = "bytes of vector results per byte copied"
-    panel.x_ticks = [(power, f"{10.0**power:,g}") for power in range(left, right + 1)]
-    panel.y_ticks = [(power, f"{10.0**power:,g}") for power in range(bottom, math.floor(top) + 1)]
-    limits = (
-        {"GM": cost.gm_gb_per_s, "L2": min(cost.l2_gb_per_s, own_path)}
-        if own_path > cost.gm_gb_per_s
-        else {"the copy pipes": own_path}
-    )
-    for place, (name, rate) in enumerate(limits.items()):
-        knee, colour = peak - math.log10(rate), palette.tint(palette.BLUE, 0.5 * place)
-        panel.lines.append(Line(((left, peak - knee + left), (knee, peak)), colour, 2))
-        panel.keys.append(Key(f"limit of {name}: {rate:,.0f} GB/s", colour))
-    panel.lines.append(Line(((peak - math.log10(max(limits.values())), peak), (right, peak)), palette.GREEN, 2))
-    panel.keys.append(Key("limit of V: one repeat a cycle", palette.GREEN))
-    taken: list[tuple[float, float]] = []
-    for label, x, y in sorted(spots, key=lambda spot: -spot[2]):
-        line = (top - bottom) * 13 / panel.height
-        row = min([y, *(other_y - line for other_x, other_y in taken if abs(other_x - x) < 150 * panel.pixel)])
-        taken.append((x, row))
-        panel.marks.append(Mark(x, y, palette.INK, size=8))
-        panel.labels.append(Label(x + 8 * panel.pixel, row, scene.shorten(label, 200), "left"))
-    return [panel]
-
-
-def _work(run: Run) -> tuple[int, float]:
-    """The bytes that V produces (or, in a reduction, consumes), and the bytes copied."""
-    rows = (row for core in run.trace.cores for row in core.rows if row.op.kind in (VECTOR, REDUCE))
-    return sum(max(span.nbytes for span in (row.dst, *row.srcs) if span) for row in rows), sum(run.timing.traffic)
+    def _draw_all_arrows(self, panel: Panel) -> None:
+        """A short kernel also shows the flags that held nothing back."""
+        rows = self.trace.rows
+        for arrow in self.run.timing.arrows(self.core):
+            if arrow.start < arrow.end and rows[arrow.wait_row].op.name != "free_all_event":
+                source, target = (self.lanes[rows[row].pipe] + 0.5 for row in (arrow.set_row, arrow.wait_row))
+                down = math.copysign(0.5 - _MARGIN, target - source)
+                panel.lines.append(
+                    Line(((arrow.start, source + down), (arrow.end, target - down)), width=0.9, arrow=True)
+                )

@@ -1,10 +1,13 @@
-"""A picture as plain data: boxes, lines and labels. `figure` paints it with matplotlib, and `raster` quickly."""
+"""A picture as plain data: boxes, lines and labels. `figure` paints it with matplotlib, and `browser` live."""
 
 import math
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+import numpy as np
+
+from ascendlab.machine.dtypes import Array
 from ascendlab.plots import palette
 
 WIDTH, LEFT, RIGHT = 900, 110, 24
@@ -12,6 +15,10 @@ WIDTH, LEFT, RIGHT = 900, 110, 24
 INNER = WIDTH - LEFT - RIGHT
 FONT, TITLE_FONT = 11, 12.5
 LINE = 16
+THIN = 4
+"""A narrower bar is joined to its neighbours."""
+
+Window = tuple[float, float]
 
 
 class Box(NamedTuple):
@@ -23,6 +30,12 @@ class Box(NamedTuple):
     edge: str | None = None
     hatch: str | None = None
     """The colour of diagonal stripes."""
+    tip: str = ""
+    """What pointing at it says."""
+    sites: tuple[int, ...] = ()
+    """The lines that a click on it marks."""
+    core: int | None = None
+    """The core that a click on it chooses."""
 
 
 class Line(NamedTuple):
@@ -41,6 +54,9 @@ class Label(NamedTuple):
     colour: str = palette.INK
     size: float = FONT
     mono: bool = False
+    room: float = 0
+    """In x, if it must fit into a box. A narrower picture falls back on the `shorter` texts."""
+    shorter: tuple[str, ...] = ()
 
 
 class Mark(NamedTuple):
@@ -57,6 +73,33 @@ class Key(NamedTuple):
     text: str
     fill: str | None
     hatch: str | None = None
+
+
+class Style(NamedTuple):
+    """What many bars have in common. In its texts, {tile} stands for a bar's tile."""
+
+    fills: tuple[str, str]
+    """For even tiles and for odd ones."""
+    labels: tuple[str, ...]
+    """The longest first."""
+    tip: str
+    sites: tuple[int, ...]
+    gap: bool = False
+    source: float | None = None
+    """The y from which an arrow leads to the end of each bar."""
+
+
+class Bars(NamedTuple):
+    """Any number of boxes side by side, as columns. A painter draws only what its window can show."""
+
+    y0: float
+    y1: float
+    start: Array
+    end: Array
+    kinds: Array
+    """Places in `styles`."""
+    tiles: Array
+    styles: list[Style]
 
 
 def text_width(text: str, size: float = FONT) -> float:
@@ -91,6 +134,9 @@ class Panel:
     alert: str = ""
     """A line under the title, for what is wrong."""
     framed: bool = True
+    bars: list[Bars] = field(default_factory=list)
+    whole: Window | None = None
+    """How far it can be zoomed out, if its x is time."""
 
     @property
     def pixel(self) -> float:
@@ -100,12 +146,10 @@ class Panel:
     def label_box(self, box: Box, *choices: str, size: float = FONT) -> None:
         """Write the first of `choices` that fits into the visible part of a box."""
         x0, x1 = max(box.x0, self.x_range[0]), min(box.x1, self.x_range[1])
-        for text in choices:
-            if text_width(text, size) + 4 <= (x1 - x0) / self.pixel:
-                self.labels.append(
-                    Label((x0 + x1) / 2, (box.y0 + box.y1) / 2, text, colour=palette.ink_on(box.fill), size=size)
-                )
-                return
+        for place, text in enumerate(choices):
+            if text_width(text, size) + 2 <= (x1 - x0) / self.pixel:
+                look = palette.ink_on(box.fill), size, False, x1 - x0, choices[place + 1 :]
+                return self.labels.append(Label((x0 + x1) / 2, (box.y0 + box.y1) / 2, text, "center", *look))
 
     def visible(self, x0: float, x1: float, least: float = 3) -> tuple[float, float]:
         """A stretch, widened if need be so that it cannot be missed."""
@@ -159,7 +203,7 @@ def ticks(low: float, high: float, whole: bool = True, most: int = 8) -> list[tu
 
 def lane_ticks(names: list[str], height: float) -> list[tuple[float, str]]:
     """A name beside each lane, or beside as many as have room."""
-    step = math.ceil(len(names) * (FONT + 1) / height) or 1
+    step = math.ceil(len(names) * (FONT + 5) / height) or 1
     return [(lane + 0.5, shorten(names[lane], LEFT - 10)) for lane in range(0, len(names), step)]
 
 
@@ -172,6 +216,55 @@ def coalesce(stretches: Iterable[tuple[float, float]], gap: float) -> list[tuple
         else:
             joined.append((start, end))
     return joined
+
+
+@dataclass
+class _Stretch:
+    x0: float
+    x1: float
+    style: Style
+    tile: int
+    """-1 if it has several."""
+    count: int
+    busy: float
+
+
+def _joined(bars: Bars, window: Window, thin: float) -> Iterator[_Stretch]:
+    shown = slice(np.searchsorted(bars.end, window[0], "right"), np.searchsorted(bars.start, window[1]))
+    last = None
+    for start, end, kind, tile in zip(
+        *(each[shown].tolist() for each in (bars.start, bars.end, bars.kinds, bars.tiles))
+    ):
+        close = last and end - start < thin and start - last.x1 < thin and (last.count > 1 or last.busy < thin)
+        if last and close and (last.tile in (tile, -1) or last.x1 - last.x0 < thin):
+            last.x1, last.tile = end, tile if last.tile == tile else -1
+            last.count, last.busy = last.count + 1, last.busy + end - start
+        else:
+            yield from [last] if last else []
+            last = _Stretch(start, end, bars.styles[kind], tile, 1, end - start)
+    yield from [last] if last else []
+
+
+def flattened(panel: Panel) -> Panel:
+    """With boxes, labels and arrows in place of its `bars`. A box of many tiles is paler if less busy."""
+    flat = replace(panel, boxes=[*panel.boxes], labels=[*panel.labels], lines=[*panel.lines], bars=[])
+    for bars in panel.bars:
+        for each in _joined(bars, panel.x_range, THIN * panel.pixel):
+            style, wide = each.style, (each.x1 - each.x0) / panel.pixel if each.count == 1 else 0
+            fill = style.fills[max(each.tile, 0) % 2]
+            if each.tile < 0:
+                fill = palette.tint(fill, 0.65 * max(1 - each.busy / (each.x1 - each.x0), 0))
+            box = Box(
+                *panel.visible(each.x0, each.x1, 1), bars.y0, bars.y1, fill, palette.WHITE if wide >= THIN else None
+            )
+            flat.boxes.append(box)
+            labels = [label for label in style.labels if wide or (label == "{tile}" and each.tile >= 0)]
+            flat.label_box(box, *(label.replace("{tile}", str(each.tile)) for label in labels))
+            if style.source is not None and wide >= 2 * THIN:
+                y = (bars.y0 + bars.y1) / 2
+                down = math.copysign(bars.y1 - y, y - style.source)
+                flat.lines.append(Line(((each.x1, style.source + down), (each.x1, y - down)), width=0.9, arrow=True))
+    return flat
 
 
 def arrow_head(panel: Panel, line: Line) -> list[Line]:

@@ -1,12 +1,15 @@
-"""A core's UB: where its buffers lie, and what state each is in as the kernel goes on."""
+"""A core's own memories: where its buffers lie, and what state each is in as the kernel goes on."""
+
+from collections import defaultdict
+from collections.abc import Sequence
 
 from ascendlab.analysis import steps, usage
 from ascendlab.launch import Run
 from ascendlab.machine import intervals
 from ascendlab.machine.findings import on_core
-from ascendlab.machine.hardware import UB
+from ascendlab.machine.hardware import GM, UB
 from ascendlab.machine.isa import DATA
-from ascendlab.machine.trace import ALLOCATED, DEQUEUED, FREE, QUEUED, CoreTrace, Region
+from ascendlab.machine.trace import ALLOCATED, DEQUEUED, FREE, QUEUED, Buffer, CoreTrace, Region
 from ascendlab.plots import palette, scene
 from ascendlab.plots.scene import Box, Key, Label, Line, Mark, Panel
 
@@ -14,17 +17,28 @@ _MOST_KEYS = 12
 _MOST_STEPS = 130
 
 
-def address_map(run: Run, core: int) -> list[Panel]:
-    """All of UB, with the reserved part at its top, then the part in use, enlarged."""
-    trace, capacity, usable = run.trace.core(core), run.trace.chip.ub_bytes, run.trace.chip.usable_ub_bytes
-    owned = [region for region in trace.regions if region.kind != "scratch"]
-    scratch = usage.scratch_used(trace)
+Uses = Sequence[tuple[int, int]]
+"""Pairs of a buffer and a site that uses it."""
+
+
+def address_map(run: Run, core: int, uses: Uses = ()) -> list[Panel]:
+    """Each memory that the core uses, or else its first."""
+    trace = run.trace.core(core)
+    spaces = sorted({region.space for region in trace.regions}) or trace.kind.spaces[:1]
+    return [panel for space in spaces for panel in _memory(run, core, space, uses)[: 2 if len(spaces) == 1 else 1]]
+
+
+def _memory(run: Run, core: int, space: int, uses: Uses) -> list[Panel]:
+    """All of one memory, with any reserved part at its top, then the part in use, enlarged."""
+    trace, (name, capacity) = run.trace.cores[core], run.trace.chip.spaces[space]
+    usable, scratch = (run.trace.chip.usable_ub_bytes, usage.scratch_used(trace)) if space == UB else (capacity, [])
+    owned = [region for region in trace.regions if region.kind != "scratch" and region.space == space]
     taken = intervals.merge((region.start, region.end) for region in owned)
     reach = max([end for _, end in taken + scratch], default=0)
     free = intervals.total(intervals.gaps(taken, usable))
-    title = (
-        f"UB of core {core}: buffers take {intervals.total(taken):,} of {usable:,} usable bytes, and {free:,} are free"
-    )
+    name, used = name.removeprefix("the "), intervals.total(taken)
+    owner = run.trace.core_name(core)
+    title = f"{name} of {owner}: buffers take {used:,} of {usable:,} usable bytes, and {free:,} are free"
     whole = Panel(title, 26, (0, max(capacity, reach) * 1.002))
     whole.x_ticks = [(at * 1024, f"{text} KiB") for at, text in scene.ticks(0, whole.x_range[1] / 1024)]
     whole.boxes.append(Box(0, capacity, 0, 1, palette.PALE))
@@ -32,10 +46,12 @@ def address_map(run: Run, core: int) -> list[Panel]:
     whole.keys = [Key(_size_of(region), colours[region]) for region in owned[:_MOST_KEYS]]
     if scratch:
         whole.keys.append(Key(f"scratch, borrowed from the free part: {intervals.total(scratch):,}", palette.SCRATCH))
-    whole.keys += [Key("free", palette.PALE), Key(f"reserved: {capacity - usable:,}", palette.PALE, palette.GREY)]
-    _draw_regions(whole, owned, scratch, colours)
+    whole.keys.append(Key("free", palette.PALE))
+    _draw_regions(whole, run, trace, owned, scratch, uses)
     whole.label_box(Box(reach, usable, 0, whole.y_range[1], palette.PALE), "free")
-    whole.boxes.append(Box(usable, capacity, 0, whole.y_range[1], None, hatch=palette.GREY))
+    if usable < capacity:
+        whole.keys.append(Key(f"reserved: {capacity - usable:,}", palette.PALE, palette.GREY))
+        whole.boxes.append(Box(usable, capacity, 0, whole.y_range[1], None, hatch=palette.GREY))
     if (over := max([end for _, end in taken], default=0) - usable) > 0:
         whole.alert = f"{over:,} bytes do not fit" if reach > capacity else f"{over:,} bytes lie in the reserved part"
     if reach > capacity:
@@ -43,8 +59,8 @@ def address_map(run: Run, core: int) -> list[Panel]:
     whole.lines.append(Line(((usable, 0), (usable, whole.y_range[1])), width=2))
     if not 0 < reach <= capacity / 2:
         return [whole]
-    part = Panel("The part in use", 26, (0, reach), x_label="address in UB (bytes)", x_ticks=scene.ticks(0, reach))
-    _draw_regions(part, owned, scratch, colours)
+    part = Panel("The part in use", 26, (0, reach), x_label=f"address in {name} (bytes)", x_ticks=scene.ticks(0, reach))
+    _draw_regions(part, run, trace, owned, scratch, uses)
     return [whole, part]
 
 
@@ -54,25 +70,33 @@ def _size_of(region: Region) -> str:
 
 
 def _draw_regions(
-    panel: Panel, owned: list[Region], scratch: list[intervals.Interval], colours: dict[Region, str]
+    panel: Panel, run: Run, trace: CoreTrace, owned: list[Region], scratch: list[intervals.Interval], uses: Uses
 ) -> None:
     """Regions that share addresses, as after `TPipe.reset`, go in separate lanes."""
-    lane_ends: list[int] = []
+    colours, lane_ends = palette.of_regions(trace.regions), list[int]()
+    buffers: defaultdict[Region, list[Buffer]] = defaultdict(list)
+    users: defaultdict[Buffer, list[int]] = defaultdict(list)
+    for buffer in trace.buffers:
+        buffers[buffer.region].append(buffer)
+    for index, site in uses:
+        users[trace.buffers[index]].append(site)
     for region in sorted(owned, key=lambda region: region.start)[:512]:
         lane = next((lane for lane, end in enumerate(lane_ends) if end <= region.start), min(len(lane_ends), 3))
         lane_ends[lane : lane + 1] = [region.end]
-        for slot in range(region.buffers):
-            start = region.start + slot * region.buffer_bytes
+        for buffer in buffers[region]:
+            start, end, line = buffer.span.start, buffer.span.end, run.trace.sites[region.site].line
             edge = palette.WHITE if region.buffer_bytes > 4 * panel.pixel else None
-            box = Box(
-                start, max(start + region.buffer_bytes, start + panel.pixel), lane, lane + 1, colours[region], edge
-            )
+            tip = f"{buffer.name} has {end - start:,} bytes, from address {start:,} to {end:,}. Line {line} makes it."
+            sites = tuple(dict.fromkeys([region.site, *users[buffer]]))
+            box = Box(start, max(end, start + panel.pixel), lane, lane + 1, colours[region], edge, None, tip, sites)
             panel.boxes.append(box)
-            panel.label_box(box, *([f"{region.name} #{slot}", f"#{slot}"] if region.buffers > 1 else [region.name]))
+            panel.label_box(box, buffer.name, *([f"#{buffer.slot}"] if region.buffers > 1 else []))
     lanes = max(len(lane_ends), 1)
     panel.y_range, panel.height = (0, lanes), 10 + 16 * lanes
+    sites = tuple({site: 0 for buffer, each in users.items() if buffer.region.kind == "scratch" for site in each})
     for left, right in scene.coalesce(scratch, panel.pixel):
-        panel.boxes.append(Box(left, max(right, left + panel.pixel), 0, lanes, palette.SCRATCH))
+        tip = f"Library calls borrow the free bytes from address {left:,} to {right:,} as scratch."
+        panel.boxes.append(Box(left, max(right, left + panel.pixel), 0, lanes, palette.SCRATCH, tip=tip, sites=sites))
         panel.label_box(panel.boxes[-1], "scratch")
 
 
@@ -86,7 +110,7 @@ def states(run: Run, core: int) -> list[Panel]:
     """A lane per buffer, along the kernel's calls in program order. A long run shows its start and its end."""
     trace = run.trace.core(core)
     if not trace.buffers:
-        return [scene.notice(f"Core {core} has no buffers.")]
+        return [scene.notice(f"There are no buffers on {run.trace.core_name(core)}.")]
     buffers, colours = trace.buffers[:64], palette.of_regions(trace.regions)
     calls = [
         step
@@ -98,7 +122,7 @@ def states(run: Run, core: int) -> list[Panel]:
     width = max(head + gap + tail, 1)
     height = min(max(18 * len(buffers), 36), 320)
     panel = Panel(
-        f"Buffers of core {core}, call by call", height, (0, width), (0, len(buffers)),
+        f"Buffers of {run.trace.core_name(core)}, call by call", height, (0, width), (0, len(buffers)),
         "the kernel's calls, in program order",
     )  # fmt: skip
     panel.y_ticks = scene.lane_ticks([buffer.name for buffer in buffers], height)
@@ -140,8 +164,8 @@ def states(run: Run, core: int) -> list[Panel]:
 def _mark_accesses(panel: Panel, trace: CoreTrace, step: range, x: int) -> None:
     rows = [trace.rows[index] for index in step]
     touched = {
-        span.buffer for row in rows if row.op.kind in DATA for span in (row.dst, *row.srcs) if span and span.space == UB
+        span.buffer for row in rows if row.op.kind in DATA for span in (row.dst, *row.srcs) if span and span.space != GM
     }
     panel.marks += [
-        Mark(x + 0.5, lane + 0.5, palette.INK, size=5) for lane in sorted(touched) if lane < panel.y_range[1]
+        Mark(x + 0.5, lane + 0.5, palette.INK, size=5) for lane in sorted(touched) if 0 <= lane < panel.y_range[1]
     ]

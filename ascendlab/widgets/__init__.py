@@ -1,4 +1,4 @@
-"""Live views for a notebook: `explore` reruns a kernel as sliders move, and `step` goes through one run."""
+"""Live views for a notebook: `inspect` links a run to its source, `explore` reruns it, and `step` goes through it."""
 
 from collections.abc import Callable, Sequence
 from types import ModuleType
@@ -6,11 +6,18 @@ from typing import Any
 
 from ascendlab.launch import Run
 from ascendlab.plots import as_run
+from ascendlab.widgets.controls import control_for
 from ascendlab.widgets.explorer import Explorer
-from ascendlab.widgets.operators import control_for, operator_explorer
+from ascendlab.widgets.operators import operator_explorer
 from ascendlab.widgets.stepper import Stepper
+from ascendlab.widgets.view import Inspector
 
-__all__ = ["explore", "step"]
+__all__ = ["explore", "inspect", "step"]
+
+
+def inspect(run: Run, core: int | None = None) -> Inspector:
+    """A run's source, timeline, buffers and partition, linked. It opens on `core`, or on that of the first finding."""
+    return Inspector(as_run(run), core)
 
 
 def explore(
@@ -20,8 +27,8 @@ def explore(
 
     For an operator, `settings` are starting values. Your own function takes the settings as keywords, and returns a
     Run, or a Run and a dictionary of its expected outputs. Each setting is then a list of choices, or (first value,
-    choices), where the choices may be a `range`. `views` picks from "cores", "UB", "timeline", "load", "blocks",
-    "lanes" and "passes".
+    choices), where the choices may be a `range`. `views` picks from "cores", "UB", "timeline", "inspect", "load",
+    "blocks", "lanes", "passes", and for cube cores "tiles", "memories" and "fractals".
     """
     if isinstance(operator, ModuleType | str):
         return operator_explorer(getattr(operator, "__name__", str(operator)).rpartition(".")[2], views, settings)
@@ -30,9 +37,14 @@ def explore(
             "explore takes an operator such as kernels.cos, or a function that launches a kernel and returns its Run."
         )
     controls = {name: control_for(name, choices) for name, choices in settings.items()}
-    return Explorer(getattr(operator, "__name__", "a kernel"), operator, controls, views or ("cores", "UB", "timeline"))
+    return Explorer(
+        getattr(operator, "__name__", "a kernel"), operator, controls, views or ("cores", "UB", "timeline", "inspect")
+    )
 
 
-def step(run: Run, core: int = 0, *, start: int = 0) -> Stepper:
-    """Play or scrub through one core's calls, with the source line, the buffers' states and the values in UB."""
-    return Stepper(as_run(run), core, start)
+def step(run: Run, core: int = 0, *, start: int = 0, follow: str | None = None) -> Stepper:
+    """Play or scrub through one core's calls, with the source line, the buffers' states and their values.
+
+    `follow` is an element of GM to track, such as "a[1, 17]". On a cube core, one is chosen unless it is "".
+    """
+    return Stepper(as_run(run), core, start, follow)

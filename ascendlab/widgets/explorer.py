@@ -7,21 +7,24 @@ from typing import Any
 import ipywidgets
 
 from ascendlab.analysis.comparison import compare
-from ascendlab.launch import Device, Run
-from ascendlab.plots import as_run, cores, palette, pipes, scene, ub, vectors
-from ascendlab.plots.scene import Panel
+from ascendlab.launch import Device, Run, card
+from ascendlab.plots import as_run, cores, linked, matrices, palette, scene, ub, vectors
+from ascendlab.widgets.controls import with_box
 from ascendlab.widgets.view import View
 
-VIEWS: dict[str, tuple[Callable[[Run], list[Panel]], int]] = {
-    "cores": (lambda run: cores.partition(run, most=2) + ub.address_map(run, 0), 520),
-    "UB": (lambda run: ub.address_map(run, 0) + ub.states(run, 0), 400),
-    "timeline": (lambda run: pipes.timeline([run], 0, None, [run.trace.kernel]) + ub.address_map(run, 0)[:1], 340),
-    "load": (lambda run: cores.load(run) + cores.partition(run, most=1), 520),
-    "blocks": (cores.blocks, 340),
-    "lanes": (lambda run: vectors.lanes(run, 0, None), 340),
-    "passes": (lambda run: vectors.passes(run) + ub.address_map(run, 0), 460),
+VIEWS: dict[str, Callable[[Run], linked.View]] = {
+    "cores": lambda run: {"panels": cores.partition(run, most=2) + ub.address_map(run, 0)},
+    "UB": lambda run: {"panels": ub.address_map(run, 0) + ub.states(run, 0)},
+    "timeline": lambda run: linked.timeline(run, 0),
+    "inspect": lambda run: linked.of(run, summary=False),
+    "load": lambda run: {"panels": cores.load(run) + cores.partition(run, most=1)},
+    "blocks": lambda run: {"panels": cores.blocks(run)},
+    "lanes": lambda run: {"panels": vectors.lanes(run, 0, None)},
+    "passes": lambda run: {"panels": vectors.passes(run) + ub.address_map(run, 0)},
+    "fractals": lambda run: {"panels": matrices.fractals(run.trace, 0, "L1", None)},
+    "tiles": lambda run: {"panels": cores.partition(run, most=4)},
 }
-"""The panels of each view, and the height that they need."""
+VIEWS["memories"] = VIEWS["UB"]
 
 
 class Explorer(View):
@@ -34,24 +37,23 @@ class Explorer(View):
         views = [views] if isinstance(views, str) else list(views)
         if unknown := [view for view in views if view not in VIEWS]:
             raise ValueError(f"There is no view {unknown[0]!r}; choose from {', '.join(VIEWS)}.")
-        super().__init__(f"explorer of {name}", max(VIEWS[view][1] for view in views), status_lines=3)
+        super().__init__(f"explorer of {name}", status_lines=2)
         self.controls, self.launch, self._applies = controls, launch, applies
         self._device = Device.current().but(strict=False)
         self.run: Run | None = None
         self._verdict = ""
         self.view = ipywidgets.ToggleButtons(options=views, style={"button_width": "90px"})
-        panel = ipywidgets.Box(
-            list(controls.values()), layout={"flex_flow": "row wrap", "max_width": f"{scene.WIDTH + 30}px"}
-        )
+        rows = [with_box(each, self._complain, 300 if place else 600) for place, each in enumerate(controls.values())]
+        panel = ipywidgets.Box(rows, layout={"flex_flow": "row wrap", "max_width": f"{scene.WIDTH + 30}px"})
         self.children = [panel, *([self.view] if len(views) > 1 else []), self.status, self.picture]
-        for first in list(controls.values())[:1]:
-            first.layout.width = "604px"
         for control in controls.values():
             control.observe(self._rerun, "value")  # the browser sends no new value until this returns, so none queue up
         self.view.observe(self._redraw, "value")
         self._rerun()
 
-    def _rerun(self, _change: Any = None) -> None:
+    def _rerun(self, change: Any = None) -> None:
+        if change and getattr(change.owner, "adding", False):
+            return
         settings = {name: control.value for name, control in self.controls.items()}
         for name, control in self.controls.items():
             control.disabled = not self._applies(name, settings)
@@ -62,21 +64,29 @@ class Explorer(View):
             self.run = as_run(run)
             self._verdict = _verdict(self.run, expected)
         except Exception as error:  # whatever the setting trips over is the thing to show
-            self.run, self._verdict = (
-                None,
-                _coloured("This setting cannot work.", False) + f" {escape(str(error) or repr(error))}",
-            )
+            reason = escape(str(error) or repr(error))
+            self.run, self._verdict = None, f"{_coloured('This setting cannot work.', False)} {reason}"
+        except KeyboardInterrupt:
+            self.run, self._verdict = None, f"{_coloured('Interrupted.', False)} Change a setting to run again."
+            self._redraw()
+            raise
         self._redraw()
 
-    def panels(self) -> list[Panel]:
-        return VIEWS[self.view.value][0](self.run) if self.run else [scene.notice("No kernel ran with this setting.")]
+    def _complain(self, message: str) -> None:
+        self.say(f"{_coloured(message, False)}<br>{self._verdict}")
 
     def _redraw(self, _change: Any = None) -> None:
-        timed = self.run and self.view.value == "timeline"
-        self.show(
-            self.panels(),
-            self._verdict + (f"<br>Time: {escape(self.run.timing.verdict)}" if self.run and timed else ""),
-        )
+        run, view, lines = self.run, self.view.value, [self._verdict]
+        if self.said_busy:  # drawing, too, can be interrupted
+            self.say(self._verdict)
+        self.picture.show(VIEWS[view](run) if run else {"panels": [scene.notice("No kernel ran with this setting.")]})
+        if run and view in ("timeline", "inspect"):
+            if run.errors:
+                lines.append("A kernel with an error has no time worth giving.")
+            else:
+                lines.append(f"Time: {escape(run.timing.verdict)}")
+                lines += [escape(words) for _, words in card.estimates(run.timing, [])[1:]] if view == "inspect" else []
+        self.say("<br>".join(lines))
 
 
 def _coloured(text: str, good: bool) -> str:

@@ -4,22 +4,31 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-import ipywidgets
 import numpy as np
 
 from ascendlab import kernels
 from ascendlab.launch import Device, Run
 from ascendlab.machine.dtypes import Array
+from ascendlab.widgets.controls import control_for
 from ascendlab.widgets.explorer import Explorer
 
-_LABELS = {
-    "n": "length", "h": "H", "scratch_bytes": "scratch", "tile_rows": "rows a tile", "basic_block": "basic block",
-}  # fmt: skip
 _TILES = ["auto", *(2**power for power in range(7, 16))]
 _SCRATCH = ["auto", *(size for power in range(8, 17) for size in (2**power, 3 * 2 ** (power - 1)))]
 _TYPES, _VERSIONS = ["float32", "float16"], ["mended", "original"]
 
+_BASES = ["auto", 16, 32, 64, 128, 256]
+_PRODUCT = {
+    "M": (200, range(1, 1025)), "N": (300, range(1, 1025)), "K": (160, range(1, 1025)), "cores": 4, "base_m": _BASES,
+    "base_n": _BASES, "base_k": (64, _BASES), "buffers": (2, [1, 2]), "dtype": ["float16", "float32", "int8"],
+}  # fmt: skip
+_ON_THE_CUBE = ("matmul", "matmul_relu", "attention")
+
 _SETTINGS: dict[str, dict[str, Any]] = {
+    "matmul": _PRODUCT, "matmul_relu": _PRODUCT | {"slots": (2, [1, 2, 3, 4])},
+    "attention": {
+        "n": (128, range(1, 1025)), "d": (64, range(1, 257)), "cores": 2, "block_q": (64, _BASES[1:-1]),
+        "block_k": (64, _BASES[1:]), "causal": [False, True],
+    },
     "add": {
         "n": (20_003, range(1, 200_001)), "cores": 8, "tile": (512, _TILES), "buffers": (2, [1, 2, 3, 4]),
         "dtype": _TYPES,
@@ -50,30 +59,7 @@ _SETTINGS: dict[str, dict[str, Any]] = {
     },
 }  # fmt: skip
 _TUNES_ORIGINAL = {"sscal": ("cores", "buffers", "wait_for_store"), "layernorm": ("cores", "scratch_bytes")}
-_DATA = ("n", "B", "S", "h", "dtype", "version")
-
-
-def control_for(name: str, setting: Any) -> Any:
-    """A slider for numbers, a tick box for truth values, and a menu for the rest."""
-    first, choices = (
-        setting
-        if isinstance(setting, tuple) and len(setting) == 2 and isinstance(setting[1], list | range)
-        else (None, setting)
-    )
-    if not isinstance(choices, list | range | tuple) or not len(choices):
-        raise TypeError(f"The setting {name} must be a list of choices or (first value, choices), not {setting!r}.")
-    if first is not None and first not in choices:
-        raise ValueError(f"{name} cannot start at {first!r}: its choices are {choices}.")
-    style = {
-        "description": _LABELS.get(name, name.replace("_", " ")), "value": choices[0] if first is None else first,
-        "layout": {"width": "300px"}, "style": {"description_width": "80px"},
-    }  # fmt: skip
-    if isinstance(choices, range):
-        return ipywidgets.IntSlider(min=choices[0], max=choices[-1], step=choices.step, **style)
-    if isinstance(choices[0], bool):
-        return ipywidgets.Checkbox(**style)
-    numeric = isinstance(choices[-1], int | float)
-    return (ipywidgets.SelectionSlider if numeric else ipywidgets.Dropdown)(options=list(choices), **style)
+_DATA = ("n", "B", "S", "h", "M", "N", "K", "d", "causal", "dtype", "version")
 
 
 def _applies(operator: str, name: str, settings: dict[str, Any]) -> bool:
@@ -84,11 +70,15 @@ def _applies(operator: str, name: str, settings: dict[str, Any]) -> bool:
 
 def _inputs(operator: str, settings: dict[str, Any]) -> list[Any]:
     rng = np.random.default_rng(0)
-    shape = (settings.get("B", 1), settings["S"], settings["h"]) if "h" in settings else (settings["n"],)
 
     def draw(*size: int) -> Array:
-        return (4 * rng.random(size, np.float32) - 2).astype(settings["dtype"])
+        return (4 * rng.random(size, np.float32) - 2).astype(settings.get("dtype", "float16"))
 
+    if operator == "attention":
+        return [*(draw(settings["n"], settings["d"]) for _ in "qkv"), settings["causal"]]
+    if operator in _ON_THE_CUBE:
+        return [draw(settings["M"], settings["K"]), draw(settings["K"], settings["N"])]
+    shape = (settings.get("B", 1), settings["S"], settings["h"]) if "h" in settings else (settings["n"],)
     x = draw(*shape)
     if operator == "hypot_grad":
         y = draw(*shape)
@@ -113,12 +103,17 @@ def operator_explorer(operator: str, views: Sequence[str] | None, starts: dict[s
     if operator not in _SETTINGS:
         raise ValueError(f"There is no operator {operator!r}; choose from {', '.join(_SETTINGS)}.")
     settings = dict(_SETTINGS[operator])
-    settings["cores"] = settings["cores"], range(1, Device.current().chip.vector_cores + 1)
+    most = Device.current().chip.kinds["cube" if operator in _ON_THE_CUBE else "vector"].cores
+    settings["cores"] = min(settings["cores"], most), range(1, most + 1)
     for name, first in starts.items():
         if name not in settings:
             raise TypeError(f"The explorer of {operator} has no setting {name!r}; it has {', '.join(settings)}.")
         settings[name] = first, settings[name][1] if isinstance(settings[name], tuple) else settings[name]
     first = ["passes", "cores"] if "B" in settings else ["cores", "load"] if operator == "hypot_grad" else ["cores"]
-    usual = [*first, "UB", "timeline"]
+    usual = [
+        *(["tiles", "memories", "fractals"] if operator in _ON_THE_CUBE else [*first, "UB"]),
+        "timeline",
+        "inspect",
+    ]
     controls = {name: control_for(name, setting) for name, setting in settings.items()}
     return Explorer(operator, partial(_launch, operator), controls, views or usual, partial(_applies, operator))

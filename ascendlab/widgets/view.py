@@ -1,40 +1,55 @@
-"""What the widgets share: controls above one picture of a fixed size."""
+"""What the widgets share: a picture that the browser paints, under controls and a line of status."""
 
 import base64
-import io
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import anywidget
 import ipywidgets
-from PIL import Image
+import traitlets
 
-from ascendlab.plots import palette, raster, scene
+from ascendlab.launch import Run
+from ascendlab.plots import browser, figure, linked
 from ascendlab.plots.scene import Panel
 
 _PATIENCE_SECONDS = 0.5
+_RUNNING = "Running: this setting is a long one."
+
+
+class Picture(anywidget.AnyWidget):
+    _esm, _css = browser.module(), browser.style_sheet()
+    scene = traitlets.Bytes().tag(sync=True)
+
+    def show(self, view: linked.View, still: list[Panel] | None = None) -> None:
+        self.scene, self._still = browser.pack(view), still or linked.first_panels(view)
+
+    @property
+    def value(self) -> bytes:
+        """A still of it, as a PNG."""
+        return figure.new(self._still, "")._repr_png_()
 
 
 class View(ipywidgets.VBox):
-    """The picture's bytes are replaced in place and no height ever changes, so nothing flickers or scrolls."""
+    """The controls come first, so a redraw never moves them."""
 
-    def __init__(self, title: str, height: float, status_lines: int) -> None:
+    def __init__(self, title: str, status_lines: int = 0) -> None:
         super().__init__()
-        self._title, self._height = title, round(height)
-        self.picture = ipywidgets.Image(format="png", width=scene.WIDTH, height=self._height)
-        self.picture.layout = ipywidgets.Layout(max_width="100%", object_fit="contain", object_position="left top")
-        self.status = ipywidgets.HTML(layout=ipywidgets.Layout(height=f"{20 * status_lines + 6}px", overflow="auto"))
+        self._title, self._status_lines, self.said_busy = title, status_lines, False
+        self.add_class("al-widget")
+        self.picture, self.status = Picture(), ipywidgets.HTML()
 
-    def show(self, panels: list[Panel], status_html: str) -> None:
-        self.picture.value = raster.png(panels, self._height)
-        self.status.value = f'<div style="line-height:20px">{status_html}</div>'
+    def say(self, html: str) -> None:
+        """The status grows to hold a long message."""
+        self.said_busy = html == _RUNNING
+        style = f"line-height:20px;min-height:{20 * self._status_lines}px;overflow-wrap:anywhere"
+        self.status.value = f'<div role="status" style="{style}">{html}</div>'
 
     @contextmanager
     def busy(self) -> Iterator[None]:
         """Says so if the work takes long. Saying it at once would flicker."""
-        note = f'<div style="line-height:20px;color:{palette.GREY}">Running: this setting is a long one.</div>'
-        timer = threading.Timer(_PATIENCE_SECONDS, setattr, (self.status, "value", note))
+        timer = threading.Timer(_PATIENCE_SECONDS, self.say, [_RUNNING])
         timer.start()
         try:
             yield
@@ -46,7 +61,14 @@ class View(ipywidgets.VBox):
         return f"<{self._title}>"
 
     def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, Any]:
-        """With a still picture, for readers who have no running kernel."""
-        still, buffer = Image.open(io.BytesIO(self.picture.value)), io.BytesIO()
-        still.resize((scene.WIDTH, self._height), Image.Resampling.LANCZOS).save(buffer, "png")
-        return super()._repr_mimebundle_(**kwargs) | {"image/png": base64.b64encode(buffer.getvalue()).decode()}
+        """With a still picture, for readers who have no widgets."""
+        return super()._repr_mimebundle_(**kwargs) | {"image/png": base64.b64encode(self.picture.value).decode()}
+
+
+class Inspector(View):
+    """The linked view of one run."""
+
+    def __init__(self, run: Run, core: int | None) -> None:
+        super().__init__(f"inspector of {run.trace.kernel}")
+        self.run, self.children = run, [self.picture]
+        self.picture.show(linked.of(run, core))

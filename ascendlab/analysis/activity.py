@@ -116,10 +116,7 @@ class Activity:
         return {pipe: (gaps, *self._waits(gaps, held_by)) for pipe, (gaps, held_by) in self.tracks.gaps.items()}
 
     def _waits(self, gaps: Track, held_by: Array) -> tuple[Array, list[Wait]]:
-        times = self.timing.cores[self.core]
-        at, after = np.where(held_by == ISSUE, gaps.rows, held_by), times.shape.after
-        others = (after.get(row) or (-1,) for row in held_by.tolist())
-        awaited = np.array([max(each, key=times.done.__getitem__) if each[1:] else each[0] for each in others], int)
+        at, awaited = np.where(held_by == ISSUE, gaps.rows, held_by), self.tracks.awaited(held_by)
         behind, numbers = self._last_work[awaited], np.append(self.numbers, -1)
         firsts, kinds = _kinds(numbers[at], numbers[awaited], numbers[behind], (held_by == ISSUE) * 1)
 

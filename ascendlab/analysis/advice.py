@@ -25,9 +25,9 @@ class Change(NamedTuple):
 
 
 class Advice:
-    def __init__(self, timing: Timing) -> None:
+    def __init__(self, timing: Timing, slowest: Activity | None = None) -> None:
         self._timing, self._sites, core = timing, timing.trace.sites, timing.slowest_core
-        self._activity = Activity(timing, core)
+        self._activity = slowest or Activity(timing, core)
         self._core, self._lines = self._activity.trace, Profile(timing, [self._activity]).by_site
         self._working = timing.finish_us(core) - timing.begin_us(core)[1]
         self._busy = {PIPES.index(name): use * self._working for name, use in timing.pipe_use.items()}

@@ -3,9 +3,13 @@
 from bisect import bisect_left
 from collections import defaultdict, deque
 from collections.abc import Hashable
+from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
+
 from ascendlab.analysis import banks, costs, l2
+from ascendlab.machine.dtypes import Array
 from ascendlab.machine.hardware import BLOCK, FIX, S
 from ascendlab.machine.isa import (
     BARRIER,
@@ -24,6 +28,8 @@ from ascendlab.machine.isa import (
 )
 from ascendlab.machine.patterns import Matrix, Rows
 from ascendlab.machine.trace import NEVER, CoreTrace, Trace
+
+NONE, SEVERAL = -1, -2
 
 
 class Shape:
@@ -82,6 +88,15 @@ class Shape:
         own = (index for index in self.lanes[S] if self.after.get(index) or self.rows[index].op.kind == SYNC_ALL)
         self.stops = sorted({*own, *core.heard})
         """The rows at which S may have to wait."""
+
+    @cached_property
+    def sole(self) -> Array:
+        """For each row, the one row in its `after`, or else NONE or SEVERAL. Row -1 has NONE."""
+        sole = np.full(len(self.rows) + 1, NONE)
+        sole[list(self.after)] = [
+            SEVERAL if len(rows) > 1 else rows[0] if rows else NONE for rows in self.after.values()
+        ]
+        return sole
 
     def _last_rows(self, core: CoreTrace, pipes: tuple[int, ...], index: int) -> tuple[int, ...]:
         """The last row so far of each pipe, leaving out those that were still held when row `index` ran."""

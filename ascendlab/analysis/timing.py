@@ -7,12 +7,15 @@ from itertools import repeat
 from operator import attrgetter
 from typing import NamedTuple
 
+import numpy as np
+
 from ascendlab.analysis import costs
 from ascendlab.analysis.costs import Costs
 from ascendlab.analysis.program import Program, programs_of
 from ascendlab.analysis.schedule import ISSUE, NOT_YET, CoreSchedule, schedule
-from ascendlab.analysis.tracks import Tracks
+from ascendlab.analysis.tracks import Track, Tracks
 from ascendlab.machine.collector import collector_paused
+from ascendlab.machine.dtypes import Array
 from ascendlab.machine.hardware import FIX, MTE2, MTE3, PIPES, M, S, V
 from ascendlab.machine.isa import BARRIER_ALL, SYNC_ALL, WAIT, event_name
 from ascendlab.machine.trace import Trace
@@ -84,7 +87,8 @@ class Timing:
 
     def work(self, core: int, pipes: Collection[int] = _ALL) -> list[Bar]:
         """`bars`, with a vector instruction's bar begun early if it waited only for the previous one's result."""
-        since = {stall.row: stall.start for stall in self.stalls(core, [V]) if stall.cause == "barrier"}
+        rows, start, _ = self._barrier_stalls(core)
+        since = dict(zip(rows.tolist(), start.tolist()))
         return [
             bar._replace(start=since[bar.row]) if bar.pipe == V and bar.row in since else bar
             for bar in self.bars(core, pipes)
@@ -97,11 +101,26 @@ class Timing:
         A wait that never ends lasts until the core stops.
         """
         stalls: list[Bar] = []
-        for pipe, ((rows, start, end), held_by) in self.tracks(core).gaps.items():
+        for pipe, ((rows, start, end), _) in self.tracks(core).gaps.items():
             if pipe in pipes:
-                causes = [self.cause(core, index) for index in held_by.tolist()]
+                causes = self._causes(core, pipe).tolist()
                 stalls += map(Bar, repeat(pipe), start.tolist(), end.tolist(), rows.tolist(), causes)
         return sorted(stalls, key=attrgetter("row"))
+
+    def _causes(self, core: int, pipe: int) -> Array:
+        """Of a pipe's stalls. Most of V's are for its previous result, and need no closer look."""
+        shape, held_by = self.cores[core].shape, self.tracks(core).gaps[pipe][1]
+        own = np.zeros(len(shape.rows) + 2, bool)
+        own[shape.lanes[V] if pipe == V else []] = True
+        plain, causes = own[held_by] & own[shape.sole[held_by]], np.full(len(held_by), "barrier", object)
+        causes[~plain] = [self.cause(core, index) for index in held_by[~plain].tolist()]
+        return causes
+
+    def _barrier_stalls(self, core: int) -> Track:
+        if V not in self.tracks(core).gaps:
+            return Track(*np.empty((3, 0)))
+        chosen = self._causes(core, V) == "barrier"
+        return Track(*(column[chosen] for column in self.tracks(core).gaps[V][0]))
 
     def cause(self, core: int, index: int) -> str:
         """What a row that holds a pipe back waits for."""
@@ -151,7 +170,8 @@ class Timing:
         working = max(self._duration(core) - start, 1)
         busy = core.busy | {S: core.busy[S] - start}
         if V in busy:
-            busy[V] = self._mhz * sum(bar.end - bar.start for bar in self.work(self.slowest_core, [V]))
+            stalls = self._barrier_stalls(self.slowest_core)
+            busy[V] += self._mhz * float(np.sum(stalls.end - stalls.start))
         return {PIPES[pipe]: min(1.0, cycles / working) for pipe, cycles in busy.items()}
 
     @cached_property
@@ -195,8 +215,9 @@ class Timing:
         if self.pipe_use[PIPES[busiest]] > _BUSY_ENOUGH:
             return own
         waits: defaultdict[str, float] = defaultdict(float)
-        for stall in self.stalls(self.slowest_core, [busiest]):
-            waits[stall.cause] += stall.end - stall.start
+        gaps = self.tracks(self.slowest_core).gaps[busiest][0]
+        for cause, us in zip(self._causes(self.slowest_core, busiest), (gaps.end - gaps.start).tolist()):
+            waits[cause] += us
         cause, lost = max(waits.items(), key=lambda wait: wait[1], default=("", 0))
         working = self.finish_us(self.slowest_core) - self.begin_us(self.slowest_core)[1]
         if lost < working * (1 - _BUSY_ENOUGH) or cause in ("barrier", "end"):

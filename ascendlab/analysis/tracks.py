@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ascendlab.analysis.program import SEVERAL
 from ascendlab.analysis.schedule import ISSUE, NOT_YET, CoreSchedule
 from ascendlab.machine.dtypes import Array
 from ascendlab.machine.hardware import S
@@ -67,6 +68,14 @@ class Tracks:
                 held_by = np.append(held_by, stuck[pipe])
             found[pipe] = gaps, held_by
         return found
+
+    def awaited(self, rows: Array) -> Array:
+        """For each of these rows, the one that it waited for longest, or NONE."""
+        times = self._times
+        awaited = times.shape.sole[rows]
+        several = awaited == SEVERAL
+        awaited[several] = [max(times.shape.after[row], key=times.done.__getitem__) for row in rows[several].tolist()]
+        return awaited
 
     @cached_property
     def _after_sync_all(self) -> list[int]:

@@ -11,6 +11,7 @@ from ascendlab.machine.intervals import plural
 from ascendlab.machine.trace import Trace
 
 if TYPE_CHECKING:
+    from ascendlab.analysis.activity import Activity
     from ascendlab.analysis.timing import Timing
 
 
@@ -42,13 +43,13 @@ def text(trace: Trace, findings: list[Finding]) -> str:
     return "\n".join(lines) + (f"\n\n{report(findings)}" if findings else "")
 
 
-def estimates(timing: "Timing", findings: list[Finding]) -> list[tuple[str, str]]:
+def estimates(timing: "Timing", findings: list[Finding], slowest: "Activity | None" = None) -> list[tuple[str, str]]:
     """A kernel with an error needs mending before tuning, so it gets no advice."""
     from ascendlab.analysis.advice import Advice
 
     if any(each.severity == ERROR for each in findings):
         return [("time", timing.verdict)]
-    advice = Advice(timing)
+    advice = Advice(timing, slowest)
     return [("time", timing.verdict), ("cost", advice.costliest), ("next", advice.change)]
 
 

@@ -6,6 +6,7 @@ from ascendlab.analysis import listing
 from ascendlab.analysis.activity import buffers_of
 from ascendlab.analysis.profile import LineCost, Profile
 from ascendlab.launch import Run, card
+from ascendlab.machine.collector import collector_paused
 from ascendlab.machine.findings import ERROR, Finding
 from ascendlab.machine.intervals import plural
 from ascendlab.machine.isa import Who
@@ -25,6 +26,7 @@ WORDS = {
 }  # fmt: skip
 
 
+@collector_paused()
 def of(run: Run, core: int | None = None, summary: bool = True) -> View:
     """It opens on `core`, or else on that of the first finding. A run on very many cores offers only some of them."""
     trace, timing = run.trace, run.timing
@@ -38,7 +40,8 @@ def of(run: Run, core: int | None = None, summary: bool = True) -> View:
         vars(run).setdefault("profile", Profile(timing, [each.activity for each in timelines.values()]))
     notes = [] if complete else [f"Of the {len(trace.cores):,} cores, {len(timelines):,} can be chosen here."]
     if summary and not run.errors:
-        notes[:0] = [words[:1].upper() + words[1:] for _, words in card.estimates(timing, run.findings)]
+        estimates = card.estimates(timing, run.findings, timelines[timing.slowest_core].activity)
+        notes[:0] = [words[:1].upper() + words[1:] for _, words in estimates]
     return {
         "words": WORDS,
         "heading": card.heading(trace, run.findings) if summary else "",
@@ -58,9 +61,11 @@ def timeline(run: Run, core: int) -> View:
 
 
 def first_panels(view: View) -> list[Panel]:
-    """What it shows before anything is clicked."""
-    block = view["blocks"][view["block"]] if "blocks" in view else {"timelines": [], "memories": []}
-    return block["timelines"] + block["memories"] + view["panels"][: 1 if "blocks" in view else None]
+    """For a still of it: the timelines and the first view of the buffers, if it has those."""
+    if "blocks" not in view:
+        return view["panels"]
+    block = view["blocks"][view["block"]]
+    return block["timelines"] + block["memories"][:1]
 
 
 def source(run: Run, profile: Profile | None) -> list[dict[str, Any]]:

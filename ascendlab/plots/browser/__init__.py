@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from ascendlab.machine.collector import collector_paused
 from ascendlab.plots import palette
 from ascendlab.plots.scene import Bars, Panel, Style
 
@@ -32,6 +33,7 @@ def style_sheet() -> str:
     return (_FOLDER / "view.css").read_text(encoding="utf-8")
 
 
+@collector_paused()
 def pack(view: dict[str, Any]) -> bytes:
     """Deflated: the length of the JSON, the JSON, and the columns of all `Bars` as 32-bit differences."""
     packer = _Packer()
@@ -66,6 +68,8 @@ class _Packer:
         self._length = 0
 
     def plain(self, value: Any) -> Any:
+        if value is None or isinstance(value, str | int | float):
+            return value
         if isinstance(value, Bars):
             return self._bars(value)
         if isinstance(value, Panel) or hasattr(value, "_fields"):

@@ -26,6 +26,8 @@ def __getattr__(name: str) -> Any:
     globals().update({each: getattr(public, each) for each in public.NAMES}, __all__=public.NAMES)
     if name in globals():
         return globals()[name]
+    if name == "property":  # pyasc reads a constant with it. `import *` must not hide Python's own.
+        return int
     raise public.unmodelled.missing("asc", name, public.NAMES)
 
 

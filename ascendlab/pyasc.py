@@ -3,9 +3,10 @@
 import sys
 from enum import Enum
 from importlib.machinery import ModuleSpec
-from types import ModuleType
+from types import ModuleType, SimpleNamespace
 from typing import Any
 
+from ascendlab import tiling
 from ascendlab.language import adv, unmodelled
 from ascendlab.launch import Device, KernelType, jit
 from ascendlab.machine import dtypes
@@ -56,6 +57,23 @@ def _module(name: str, members: dict[str, Any]) -> ModuleType:
     return module
 
 
+def _host(language: dict[str, Any]) -> dict[str, Any]:
+    """Matmul's host tiling. Its platform is the chip, and its types are the kernel language's."""
+
+    def platform(*_: Any) -> Any:
+        return Device.current().chip
+
+    older = {"DT_FLOAT": dtypes.float32, "DT_BF16": dtypes.bfloat16}
+    types = {f"DT_{each.name.upper()}": each for each in language.values() if isinstance(each, dtypes.DataType)}
+    return {
+        **{name: getattr(tiling, name) for name in tiling.__all__ if "Mat" in name or name == "DequantType"},
+        **{name: language[name] for name in ("TPosition", "CubeFormat", "ScheduleType")},
+        "DataType": SimpleNamespace(**types, **older), "MatrixMadType": Enum("MatrixMadType", "NORMAL HF32"),
+        "get_ascendc_platform": platform, "PlatformAscendCManager": SimpleNamespace(get_instance=platform),
+        "MatmulConfigParams": _nothing,
+    }  # fmt: skip
+
+
 def install() -> None:
     """Make `import asc`, and pyasc's runtime, struct and dtype modules, resolve to ascendlab in this process."""
     present = sys.modules.get("asc")
@@ -64,7 +82,7 @@ def install() -> None:
             return
         raise RuntimeError("Another package called asc has been imported already: call install() before `import asc`.")
     package = sys.modules["ascendlab"]
-    language = {name: getattr(package, name) for name in package.__all__}
+    language = {name: getattr(package, name) for name in [*package.__all__, "property"]}
     types = {name: value for name, value in language.items() if isinstance(value, dtypes.DataType)}
     library = {name: getattr(adv, name) for name in adv.__all__}
     support = {"DeviceModuleType": DeviceModuleType, "DeviceInfoType": DeviceInfoType}
@@ -81,7 +99,7 @@ def install() -> None:
         "asc.language.core.dtype": {**types, "DataType": dtypes.DataType, "KnownTypes": type("KnownTypes", (), types)},
         "asc.language.adv": library, "asc.language.adv.tiling": library, "asc.runtime": {},
         "asc.runtime.jit": {"jit": jit}, "asc.runtime.config": config, "asc.lib": {}, "asc.lib.runtime": runtime,
-        "asc.lib.runtime.support": support, "asc.lib.host": {},
+        "asc.lib.runtime.support": support, "asc.lib.host": _host(language),
     }  # fmt: skip
     for name, members in contents.items():
         sys.modules[name] = _module(name, members)

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from ascendlab.language import adv, catalog, enums, params
 from ascendlab.language.adv.formats import TransDataParams
+from ascendlab.language.adv.matmul import types as matmul_types
 from ascendlab.language.basic import (
     between_cores,
     bits,
@@ -39,7 +40,7 @@ _CLASSES = (
     *(ConstExpr, DataType, Field, GlobalAddress, GlobalTensor, LocalMemAllocator, LocalTensor, ShapeInfo, Struct),
     *(ListTensorDesc, LocalTensorAuto, TBufPool, TensorDesc),
     *(MrgSortSrcList, TransDataParams, VdeqInfo),
-    *(StructField, TBuf, TPipe, TQue, TQueBind, *enums.ENUMS, *params.Params.__subclasses__()),
+    *(StructField, TBuf, TPipe, TQue, TQueBind, *enums.ENUMS, *matmul_types.ENUMS, *params.Params.__subclasses__()),
 )
 EXPORTS: dict[str, Any] = {
     **catalog.exports(),
@@ -47,6 +48,7 @@ EXPORTS: dict[str, Any] = {
     **{name: each for name, each in vars(dtypes).items() if isinstance(each, DataType)},
     "half": dtypes.float16, "float_": dtypes.float32, "double": dtypes.float64, "int_": dtypes.int32,
     "MASK_PLACEHOLDER": MASK_PLACEHOLDER, "DEFAULT_C0_SIZE": DEFAULT_C0_SIZE, "ONE_BLK_SIZE": ONE_BLK_SIZE,
+    "TOTAL_L1_SIZE": 524_288 - 256, "TOTAL_L0C_SIZE": 131_072,
     "adv": adv, "range": scalars.static_range,
 }  # fmt: skip
 globals().update(EXPORTS, __all__=list(EXPORTS))

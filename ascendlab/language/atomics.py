@@ -24,7 +24,7 @@ def mode(core: Core, dtype: DataType) -> tuple[str, int] | tuple[()]:
     return registers.atomic, registers.atomic_site
 
 
-def _set_atomic(core: Core, mode: str, dtype: DataType) -> None:
+def set_atomic(core: Core, mode: str, dtype: DataType) -> None:
     registers, dtype = core.registers, as_dtype(dtype)
     if dtype not in _ATOMIC_TYPES:
         names = ", ".join(each.name for each in _ATOMIC_TYPES)
@@ -34,7 +34,7 @@ def _set_atomic(core: Core, mode: str, dtype: DataType) -> None:
 
 def _atomic_switch(mode: str, effect: str) -> Callable[[DataType], None]:
     def function(dtype: DataType) -> None:
-        _set_atomic(enter(), mode, dtype)
+        set_atomic(enter(), mode, dtype)
 
     function.__doc__ = f"Later copies to GM {effect}, until `set_atomic_none`."
     return catalog.copies("<dtype>()", name=f"set_atomic_{mode}")(function)
@@ -49,7 +49,7 @@ _atomic_switch("min", "keep the smaller value")
 def set_atomic_type(dtype: DataType) -> None:
     """Change the element type of the atomic mode."""
     core = enter()
-    _set_atomic(core, core.registers.atomic, dtype)
+    set_atomic(core, core.registers.atomic, dtype)
 
 
 @catalog.copies("()", cpp="SetAtomicNone DisableDmaAtomic")

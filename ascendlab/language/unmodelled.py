@@ -9,13 +9,9 @@ _GROUPS = {
     "sparse products are left out": "mmad_with_sparse load_data_with_sparse",
     "convolution is left out; load a tile with LoadData3DParamsV2": "LoadData3DParamsV1 LoadData3DParamsV2Pro",
     "it is for other chips; use the form without V2": "LoadData2DParamsV2 LoadData2dTransposeParamsV2",
-    "Matmul is left out": (
-        "CubeFormat BatchMode IterateMode IterateOrder LayoutMode "
-        "MatmulConfigMode "
-        "ScheduleType TOTAL_L0C_SIZE TOTAL_L1_SIZE Matmul MatmulApiStaticTiling MatmulBatchParams MatmulConfig "
-        "MatmulFuncParams MatmulQuantParams MatmulShapeParams MatmulType TCubeTiling register_matmul get_basic_config "
-        "get_ib_share_norm_config get_matmul_api_tiling get_mdl_config get_mm_config get_normal_config "
-        "get_special_basic_config get_special_mdl_config"
+    "in Python, a Matmul takes a TCubeTiling from the host, and a MatmulConfig or one of its presets": (
+        "MatmulApiStaticTiling get_matmul_api_tiling get_mm_config get_special_basic_config MatmulConfigMode "
+        "MatmulBatchParams MatmulFuncParams MatmulQuantParams MatmulShapeParams IterateMode"
     ),
     "time is estimated after the launch, in run.timing or the HTML report": "print_time_stamp",
     "a kernel here is Python; for C++ use ascendlab.cpp": "inline",
@@ -28,7 +24,7 @@ _GROUPS = {
         "AippSingleLineParams AippDataTypeConvParams AippChannelPaddingParams AippColorSpaceConvParams AtomicDtype "
         "AtomicOp get_store_atomic_config set_store_atomic_config check_local_memory_ia CheckLocalMemoryIAParam "
         "data_cache_preload get_icache_preload_status get_arch_version "
-        "get_hccl_context set_hccl_context get_program_counter CodegenOptions CompileOptions LaunchOptions property"
+        "get_hccl_context set_hccl_context get_program_counter CodegenOptions CompileOptions LaunchOptions"
     ),
 }
 REASONS = {name: reason for reason, names in _GROUPS.items() for name in names.split()}

@@ -4,7 +4,7 @@ import functools
 import inspect
 import operator
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from enum import Enum
 from types import MethodType
 from typing import Any, overload
@@ -12,6 +12,7 @@ from typing import Any, overload
 import numpy as np
 
 from ascendlab.analysis import run_ahead
+from ascendlab.language.adv.matmul.client import cube_only
 from ascendlab.language.pipe import alive
 from ascendlab.language.pools import insert_sync
 from ascendlab.launch import methods
@@ -20,7 +21,7 @@ from ascendlab.launch.device import Device
 from ascendlab.launch.run import KernelError, Run
 from ascendlab.machine.collector import collector_paused
 from ascendlab.machine.core import Core, current
-from ascendlab.machine.errors import Retype, users_frames
+from ascendlab.machine.errors import Leave, Retype, users_frames
 from ascendlab.machine.grid import Grid
 from ascendlab.machine.hardware import MAX_CORES, TASKS, UNTYPED, Task
 
@@ -28,7 +29,7 @@ _OPTIONS = set(
     "kernel_type opt_level auto_sync auto_sync_log insert_sync verify_sync always_compile debug strip_loc "
     "run_passes print_ir_before_all bisheng_options matmul_cube_only capture_exceptions ir_multithreading".split()
 )
-"""pyasc's compile options. Only the kernel's type, `auto_sync` and `insert_sync` change anything in the model."""
+"""pyasc's compile options. Only the kernel's type, `matmul_cube_only` and the two for sync change anything here."""
 KernelType = Enum("KernelType", list(TASKS), start=0)  # type: ignore[misc]
 
 
@@ -64,7 +65,8 @@ def run_on_grid(
     )  # fmt: skip
 
     def run_core(core: Core) -> None:
-        body(core)
+        with suppress(Leave):
+            body(core)
         if pipe := alive.get():
             pipe.close(core)
 
@@ -194,6 +196,7 @@ class Kernel(Launchable):
             if hasattr(function, "__code__"):
                 code = core.sites.kernel = function.__code__
                 core.site = core.sites.at(code.co_filename, code.co_firstlineno)
+            cube_only.set(bool(options.get("matmul_cube_only")))
             if options.get("insert_sync") is not None:
                 insert_sync(core, options["insert_sync"])
             result = function(*map(own_copy, values), **{name: own_copy(value) for name, value in named.items()})

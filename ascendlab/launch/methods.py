@@ -1,6 +1,7 @@
 """pyasc's numbers have the methods `v.cast(dtype)` and `v.ceildiv(b)`, and Python's do not.
 
 A kernel that calls either is compiled again with those calls turned into function calls. Its lines stay the same.
+So is one with pyasc's `with mm.iterate() as count:`, which is a loop.
 """
 
 import ast
@@ -39,9 +40,17 @@ class _Rewriter(ast.NodeTransformer):
         arguments = [node.func.value, ast.Constant(node.func.attr), *arguments]
         return ast.copy_location(ast.Call(helper, arguments, []), node)
 
+    def visit_With(self, node: ast.With) -> ast.stmt:
+        self.generic_visit(node)
+        match node.items:
+            case [ast.withitem(ast.Call(ast.Attribute(attr="iterate")) as tiles, count)]:
+                self.changed = True
+                return ast.copy_location(ast.For(count or ast.Name("_", ast.Store()), tiles, node.body, []), node)
+        return node
+
 
 def with_number_methods(function: Callable[..., Any]) -> Callable[..., Any]:
-    if not isinstance(function, FunctionType) or not _METHODS.keys() & function.__code__.co_names:
+    if not isinstance(function, FunctionType) or {*_METHODS, "iterate"}.isdisjoint(function.__code__.co_names):
         return function
     code, rewriter = function.__code__, _Rewriter()
     try:

@@ -41,6 +41,8 @@ class Shared:
         """For each `sync_all` under way, by its number of cores: the signals of those that have come."""
         self.waiting: dict[int, Any] = {}
         """What each core that is blocked at a flag or a poll waits for."""
+        self.libraries: dict[Hashable, Any] = {}
+        """What a library's parts on different cores share."""
         self.known_names: dict[tuple[int, int], str] = {}
         self.decoded: dict[Hashable, Any] = {}
         """What the kernel language has decoded. Tiles and cores repeat their calls, and share these objects."""
@@ -51,6 +53,7 @@ class Shared:
             for buffer in core.buffers:
                 buffer.decoded.clear()
         self.decoded.clear()
+        self.libraries.clear()
 
 
 class Core(CoreState):

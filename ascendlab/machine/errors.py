@@ -28,6 +28,10 @@ class Halt(BaseException):
     """Stops one core, after a finding has said why."""
 
 
+class Leave(BaseException):
+    """Ends one core's kernel, as a `return` would."""
+
+
 class Retype(BaseException):
     """Starts a launch again with the task that is its argument, since the kernel has only now said which it is."""
 

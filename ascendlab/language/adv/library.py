@@ -54,18 +54,25 @@ def find_scratch(core: Core, name: str, given: LocalTensor | None) -> Scratch:
 
 
 @contextmanager
-def library_call(core: Core, name: str, scratch_bytes: int) -> Iterator[Call]:
-    """The rows issued inside belong to the caller's line, and are ordered whether or not auto-sync is on."""
+def grouped(core: Core, name: str, scratch_bytes: int = 0) -> Iterator[Call]:
+    """The rows issued inside are one call, and belong to the caller's line."""
     call = Call(name, len(core.rows), ENDLESS, scratch_bytes)
     core.trace.calls.append(call)
     pinned, core.pinned = core.pinned, True
     try:
         yield call
-        barrier(core, V)
-        core.registers.reset_mask()
     finally:
         core.pinned = pinned
         call.end = len(core.rows)
+
+
+@contextmanager
+def library_call(core: Core, name: str, scratch_bytes: int) -> Iterator[Call]:
+    """A call on the vector pipe. Its rows are ordered whether or not auto-sync is on."""
+    with grouped(core, name, scratch_bytes) as call:
+        yield call
+        barrier(core, V)
+        core.registers.reset_mask()
 
 
 def fits(core: Core, name: str, tensor: LocalTensor, count: int) -> bool:

@@ -18,7 +18,7 @@ from ascendlab.language.tensors import GlobalTensor, LocalTensor
 from ascendlab.machine import dtypes, execute
 from ascendlab.machine.core import Core, enter
 from ascendlab.machine.errors import NotModelledError
-from ascendlab.machine.hardware import BLOCK, FRACTAL, GM, L0A, L0B, L1
+from ascendlab.machine.hardware import BLOCK, FRACTAL, GM, L0A, L0B, L1, MTE1
 from ascendlab.machine.intervals import round_up
 from ascendlab.machine.isa import LOAD, MOVE, Instruction, Op
 from ascendlab.machine.patterns import Axis, Matrix, Pattern, Rows
@@ -41,6 +41,11 @@ def _move(core: Core, name: str, pipe: int, dst: Any, src: Any, target: Pattern,
     else:
         op, out_of = _MOVES[name], operands.local(core, name, src, 0, source, advice=_WHOLE)
     core.issue(Instruction(op, pipe, core.site, into, (out_of,)))
+
+
+def move_tile(dst: LocalTensor, src: LocalTensor, target: Matrix, source: Matrix) -> None:
+    """A library's load from L1 to L0. One form serves every type and transposition, for which a kernel needs three."""
+    _move(enter(), "load_data", MTE1, dst, src, target, source)
 
 
 @catalog.cube(

@@ -1,0 +1,147 @@
+"""Mistakes in setting a Matmul up, told in its own terms and not in those of the instructions that it issues."""
+
+from typing import Any
+
+from ascendlab.language import operands, positions
+from ascendlab.language.adv.matmul.engine import LONGEST_ROW
+from ascendlab.language.adv.matmul.product import Product
+from ascendlab.language.adv.matmul.rules import parts
+from ascendlab.language.adv.matmul.types import CubeFormat, MatmulType
+from ascendlab.language.cube import layouts, results, routes
+from ascendlab.language.cube.multiply import SUMS
+from ascendlab.language.enums import QuantModes
+from ascendlab.language.tensors import GlobalTensor
+from ascendlab.machine.core import Core
+from ascendlab.machine.dtypes import float16, float32, int4
+from ascendlab.machine.errors import NotModelledError
+from ascendlab.machine.findings import ERROR, Finding
+from ascendlab.machine.hardware import GM, L0C, L1, UB
+from ascendlab.machine.intervals import kind_of, listing, plural
+
+_ROWS_PER_STEP = 8
+_TAIL = "give a core at the edge its smaller share with set_tail, and check its offset."
+
+
+def types(core: Core, a: MatmulType, b: MatmulType, c: MatmulType, bias: MatmulType) -> None:
+    for name, kind, formats, spaces in (
+        ("A", a, "ND NZ VECTOR", (GM, UB, L1)), ("B", b, "ND NZ", (GM, UB, L1)),
+        ("C", c, "ND NZ ND_ALIGN", (GM, UB, L0C)), ("the bias", bias, "ND NZ ND_ALIGN", (GM, UB, L0C)),
+    ):  # fmt: skip
+        if not isinstance(kind, MatmulType):
+            core.halt("bad-parameter", f"Matmul needs a MatmulType for {name}, not {kind_of(kind)}", "make one.")
+        if kind.dtype is int4:
+            raise NotModelledError("A Matmul of int4 is not modelled: use half, bfloat16, float or int8.")
+        space = positions.SPACES.get(kind.position.name)
+        if (
+            kind.format.name not in formats.split()
+            or space not in spaces
+            or (space == L1 and kind.format != CubeFormat.NZ)
+        ):
+            raise NotModelledError(
+                f"A Matmul with {name} as {kind.format.name} at {kind.position.name} is not modelled."
+            )
+    if a.dtype is not b.dtype or a.dtype not in SUMS:
+        hint = f"give both the same type, out of {listing([each.name for each in SUMS])}."
+        core.halt("bad-dtype", f"Matmul cannot multiply {a.dtype} by {b.dtype}", hint)
+    made = dict.fromkeys(to for pairs in results.MODES.values() for sums, to in pairs if sums is SUMS[a.dtype])
+    if c.dtype not in made:
+        hint = f"C can be {listing([each.name for each in made]).replace(' and ', ' or ')}."
+        core.halt("bad-dtype", f"a Matmul of {a.dtype} cannot give {c.dtype}", hint)
+
+
+def tensor(core: Core, name: str, given: Any, kind: MatmulType) -> None:
+    """An operand must be what its `MatmulType` says. C may go to GM whatever that says."""
+    space, declared = routes.space_of(core, f"Matmul's {name}", given), positions.SPACES[kind.position.name]
+    if given.dtype is not kind.dtype:
+        message = f"{name} is a tensor of {given.dtype}, and its MatmulType says {kind.dtype}"
+        core.halt("bad-dtype", message, "make the two agree, and the host's tiling too.")
+    if space != declared and (name, space) != ("C", GM) and (name, space) != ("the bias", GM):
+        message = f"{name} lies in {core.chip.spaces[space].name}, and its MatmulType says {kind.position.name}"
+        core.halt("bad-parameter", message, "make the two agree, and the host's tiling too.")
+
+
+def transposed(core: Core, name: str, asked: bool, kind: MatmulType) -> None:
+    if asked and not kind.is_trans:
+        message = f"{name} cannot be transposed here, since its MatmulType has is_trans = False"
+        core.halt("bad-parameter", message, "declare it there too.", "The device would compute wrong values.")
+    if kind.is_trans and not asked and kind.dtype.size != 2:
+        message = f"{name} is not transposed here, and its MatmulType has is_trans = True"
+        core.halt("bad-parameter", message, "only 16-bit types can choose at run time: make the two agree.")
+
+
+def bias(core: Core, product: Product) -> None:
+    sums, given = SUMS[product.a_type.dtype], product.bias_type.dtype
+    if given is not sums and (given, sums) != (float16, float32):
+        core.halt("bad-dtype", f"a Matmul of {product.a_type.dtype} takes no {given} bias", f"use {sums}.")
+    if not product.tiling.is_bias:
+        message = "set_bias is called, and the tiling has is_bias = 0"
+        core.halt("bad-tiling", message, "call enable_bias(True) on the host, which leaves room for a bias.")
+
+
+def ready(core: Core, product: Product) -> None:
+    """Before the first tile."""
+    if not (product.a and product.b):
+        name = "b" if product.a else "a"
+        core.halt("bad-parameter", f"this Matmul has no {name.upper()} yet", f"call set_tensor_{name} first.")
+    if min(product.m, product.n, product.k) <= 0:
+        message = f"this core's share is {product.m} x {product.n} x {product.k}"
+        core.halt("bad-parameter", message, "a core past used_core_num has no share, and must skip the product.")
+    if min(product.whole_m, product.whole_n, product.whole_ka, product.whole_kb) <= 0:
+        core.halt("bad-tiling", "the whole matrices have no size", "call set_org_shape, on the host or here.")
+    pair = SUMS[product.a_type.dtype], product.c_type.dtype
+    if product.scale is None and all(
+        mode > QuantModes.F322BF16 for mode, each in results.MODES.items() if pair in each
+    ):
+        message = f"turning sums of {pair[0]} into {pair[1]} takes a scale, and this Matmul has none"
+        core.halt("bad-parameter", message, "call set_quant_scalar or set_quant_vector first.")
+    for name, operand, lines in zip("AB", product.operands(), (product.m, product.n)):
+        if operand.nz:
+            continue
+        if operand.pitch > LONGEST_ROW and not product.config.intrinsics_check:
+            message = f"a row of {name} has {operand.pitch:,} elements, and one copy can step over {LONGEST_ROW:,}"
+            core.halt("bad-tiling", message, "turn on intrinsics_check in the MatmulConfig.")
+        rows, columns = (product.k, lines) if operand.k_down else (lines, product.k)
+        _in_bounds(core, name, operand.tensor, rows, columns, operand.pitch)
+    t = product.tiling
+    cores = min(max(t.used_core_num, 1), sum(each.kind is core.trace.kind for each in core.launch.cores))
+    steps = parts(product.m, t.base_m) * parts(product.n, t.base_n) * parts(product.k, t.base_k)
+    core.shared.runaway.foresee(core, steps * cores * _ROWS_PER_STEP)
+
+
+def _in_bounds(core: Core, name: str, start: GlobalTensor, rows: int, columns: int, pitch: int) -> None:
+    known = len(core.log.found)
+    operands.in_gm(core, f"Matmul's {name}", start, 0, layouts.nd(rows, columns, pitch, start.dtype.size), False)
+    for finding in list(core.log.found.values())[known:]:
+        finding.hint = f"this core's part of it is {rows} x {columns}: {_TAIL}"
+
+
+def inside_c(core: Core, product: Product, c: GlobalTensor) -> None:
+    """If the array is just the matrix C, the share's place in it is known, and it must not cross an edge."""
+    length, size = product.c_row(product.whole_kc or product.whole_n), c.dtype.size
+    if (
+        product.c_type.format == CubeFormat.NZ
+        or c.array < 0
+        or core.arrays[c.array].nbytes != product.whole_m * length * size
+    ):
+        return
+    row, column = divmod(c.addr // size, length)
+    for unit, left, share, effect in (
+        ("column", length - column, product.n, "into the next row of C"),
+        ("row", product.whole_m - row, product.m, "past the end of C"),
+    ):
+        if share > left > 0:
+            message = f"this core has {plural(left, unit)} left and computes {share}, so it writes {effect}"
+            detail = f"Its share starts at row {row}, column {column} of {product.whole_m} x {length}."
+            _explains_the_rest(core, core.report("gm-out-of-bounds", message, _TAIL, detail, key=("C", core.site)))
+
+
+def _explains_the_rest(core: Core, cause: Finding) -> None:
+    """A share that is too large also overruns A or B, and meets its neighbours."""
+    found, codes = core.log.found, ("gm-out-of-bounds", "core-race", "duplicate-write")
+
+    def drop() -> None:
+        for key, each in list(found.items()):
+            if each is not cause and each.code in codes and each.site is cause.site and cause.severity == ERROR:
+                del found[key]
+
+    core.log.at_end[id(cause)] = drop

@@ -1,0 +1,380 @@
+"""The Matmul object that a kernel calls. In cube-only mode it does the work itself, and otherwise asks the server."""
+
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
+from copy import copy
+from dataclasses import replace
+from typing import Any
+
+from ascendlab.language import numbers, operands
+from ascendlab.language.adv.library import grouped
+from ascendlab.language.adv.matmul import checks, rules
+from ascendlab.language.adv.matmul.engine import Engine
+from ascendlab.language.adv.matmul.product import Product, Tile
+from ascendlab.language.adv.matmul.server import FIRST_ANSWER, Server
+from ascendlab.language.adv.matmul.types import MatmulConfig, MatmulPolicy, MatmulType, TCubeTiling
+from ascendlab.language.basic.copies import data_copy
+from ascendlab.language.cube import routes
+from ascendlab.language.events import barrier
+from ascendlab.language.pipe import TPipe
+from ascendlab.language.tensors import GlobalAddress, GlobalTensor, LocalTensor
+from ascendlab.machine import cross_core
+from ascendlab.machine.core import Core, enter
+from ascendlab.machine.dtypes import DataType, uint64
+from ascendlab.machine.errors import Leave, NotModelledError, Retype
+from ascendlab.machine.hardware import BLOCK, MTE2, MTE3, SYSTEM_WORKSPACE, TASKS, UB, V
+from ascendlab.machine.intervals import kind_of, round_up
+
+cube_only: ContextVar[bool] = ContextVar("matmul_cube_only", default=False)
+_MOST_OBJECTS = 4
+Work = Callable[[Engine], None]
+
+
+class Matmul:
+    """C = A B + bias, for one core's share. The kernel offsets the tensors for each core itself."""
+
+    def __init__(
+        self, a: MatmulType, b: MatmulType, c: MatmulType, bias: MatmulType | None = None,
+        matmul_config: MatmulConfig | None = None, matmul_policy: int = 0,
+    ) -> None:  # fmt: skip
+        checks.types(enter(), a, b, c, bias or c)
+        self._next = Product(a, b, c, bias or c, matmul_config or MatmulConfig(), MatmulPolicy(matmul_policy))
+        self._now: Product | None = None
+        """The product whose tiles are being handed out. `_next` is what the setters change."""
+        self._tiles: list[Tile] = []
+        self._done = self._fetched = self._unanswered = 0
+        self._worker: Engine | Server | None = None
+        self._answers = FIRST_ANSWER
+        self._system: Any = None
+        self._staging: GlobalTensor | None = None
+
+    # Setting up
+
+    def init(self, tiling: Any) -> None:
+        """Take a tiling, if `register_matmul` gave none."""
+        core, new = enter(), self._next
+        if not isinstance(tiling, TCubeTiling):
+            core.halt(
+                "bad-parameter", f"a Matmul needs a TCubeTiling, not {kind_of(tiling)}", "ask get_tiling for one."
+            )
+        mdl = new.config.do_multi_data_load
+        if fault := rules.broken(tiling, new.a_type, new.b_type, new.bias_type.dtype.size, mdl, core.chip):
+            core.halt("bad-tiling", f"in this Matmul's tiling, {fault[0]}", fault[1], "The device does not check.")
+        new.tiling = t = copy(tiling)
+        new.m, new.n, new.k = t.single_core_m, t.single_core_n, t.single_core_k
+        self.set_org_shape(t.m, t.n, t.k_a, t.k_b)
+        if isinstance(self._worker, Engine):
+            self._worker.reserve(new)
+
+    def _set(self, **values: Any) -> None:
+        vars(self._next).update(values)
+        self._now = None
+
+    def set_tensor_a(self, tensor: GlobalTensor | LocalTensor, transpose: bool = False) -> None:
+        """Where this core's rows of A start. It begins the tiles anew."""
+        checks.transposed(enter(), "A", transpose, self._next.a_type)
+        self._set(a=self._operand("A", tensor, self._next.a_type), a_transposed=bool(transpose))
+
+    def set_tensor_b(self, tensor: GlobalTensor | LocalTensor, transpose: bool = False) -> None:
+        """Where this core's columns of B start. It begins the tiles anew."""
+        checks.transposed(enter(), "B", transpose, self._next.b_type)
+        self._set(b=self._operand("B", tensor, self._next.b_type), b_transposed=bool(transpose))
+
+    def set_bias(self, tensor: GlobalTensor | LocalTensor) -> None:
+        """One value for each column of the share."""
+        checks.bias(self._begin(), self._next)
+        self._set(bias=self._operand("the bias", tensor, self._next.bias_type))
+
+    def disable_bias(self) -> None:
+        self._set(bias=None)
+
+    def set_tail(self, tail_m: int = -1, tail_n: int = -1, tail_k: int = -1) -> None:
+        """A smaller share, for a core at the edge. -1 keeps a size."""
+        sizes = {name: numbers.whole(enter(), size, "a size") for name, size in zip("mnk", (tail_m, tail_n, tail_k))}
+        self._set(**{name: size for name, size in sizes.items() if size != -1})
+
+    def set_single_shape(self, single_m: int, single_n: int, single_k: int) -> None:
+        """The same as `set_tail`."""
+        self.set_tail(single_m, single_n, single_k)
+
+    def set_org_shape(
+        self, org_m: int, org_n: int, org_ka: int, org_kb: int | None = None, org_kc: int | None = None
+    ) -> None:
+        """The whole matrices' sizes, which give the lengths of their rows. `org_kc` is C's, if it differs from B's."""
+        self._set(whole_m=org_m, whole_n=org_n, whole_ka=org_ka, whole_kb=org_kb or org_ka, whole_kc=org_kc or 0)
+
+    def set_quant_scalar(self, quant_scalar: int) -> None:
+        """One quantisation word for the fixpipe."""
+        self._set(scale=numbers.whole(enter(), quant_scalar, "a quantisation word"))
+
+    def set_quant_vector(self, quant_vector: GlobalTensor) -> None:
+        """A quantisation word for each column of the share."""
+        if type(quant_vector) is not GlobalTensor or quant_vector.dtype is not uint64:
+            enter().halt("bad-dtype", "set_quant_vector needs a GlobalTensor of uint64", "pass a word for each column.")
+        self._set(scale=quant_vector[0])
+
+    def set_hf32(self, enable_hf32: bool = False, trans_mode: int = 0) -> None:
+        """As `set_hf32_mode` and `set_hf32_trans_mode`."""
+        self._set(hf32=(bool(enable_hf32), bool(trans_mode)))
+
+    def set_workspace(self, addr: GlobalTensor | GlobalAddress, size: int | None = None) -> None:
+        """Where an asynchronous `iterate` leaves its tiles."""
+        self._staging = _in_gm(
+            addr.get_phy_addr() if isinstance(addr, GlobalTensor) else addr, 0, self._next.c_type.dtype
+        )
+
+    # Running
+
+    def iterate(
+        self, en_partial_sum: bool = False, sync: bool = True, local_c_matrix: LocalTensor | None = None
+    ) -> "Iteration":
+        """`with mm.iterate() as count:` runs its block once for each tile, and so does `while mm.iterate():`."""
+        return Iteration(lambda: self._iterate(en_partial_sum, sync, local_c_matrix))
+
+    def _iterate(self, adds: bool, sync: bool, into: LocalTensor | None) -> bool:
+        core = self._begin()
+        product = self._now or self._start(core)
+        if self._done == len(self._tiles):
+            self._now = None
+            return False
+        if adds and len(self._tiles) > 1:
+            message = f"en_partial_sum adds to the one tile in L0C, and this share has {len(self._tiles)}"
+            core.halt("bad-tiling", message, "make base_m and base_n cover the share.")
+        tile, self._done = self._tiles[self._done], self._done + 1
+        if sync or isinstance(self._worker, Engine):
+            self._fetched = self._done - 1
+            with grouped(core, "Matmul.iterate"):
+                self._send(core, "iterate", lambda engine: engine.multiply(product, tile, adds, into), keeps=True)
+        elif self._done == 1:
+            if not self._staging:
+                core.halt(
+                    "bad-parameter", "an asynchronous iterate has nowhere to put its tiles", "call set_workspace."
+                )
+            staging, apart = self._staging, product.tiling.base_m * product.tiling.base_n
+            works = [_whole_tiles(product, [each], staging[at * apart], 0, True) for at, each in enumerate(self._tiles)]
+            self._send(core, "iterate", *works, answered=True)
+        return True
+
+    def get_tensor_c(
+        self, tensor: Any = None, en_atomic: int = 0, en_sequential_write: bool = False, sync: bool = True,
+        optional_tensor: Any = None,
+    ) -> GlobalTensor | None:  # fmt: skip
+        """Write the tile that `iterate` made: at its place in C, or with `en_sequential_write` packed at the start."""
+        core, product, place = self._begin(), self._now, self._fetched
+        if optional_tensor is not None:
+            raise NotModelledError("get_tensor_c into two tensors at once is not modelled.")
+        staged = not sync and isinstance(self._worker, Server) and self._unanswered
+        if not product or place >= (len(self._tiles) if staged else self._done):
+            core.halt("bad-parameter", "get_tensor_c finds no tile to take", "call it once after each iterate.")
+        tile, self._fetched = self._tiles[place], place + 1
+        with grouped(core, "Matmul.get_tensor_c"):
+            if staged and self._staging:
+                self._await(core, 1)
+                source = self._staging[place * product.tiling.base_m * product.tiling.base_n]
+                if type(tensor) is not LocalTensor:
+                    return source
+                self._fetch(core, tensor, source, round_up(tile.m * product.c_row(tile.n), BLOCK // source.dtype.size))
+                return None
+            c = self._target(core, product, tensor, en_atomic, en_sequential_write)
+            self._send(
+                core, "get_tensor_c", lambda engine: engine.write(product, tile, c, en_atomic, en_sequential_write),
+                answered=True, keeps=self._fetched < len(self._tiles),
+            )  # fmt: skip
+            self._finish(core, tensor, c)
+        return None
+
+    def iterate_all(
+        self, tensor: GlobalTensor | LocalTensor, en_atomic: int = 0, sync: bool = True,
+        en_sequential_write: bool | None = None, wait_iterate_all: bool | None = None, fake_msg: bool | None = None,
+    ) -> None:  # fmt: skip
+        """Compute and write the whole share. With `sync=False, wait_iterate_all=True`, wait for it later."""
+        core, packed = self._begin(), bool(en_sequential_write)
+        with grouped(core, "Matmul.iterate_all"):
+            product = self._start(core)
+            c, tiles = self._target(core, product, tensor, en_atomic, packed), [] if fake_msg else self._tiles
+            work = _whole_tiles(product, tiles, c, en_atomic, packed)
+            self._send(core, "iterate_all", work, answered=bool(sync or wait_iterate_all))
+            self._now = None
+            if sync:
+                self._finish(core, tensor, c)
+
+    def wait_iterate_all(self) -> None:
+        core = self._begin()
+        if isinstance(self._worker, Server) and not self._unanswered:
+            hint = "call iterate_all with sync=False and wait_iterate_all=True first."
+            core.halt("deadlock", "this waits for an answer that no call has asked for", hint)
+        self._await(core, 1)
+
+    def end(self) -> None:
+        """Free the cube core for another Matmul."""
+        core, self._now = self._begin(), None
+        if isinstance(self._worker, Server):
+            self._send(core, "end")
+
+    # Between the calls and the cube core
+
+    def _begin(self) -> Core:
+        core = enter()
+        if not self._worker:
+            core.halt("bad-parameter", "this Matmul is not registered", "call register_matmul first.")
+        if not self._next.tiling:
+            core.halt("bad-tiling", "this Matmul has no tiling", "give one to register_matmul, or to init.")
+        return core
+
+    def _start(self, core: Core) -> Product:
+        checks.ready(core, self._next)
+        self._now = replace(self._next)
+        self._tiles, self._done, self._fetched = self._now.tiles(), 0, 0
+        return self._now
+
+    def _send(self, core: Core, name: str, *works: Work, answered: bool = False, keeps: bool = False) -> None:
+        """If `answered`, the server sets a flag after each piece of work."""
+        worker, client = self._worker, core.index
+        if isinstance(worker, Engine):
+            for work in works:
+                work(worker)
+            return
+        assert worker
+
+        def all_of_it(engine: Engine) -> None:
+            for work in works:
+                work(engine)
+                if answered:
+                    worker.answer(self._answers, client)
+
+        self._unanswered += answered * len(works)
+        worker.post(core, f"Matmul.{name}", all_of_it, keeps)
+
+    def _await(self, core: Core, answers: int) -> None:
+        for _ in range(min(answers, self._unanswered)):
+            self._unanswered -= 1
+            cross_core.wait(core, self._answers, "Matmul's result")
+
+    def _operand(self, name: str, tensor: Any, kind: MatmulType) -> Any:
+        core = self._begin()
+        checks.tensor(core, name, tensor, kind)
+        if routes.space_of(core, name, tensor) != UB:
+            return tensor[0]
+        with grouped(core, "Matmul.set_tensor"):
+            barrier(core, MTE3, V)
+            data_copy(area := self._mirror(core, tensor), tensor, tensor.get_size())
+        return area
+
+    def _target(self, core: Core, product: Product, tensor: Any, atomic: int, packed: bool) -> GlobalTensor:
+        checks.tensor(core, "C", tensor, product.c_type)
+        if atomic not in (0, 1, 2, 3) or (atomic and type(tensor) is LocalTensor):
+            core.halt("bad-parameter", f"en_atomic is {atomic}", "for C in GM, use 1 to add, 2 for max and 3 for min.")
+        if type(tensor) is GlobalTensor:
+            if not packed:
+                checks.inside_c(core, product, tensor)
+            return tensor[0]
+        tile = self._tiles[self._fetched - 1 if self._fetched else 0]
+        rows, columns = (tile.m, tile.n) if packed else (product.m, product.n)
+        needed = (rows - 1) * product.c_row(columns if packed else product.whole_kc or product.whole_n) + columns
+        advice = "en_sequential_write packs a tile, and without it C keeps the length of its rows."
+        operands.local(core, "Matmul's C", tensor, needed, advice=advice)
+        barrier(core, MTE3, MTE2)
+        return self._mirror(core, tensor)
+
+    def _finish(self, core: Core, tensor: Any, c: GlobalTensor) -> None:
+        self._await(core, self._unanswered)
+        if type(tensor) is LocalTensor:
+            barrier(core, MTE2, MTE3)  # the answer has followed the message
+            self._fetch(core, tensor, c, tensor.get_size())
+
+    def _fetch(self, core: Core, tensor: LocalTensor, source: GlobalTensor, count: int) -> None:
+        checks.tensor(core, "C", tensor, self._next.c_type)
+        data_copy(tensor, source, count)
+        barrier(core, V, MTE2)
+
+    def _mirror(self, core: Core, tensor: LocalTensor) -> GlobalTensor:
+        """A cube core cannot reach UB, so each vector core has a copy of its UB in the system workspace."""
+        if not isinstance(self._worker, Server):
+            core.halt("bad-route", "this Matmul runs on the cube core alone, which has no UB", "keep its data in GM.")
+        start = core.launch.block_index(core.index) * core.chip.ub_bytes
+        if start + core.chip.ub_bytes > SYSTEM_WORKSPACE:
+            raise NotModelledError("A Matmul that uses UB is not modelled on this many cores: launch fewer blocks.")
+        return _in_gm(self._system, start + tensor.addr, tensor.dtype)
+
+
+def _in_gm(address: GlobalAddress, nbytes_on: int, dtype: DataType) -> GlobalTensor:
+    tensor = GlobalTensor()
+    tensor.set_global_buffer(GlobalAddress(address.array, address.offset + nbytes_on, dtype))
+    return tensor
+
+
+def _whole_tiles(product: Product, tiles: list[Tile], c: GlobalTensor, atomic: int, packed: bool) -> Work:
+    def work(engine: Engine) -> None:
+        for tile in tiles:
+            engine.multiply(product, tile, unit_flags=product.config.en_unit_flag)
+            engine.write(product, tile, c, atomic, packed)
+
+    return work
+
+
+class Iteration:
+    """It is true if there was a tile to compute. `asc.jit` turns a `with` on it into a loop over that and the rest."""
+
+    def __init__(self, step: Callable[[], bool]) -> None:
+        self._step, self._computed = step, step()
+
+    def __bool__(self) -> bool:
+        return self._computed
+
+    def __iter__(self) -> Iterator[int]:
+        count = 0
+        while self._computed:
+            yield count
+            count, self._computed = count + 1, self._step()
+
+    def __enter__(self, *_: Any) -> int:
+        raise TypeError("Only asc.jit makes a loop of `with mm.iterate()`: write `for count in mm.iterate():` here.")
+
+    __exit__ = __enter__
+
+
+def register(pipe: TPipe, workspace: GlobalAddress | None, alone: bool, *matmuls: Matmul) -> bool:
+    """Returns whether this core goes on with the kernel."""
+    core = enter()
+    task, is_cube = core.launch.task, core.trace.kind.name == "cube"
+    if not task.name:
+        raise Retype(TASKS["AIC_ONLY" if alone else "MIX_AIC_1_2"])
+    if not task.cubes:
+        hint = "leave the type out, or use MIX_AIC_1_2."
+        core.halt("bad-route", f"a Matmul needs a cube core, and a kernel of type {task.name} has none", hint)
+    if not isinstance(pipe, TPipe) or not all(isinstance(each, Matmul) for each in matmuls):
+        hint = "write register_matmul(pipe, workspace, matmul, tiling)."
+        core.halt("bad-parameter", "register_matmul is not given a TPipe and a Matmul", hint)
+    if len(matmuls) > _MOST_OBJECTS:
+        core.halt("bad-parameter", f"a kernel can register {_MOST_OBJECTS} Matmul objects", "use one of them twice.")
+    worker = Engine(core, pipe)
+    if alone or not task.vectors:
+        for each in matmuls:
+            each._worker = worker
+        return is_cube
+    if (
+        type(workspace) is not GlobalAddress
+        or core.arrays[workspace.array].nbytes - workspace.offset < SYSTEM_WORKSPACE
+    ):
+        message = f"in mixed mode a Matmul needs a system workspace of {SYSTEM_WORKSPACE:,} bytes"
+        core.halt("no-scratch", message, "pass an array of that size.", "The cores' messages go through it.")
+    if is_cube:
+        Server(core, worker).serve()
+        return False
+    server = Server.join(core)
+    for number, each in enumerate(matmuls):
+        each._worker, each._system, each._answers = server, workspace, FIRST_ANSWER + number
+    return True
+
+
+def register_matmul(pipe: TPipe, workspace: GlobalAddress, matmul: Matmul, tiling: Any = None, *more: Any) -> None:
+    """Every core must call it. In mixed mode the cube core then serves the others, and runs no more of the kernel.
+
+    Up to three more objects may follow, each with its tiling.
+    """
+    matmuls, tilings = (matmul, *more[::2]), (tiling, *more[1::2])
+    if not register(pipe, workspace, cube_only.get(), *matmuls):
+        raise Leave
+    for each, its_tiling in zip(matmuls, tilings):
+        if its_tiling is not None:
+            each.init(its_tiling)

@@ -1,0 +1,248 @@
+"""Host tiling for `Matmul`, with Huawei's calls. It finds a good legal tiling, which need not be theirs."""
+
+import warnings
+from dataclasses import replace
+from enum import IntEnum
+from typing import Any
+
+from ascendlab.language.adv.matmul import rules
+from ascendlab.language.adv.matmul.rules import parts
+from ascendlab.language.adv.matmul.types import CubeFormat, MatmulType, TCubeTiling
+from ascendlab.language.enums import TPosition
+from ascendlab.language.positions import SPACES
+from ascendlab.machine import dtypes
+from ascendlab.machine.errors import NotModelledError
+from ascendlab.machine.hardware import BLOCK, L0A, L0C, L1, UB, Chip
+from ascendlab.machine.intervals import round_up
+from ascendlab.tiling.base import TilingError, whole
+
+MatrixTraverse = IntEnum("MatrixTraverse", "NOSET FIRSTM FIRSTN", start=0)
+DequantType = IntEnum("DequantType", "SCALAR TENSOR", start=0)
+_FLOPS_PER_BYTE = 128
+"""About how many multiply-adds a cube core does while one element comes from GM."""
+
+
+class MatmulApiTiling:
+    """For one core. As in Ascend C, a setter returns 0, and `get_tiling` returns -1 if there is no tiling."""
+
+    def __init__(self, platform: Chip | None = None) -> None:
+        self._chip = platform or Chip()
+        usual = MatmulType(TPosition.GM, CubeFormat.ND, dtypes.float16)
+        self._types = {"a": usual, "b": usual, "c": usual, "bias": replace(usual, dtype=dtypes.float32)}
+        self._whole, self._shape, self._base, self._single = [-1] * 4, [-1] * 3, [-1] * 3, [-1] * 3
+        self._base_range, self._single_range, self._align, self._space = [-1] * 6, [-1] * 6, [-1] * 3, [-1] * 3
+        self._cores, self._bias, self._split_k, self._scales, self._traverse = 1, False, False, False, 0
+        self._fields: dict[str, int] = {}
+        """Those that pass into the tiling as they are."""
+        self._found = TCubeTiling()
+
+    def _set(self, **values: Any) -> int:
+        vars(self).update({f"_{name}": value for name, value in values.items()})
+        return 0
+
+    def _set_type(self, name: str, pos: TPosition, type: CubeFormat, data_type: Any, is_trans: bool = False) -> int:
+        self._types[name] = MatmulType(TPosition(pos), CubeFormat(type), dtypes.as_dtype(data_type), bool(is_trans))
+        return 0
+
+    def set_a_type(self, pos: TPosition, type: CubeFormat, data_type: Any, is_trans: bool = False) -> int:
+        return self._set_type("a", pos, type, data_type, is_trans)
+
+    def set_b_type(self, pos: TPosition, type: CubeFormat, data_type: Any, is_trans: bool = False) -> int:
+        return self._set_type("b", pos, type, data_type, is_trans)
+
+    def set_c_type(self, pos: TPosition, type: CubeFormat, data_type: Any) -> int:
+        return self._set_type("c", pos, type, data_type)
+
+    def set_bias_type(self, pos: TPosition, type: CubeFormat, data_type: Any) -> int:
+        return self._set_type("bias", pos, type, data_type)
+
+    def enable_bias(self, is_bias_in: bool = False) -> int:
+        return self._set(bias=bool(is_bias_in))
+
+    set_bias = enable_bias
+
+    def set_org_shape(self, org_m_in: int, org_n_in: int, org_ka_in: int, org_kb_in: int | None = None) -> int:
+        """The matrices as they are stored."""
+        return self._set(whole=[org_m_in, org_n_in, org_ka_in, org_kb_in or org_ka_in])
+
+    def set_shape(self, m: int, n: int, k: int) -> int:
+        """The part to compute. -1 takes the stored size."""
+        return self._set(shape=[m, n, k])
+
+    def set_fix_split(self, base_m_in: int = -1, base_n_in: int = -1, base_k_in: int = -1) -> int:
+        return self._set(base=[base_m_in, base_n_in, base_k_in])
+
+    def set_split_range(
+        self, max_base_m: int = -1, max_base_n: int = -1, max_base_k: int = -1, min_base_m: int = -1,
+        min_base_n: int = -1, min_base_k: int = -1,
+    ) -> int:  # fmt: skip
+        return self._set(base_range=[max_base_m, max_base_n, max_base_k, min_base_m, min_base_n, min_base_k])
+
+    def set_buffer_space(self, l1_size: int = -1, l0_c_size: int = -1, ub_size: int = -1, bt_size: int = -1) -> int:
+        """The bytes that it may use. -1 is all."""
+        return self._set(space=[l1_size, l0_c_size, ub_size])
+
+    def set_traverse(self, traverse: MatrixTraverse) -> int:
+        return self._set(traverse=MatrixTraverse(traverse))
+
+    def set_dequant_type(self, dequant_type: DequantType) -> int:
+        return self._set(scales=dequant_type == DequantType.TENSOR)
+
+    def set_matmul_config_params(self, *args: Any, **kwargs: Any) -> int:
+        """Ignored: each tiling here suits both Norm and MDL."""
+        return 0
+
+    set_double_buffer = set_mad_type = set_matmul_config_params
+
+    def set_sparse(self, is_sparse_in: bool = False) -> int:
+        if is_sparse_in:
+            raise NotModelledError("A sparse Matmul is not modelled.")
+        return 0
+
+    def get_base_m(self) -> int:
+        return int(self._found.base_m)
+
+    def get_base_n(self) -> int:
+        return int(self._found.base_n)
+
+    def get_base_k(self) -> int:
+        return int(self._found.base_k)
+
+    def get_tiling(self, tiling: Any) -> int:
+        """Fill a `TCubeTiling`. If there is none, a warning says why."""
+        try:
+            vars(tiling).update(vars(self.tiling()))
+        except TilingError as why:
+            warnings.warn(f"get_tiling returns -1. {why}", RuntimeWarning, stacklevel=2)
+            return -1
+        return 0
+
+    def tiling(self) -> Any:
+        """The model's own short form: it returns the `TCubeTiling`, or raises `TilingError`."""
+        if self._types["a"].dtype is dtypes.int4:
+            raise NotModelledError("A Matmul of int4 is not modelled: use half, bfloat16, float or int8.")
+        stored = [given if given != -1 else part for given, part in zip(self._whole, self._shape + self._shape[2:])]
+        if -1 in stored:
+            raise TilingError("The product has no shape yet: call set_org_shape and set_shape.")
+        shape = [whole(name, size if part == -1 else part, 1) for name, part, size in zip("MNK", self._shape, stored)]
+        t = TCubeTiling(**dict(zip(("m", "n", "k_a", "k_b"), stored)), is_bias=self._bias, **self._fields)
+        share = t.single_core_m, t.single_core_n, t.single_core_k = self._share(*shape)
+        t.used_core_num = parts(shape[0], share[0]) * parts(shape[1], share[1]) * parts(shape[2], share[2])
+        self._choose_base(t)
+        self._fill_l1(t)
+        if fault := rules.broken(
+            t, self._types["a"], self._types["b"], self._types["bias"].dtype.size, True, self._chip
+        ):
+            raise TilingError(f"In the best tiling, {fault[0]}: {fault[1]}")
+        self._found = t
+        return t
+
+    def _room(self, space: int) -> int:
+        given, most = self._space[(L1, L0C, UB).index(space)], self._chip.spaces[space].nbytes
+        return most if given < 0 else min(given, most)
+
+    def _share(self, m: int, n: int, k: int) -> tuple[int, int, int]:
+        return m, n, k
+
+    def _choose_base(self, t: Any) -> None:
+        """The tile that moves least data through L0 and wastes least on padding, then the longest step along K."""
+        size, c, room = self._types["a"].dtype.size, self._types["c"], self._chip.spaces[L0A].nbytes
+        share, unit = (t.single_core_m, t.single_core_n, t.single_core_k), max(16, BLOCK // size)
+
+        def choices(axis: int, most: int, step: int) -> list[int]:
+            if (fixed := self._base[axis]) != -1:
+                if axis < 2 and fixed > round_up(share[axis], unit):
+                    raise TilingError(f"set_fix_split asks for {fixed}, and a share has only {share[axis]}.")
+                return [fixed]
+            most = min(round_up(share[axis], step), most, self._base_range[axis] % 2**32)
+            return [each for each in range(step, most + 1, step) if each >= self._base_range[axis + 3]] or [step]
+
+        def cost(tile: tuple[int, int]) -> tuple[Any, ...]:
+            down, across = parts(share[0], tile[0]), parts(share[1], tile[1])
+            return across * down * sum(tile), tile[0]
+
+        most = self._room(L0C) // 4
+        if SPACES[c.position.name] == UB:  # the kernel needs room for a tile, and for what it makes of it
+            most = min(most, self._room(UB) // 3 // c.dtype.size)
+        tiles = [(m, n) for m in choices(0, 256, 16) for n in choices(1, 256, unit)]
+        t.base_m, t.base_n = min([tile for tile in tiles if tile[0] * tile[1] <= most] or tiles[:1], key=cost)
+        longest = choices(2, room // 2 // size // max(t.base_m, t.base_n, 1), unit)
+        t.base_k = min(longest, key=lambda k: (parts(share[2], k), k))
+        t.db_l0a, t.db_l0b = (1 + (2 * each * t.base_k * size <= room) for each in (t.base_m, t.base_n))
+        t.db_l0c = 1 + (2 * t.base_m * t.base_n * 4 <= self._room(L0C))
+
+    def _fill_l1(self, t: Any) -> None:
+        """If all K of one operand's tile fits, it stays while the other's pass by. Otherwise both pass."""
+        size, steps = self._types["a"].dtype.size, parts(t.single_core_k, t.base_k)
+        down, across = parts(t.single_core_m, t.base_m), parts(t.single_core_n, t.base_n)
+        room = self._room(L1) - 256 - self._scales * t.base_n * 8
+        by_rows = across > 1 and (down - 1) * t.single_core_n < (across - 1) * t.single_core_m
+        t.iterate_order = self._traverse - 1 if self._traverse else by_rows
+        t.step_m = t.step_n = 1
+        passing = [(step, 2 * step) for step in (4, 2, 1) if step < steps] or [(1, 2)]
+        stays = [((steps, 2 * steps), passing[0]), *(((steps, steps), each) for each in passing[:2])]
+        plans = [plan if t.iterate_order else plan[::-1] for plan in stays if (across if t.iterate_order else down) > 1]
+        for plan in [*plans, *zip(passing, passing), ((1, 1), (1, 1))]:
+            (t.step_k_a, t.depth_a1), (t.step_k_b, t.depth_b1) = plan
+            if (needed := rules.l1_bytes(t, size, self._types["bias"].dtype.size)) <= room:
+                t.share_l1_size, t.share_l0c_size = needed, t.base_m * t.base_n * 4 * t.db_l0c
+                return
+        raise TilingError(f"One base block of A and one of B take {needed:,} bytes of L1, and there are {room:,}.")
+
+
+class MultiCoreMatmulTiling(MatmulApiTiling):
+    """It also cuts C into a share for each core."""
+
+    def __init__(self, platform: Chip | None = None) -> None:
+        super().__init__(platform)
+        self._cores = self._chip.vector_cores
+
+    def set_dim(self, dim: int) -> int:
+        """The most cores to use: cube cores in cube-only mode, and vector cores in mixed mode."""
+        return self._set(cores=dim)
+
+    def set_single_shape(self, single_m_in: int = -1, single_n_in: int = -1, single_k_in: int = -1) -> int:
+        return self._set(single=[single_m_in, single_n_in, single_k_in])
+
+    def set_single_range(
+        self, max_m: int = -1, max_n: int = -1, max_k: int = -1, min_m: int = -1, min_n: int = -1, min_k: int = -1
+    ) -> int:
+        return self._set(single_range=[max_m, max_n, max_k, min_m, min_n, min_k])
+
+    def set_align_split(self, align_m: int, align_n: int, align_k: int) -> int:
+        return self._set(align=[align_m, align_n, align_k])
+
+    def enable_multi_core_split_k(self, flag: bool) -> None:
+        """The cores must then add to a zeroed C atomically."""
+        self._set(split_k=bool(flag))
+
+    def get_single_shape(self) -> tuple[int, int, int]:
+        return self._found.single_core_m, self._found.single_core_n, self._found.single_core_k
+
+    def get_core_num(self) -> tuple[int, int, int]:
+        """The cores in all, along M and along N."""
+        t = self._found
+        return t.used_core_num, parts(t.m, t.single_core_m or 1), parts(t.n, t.single_core_n or 1)
+
+    def _share(self, m: int, n: int, k: int) -> tuple[int, int, int]:
+        """The share that takes least time. Equal shares of whole tiles come first, since many kernels rely on them."""
+        cores, unit = whole("set_dim", self._cores, 1), max(16, BLOCK // self._types["a"].dtype.size)
+
+        def sizes(axis: int, length: int) -> set[int]:
+            if self._single[axis] != -1:
+                return {min(whole("set_single_shape", self._single[axis], 1), length)}
+            step = max(self._base[axis], self._align[axis], unit if axis else 16)
+            cuts = range(1, cores + 1 if axis < 2 or self._split_k else 2)
+            found = {min(round_up(parts(length, cut), step), length) for cut in cuts}
+            most, least = self._single_range[axis] % 2**32, min(self._single_range[axis + 3], length)
+            return {each for each in found if least <= each <= most} or {min(most, length)}
+
+        def used(share: tuple[int, int, int]) -> int:
+            return parts(m, share[0]) * parts(n, share[1]) * parts(k, share[2])
+
+        def cost(share: tuple[int, int, int]) -> tuple[Any, ...]:
+            rows, columns, depth = share
+            time = depth * (rows * columns + _FLOPS_PER_BYTE * (rows + columns))
+            return max(used(share), cores), time * (1.25 if m % rows or n % columns else 1), rows
+
+        return min(((a, b, c) for a in sizes(0, m) for b in sizes(1, n) for c in sizes(2, k)), key=cost)

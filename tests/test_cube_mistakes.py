@@ -258,3 +258,14 @@ def test_one_source_serves_both_kinds_of_core():
     a, c, y = matrix(16, 16), blank((16, 16)), blank(64)
     assert not launch(kernel, a, a, c, y, kind="MIX_AIC_1_1").findings
     assert np.array_equal(c, product(a, a)) and (y == 2).all()
+
+
+def test_a_first_mmad_that_adds_to_l0c():
+    def kernel(a, b, c, from_zero):
+        a2, b2, sums = loaded(a, b, 16, 16, 16)
+        asc.mmad(sums, a2, b2, asc.MmadParams(16, 16, 16, cmatrix_init_val=from_zero))
+        drain()
+        write_out(gm(c), sums, 16, 16)
+
+    found = only_finding(both(kernel, False, True, 16, 16, 16), "uninitialized", "fixpipe")
+    assert "cmatrix_init_val=True" in found.detail

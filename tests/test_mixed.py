@@ -75,6 +75,7 @@ def test_a_handover_with_a_flag_each_way():
 def test_a_place_used_again_with_no_flag_back():
     found = only_finding(hand_over("no way back")[0], "core-race", "data_copy(local")
     assert "fixpipe" in found.other.site.text and "in each direction" in found.hint
+    assert "have vector core 0 set one on PIPE_MTE2" in found.hint and "PIPE_FIX" not in found.hint
 
 
 def test_a_flag_on_the_wrong_pipe():

@@ -175,7 +175,7 @@ def _computation(moment: Moment) -> str:
         return _values(f"of {count:,} elements leaves ", results)
     if row.op.kind == MMAD:
         start = "zero" if len(row.srcs) == 2 else "the sum so far" if row.srcs[2] is row.dst else "the bias"
-        return _values(f"adds {row.args[0].k:,} products to {start}, and leaves ", results)
+        return _values(f"adds {intervals.plural(row.args[0].k, 'product')} to {start}, and leaves ", results)
     if row.op.name.startswith("compare"):
         return f"makes its bit by the test {row.args[-1].name}"
     if len(moment.lanes) == 1 and row.op.symbol and len(operands) == 2:

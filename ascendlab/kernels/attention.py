@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ascendlab.kernels import host, products
-from ascendlab.kernels.cube_stages import Cube, round_up
+from ascendlab.kernels.cube_stages import Cube, load_rows, round_up, store_rows
 from ascendlab.kernels.stages import view
 from ascendlab.language import api as asc
 from ascendlab.launch import KernelType, Run, jit
@@ -26,27 +26,6 @@ LOWEST = -1e30
 """Below any score. Were it -inf, a row's first maximum would make NaN."""
 WIDEST = 256
 """The columns of `out` in one job. A wider head makes its scores again for each such part."""
-
-
-@jit
-def load_rows(queue: asc.TQue, source: asc.GlobalTensor, count: int) -> Tensor:
-    tensor = queue.alloc_tensor(source.dtype)
-    asc.data_copy(tensor, source, count)
-    queue.enque(tensor)
-    return queue.deque(source.dtype)
-
-
-@jit
-def store_rows(
-    queue: asc.TQue, target: asc.GlobalTensor, rows: Tensor, count: int, length: int, pitch: int, row: int
-) -> None:
-    """As half. The rows are `pitch` elements apart in UB, and `row` in GM."""
-    halves = queue.alloc_tensor(asc.float16)
-    asc.cast(halves, rows, asc.RoundMode.CAST_RINT, count * pitch)
-    queue.enque(halves)
-    halves, gaps = queue.deque(asc.float16), ((pitch - length) // 16, (row - length) * 2)
-    asc.data_copy_pad(target, halves, asc.DataCopyExtParams(count, length * 2, *gaps, 0))
-    queue.free_tensor(halves)
 
 
 class RunningSoftmax:
@@ -153,7 +132,7 @@ def attention(
             count = min(block_k, end - start)
             asc.cross_core_wait_flag(SCORES, 2, PipeID.PIPE_S)
             if mine > 0:
-                tile = load_rows(inbox, scores_gm[first * block_k :], mine * block_k)
+                tile = load_rows(inbox, scores_gm[first * block_k :], mine, count, block_k)
                 asc.muls(tile, tile, d**-0.5, mine * block_k)
                 if causal:
                     hide_later_keys(tile, mine, count, block_k, top + first + 1 - start)
@@ -163,7 +142,7 @@ def attention(
             asc.cross_core_set_flag(WEIGHTS, 2, PipeID.PIPE_MTE3)
             asc.cross_core_wait_flag(VALUES, 2, PipeID.PIPE_S)
             if mine > 0:
-                tile = load_rows(inbox, values_gm[first * width :], mine * width)
+                tile = load_rows(inbox, values_gm[first * width :], mine, width, width)
                 asc.add(running.sums, running.sums, tile, mine * width)
                 inbox.free_tensor(tile)
         if mine > 0:

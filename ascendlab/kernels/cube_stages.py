@@ -44,6 +44,28 @@ def load_int8_b(dst: asc.LocalTensor, src: asc.LocalTensor, pitch: int, k: int, 
         asc.load_data_with_transpose(dst[band * 32 * n :], src, squares)
 
 
+@jit
+def load_rows(queue: asc.TQue, source: asc.GlobalTensor, count: int, length: int, pitch: int) -> asc.LocalTensor:
+    """A vector core takes `count` rows of sums from a workspace. They are `pitch` elements apart there and in UB."""
+    tensor, blocks = queue.alloc_tensor(source.dtype), asc.ceildiv(length, 8)
+    asc.data_copy(tensor, source, asc.DataCopyParams(count, blocks, pitch // 8 - blocks, pitch // 8 - blocks))
+    queue.enque(tensor)
+    return queue.deque(source.dtype)
+
+
+@jit
+def store_rows(
+    queue: asc.TQue, target: asc.GlobalTensor, rows: asc.LocalTensor, count: int, length: int, pitch: int, row: int
+) -> None:
+    """As half. The rows are `pitch` elements apart in UB, and `row` in GM."""
+    halves = queue.alloc_tensor(asc.float16)
+    asc.cast(halves, rows, asc.RoundMode.CAST_RINT, count * pitch)
+    queue.enque(halves)
+    halves, gaps = queue.deque(asc.float16), ((pitch - length) // 16, (row - length) * 2)
+    asc.data_copy_pad(target, halves, asc.DataCopyExtParams(count, length * 2, *gaps, 0))
+    queue.free_tensor(halves)
+
+
 class Cube:
     """The queues of a cube core. One Mmad is at most `base_m` x `base_n` x `base_k`, and L1 takes `steps` at once."""
 

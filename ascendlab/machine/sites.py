@@ -16,6 +16,9 @@ _PACKAGE = os.path.dirname(os.path.dirname(__file__))
 _INTERNAL = tuple(os.path.join(_PACKAGE, part, "") for part in ("machine", "language", "launch"))
 _INTERNAL += (os.path.join(_PACKAGE, "public.py"), os.path.join(_PACKAGE, "kernels", "stages.py"))
 """Learners call the helpers in `stages`, and a wrong count there is the caller's."""
+_OPERATORS = os.path.join(_PACKAGE, "kernels", "")
+_CUBE_STAGES = os.path.join(_OPERATORS, "cube_stages.py")
+"""These are most of a ready-made operator, which shows their lines. A learner's kernel shows its own."""
 
 
 def is_internal(file: str) -> bool:
@@ -82,7 +85,9 @@ class Sites:
         code = frame.f_code
         self._codes.append(code)
         outermost = frame.f_back is None
-        offsets = self._functions.setdefault(id(code), None if is_internal(code.co_filename) and not outermost else {})
+        ready_made = self.kernel is not None and self.kernel.co_filename.startswith(_OPERATORS)
+        hidden = is_internal(code.co_filename) or (code.co_filename == _CUBE_STAGES and not ready_made)
+        offsets = self._functions.setdefault(id(code), None if hidden and not outermost else {})
         if offsets is not None:
             offsets[frame.f_lasti] = self.at(code.co_filename, frame.f_lineno)
 

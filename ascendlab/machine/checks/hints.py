@@ -133,10 +133,33 @@ def _for_race_in_group(trace: Trace, first: Who, second: Who) -> str | None:
     if late := [row for row in sets if row > first.row]:
         wrong = f"{_call(trace, first.core, late[0])} waits only for pipe {PIPES[theirs[late[0]].pipe]}"
         return f"{wrong}: set the flag on PIPE_{PIPES[pipe]}, which runs {_call(trace, *first)}."
+    if sets and _announced_earlier(trace, first, sets[-1]) and not _read_since_waiting(trace, second):
+        return (
+            f"{setter} uses this place again, and that needs a flag in each direction: have {waiter} set one on "
+            f"PIPE_{PIPES[trace.at(second).pipe]} after {_call(trace, *second)}, and {setter} wait for it before "
+            f"{_call(trace, *first)} comes back to the place."
+        )
     return (
         f"have {setter} call cross_core_set_flag on PIPE_{PIPES[pipe]} after {_call(trace, *first)}, and {waiter} wait "
         f"for that before {_call(trace, *second)}. A place that is used again needs a flag in each direction."
     )
+
+
+def _announced_earlier(trace: Trace, write: Who, set_row: int) -> bool:
+    """Whether the same bytes were written before a set, too."""
+    span, earlier = trace.at(write).dst, trace.cores[write.core].rows[:set_row]
+    if span is None or span is not trace.at(write).gm:
+        return False
+    return any(
+        row.gm and row.gm is row.dst and (row.gm.array, row.gm.start) == (span.array, span.start) for row in earlier
+    )
+
+
+def _read_since_waiting(trace: Trace, read: Who) -> bool:
+    """Whether its line has run before, since its core last waited for another. Then it is a wait that is missing."""
+    core = trace.cores[read.core]
+    waited = max(row for row in core.heard if row < read.row)
+    return any(row.site == trace.at(read).site and row.gm for row in core.rows[waited : read.row])
 
 
 def for_data_cache(trace: Trace, finding: Finding, cached: Who, array: int, line: int) -> str | None:

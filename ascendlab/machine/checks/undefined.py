@@ -6,7 +6,7 @@ import numpy as np
 
 from ascendlab.machine import intervals
 from ascendlab.machine.findings import ERROR, WARNING
-from ascendlab.machine.hardware import BLOCK, GM
+from ascendlab.machine.hardware import BLOCK, GM, L0C
 from ascendlab.machine.isa import DATA, MMAD, Span
 from ascendlab.machine.state import CoreState
 
@@ -83,6 +83,8 @@ def _source(core: CoreState, span: Span, address: int, index: int) -> str:
                 leads += [(source, int(source.addresses()[each]), writer) for each in (*own[:1], *marked[:1])]
             continue
         if row.op.kind == MMAD:
+            if row.srcs[-1] is row.dst and not any(each.dst and each.dst.space == L0C for each in core.rows[:writer]):
+                return f"{through} It adds to L0C, which nothing has written: the first needs cmatrix_init_val=True."
             return f"{through} One of its operands is undefined there: compare m and n with the sizes of the loads."
         lane = int(np.argmax(row.dst.addresses() == address - (address - row.dst.start) % row.dst.dtype.size))
         for source in (each for each in dict.fromkeys(row.srcs) if each.space != GM):

@@ -5,11 +5,14 @@ import pytest
 from helpers import floats
 from test_plots import texts
 
+import ascendlab as asc
 from ascendlab import kernels, plots, widgets
 from ascendlab.analysis.journey import Journey
 from ascendlab.analysis.replay import Replay
+from ascendlab.kernels.cube_stages import Cube
+from ascendlab.kernels.stages import view
 from ascendlab.machine.hardware import GM, L0A, L0B, L0C, L1, UB
-from ascendlab.plots import cores, linked, matrices
+from ascendlab.plots import cores, linked, matrices, roofs
 
 
 def halves(*shape):
@@ -131,3 +134,30 @@ def test_the_stepper_follows_an_element_from_gm_to_l0c():
         assert words in stepper.status.value
     with pytest.raises(ValueError, match="no a"):
         widgets.step(PRODUCT, follow="a[1, 2, 3]")
+
+
+@pytest.mark.parametrize("dtype, peak", [(np.float16, 4096), (np.int8, 8192), (np.float32, 1024)])
+def test_the_roofline_of_a_product_is_the_cubes(dtype, peak):
+    run = kernels.matmul.run(np.ones((64, 32), dtype), np.ones((32, 64), dtype), cores=2, base_m=32)
+    (panel,) = roofs.roofline([run], ["product"])
+    copied = (64 * 32 + 2 * 32 * 64) * np.dtype(dtype).itemsize + 64 * 64 * 4
+    assert 10 ** panel.marks[0].x == pytest.approx(64 * 64 * 32 / copied)
+    assert 10 ** panel.lines[-1].points[0][1] == pytest.approx(2 * peak * 1.8) and "cube cores" in panel.title
+
+
+def test_traffic_counts_each_copy_and_each_byte_once():
+    run = kernels.attention.run(halves(40, 16), halves(40, 16), halves(40, 16), cores=1, block_q=16, block_k=32)
+    copied, touched = ({box.tip for box in panel.boxes} for panel in roofs.traffic([run], ["fused"]))
+    assert {f"k: {3 * 40 * 16 * 2:,} bytes", f"scores: {2 * 40 * 40 * 4:,} bytes"} < copied
+    assert {f"k: {40 * 16 * 2:,} bytes", f"scores: {16 * 32 * 4:,} bytes"} < touched
+
+
+def test_a_learners_kernel_is_shown_at_its_own_lines_and_an_operator_at_its_helpers():
+    @asc.jit(kernel_type=asc.KernelType.AIC_ONLY)
+    def own(a, c):
+        cube = Cube(asc.TPipe(), asc.half, 16, 16, 16, 1, 1)
+        cube.multiply(view(a, 0, 256), view(a, 0, 256), 16, 16, 16, 16, 16)
+        cube.write_out(view(c, 0, 256), 16, 16, 16)
+
+    assert {site.file for site in own[1](halves(16, 16), floats(256)).trace.sites} == {__file__}
+    assert any("asc.mmad" in site.text for site in PRODUCT.trace.sites)

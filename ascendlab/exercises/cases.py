@@ -19,6 +19,11 @@ class Output:
     dtype: Any = np.float32
     start: Array | None = None
 
+    @classmethod
+    def workspace(cls, length: int, dtype: Any = np.float32) -> "Output":
+        """An array of zeros that the kernel may leave holding anything."""
+        return cls(None, dtype, np.zeros(length, dtype))
+
     def fresh(self) -> Array:
         return np.full(np.shape(self.expected), np.nan, self.dtype) if self.start is None else self.start.copy()
 

@@ -25,7 +25,7 @@ _PLOTS = {
     "timeline": ("pipe-race", "deadlock", "flag-misuse"),
     "buffers": (
         "ub-overflow", "no-scratch", "buffer-overrun", "misaligned", "queue-misuse", "use-after-free", "leak",
-        "event-limit",
+        "event-limit", "memory-overflow",
     ),
     "blocks": ("partial-block",),
 }  # fmt: skip

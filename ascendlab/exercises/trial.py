@@ -121,6 +121,8 @@ def _mismatches(run: Run, given: Sequence[Any], used: Sequence[Any]) -> Iterator
     for place, (before, after) in enumerate(arrays):  # every array counts, whatever the run says of itself
         name = run.trace.arrays[place].name
         if isinstance(before, Output):
+            if before.expected is None:
+                continue
             comparison = compare({name: after}, {name: before.expected}, run)
             if not comparison.ok:
                 yield str(comparison)

@@ -9,7 +9,9 @@ from ascendlab.launch import KernelError, Run
 from ascendlab.machine.intervals import kind_of
 from ascendlab.plots import cores, figure, matrices, pipes, roofs, ub, vectors
 
-__all__ = ["blocks", "buffers", "chip", "fractals", "lanes", "load", "partition", "passes", "roofline", "timeline"]
+__all__ = [
+    "blocks", "buffers", "chip", "fractals", "lanes", "load", "partition", "passes", "roofline", "timeline", "traffic",
+]  # fmt: skip
 
 Runs = Run | Sequence[Run] | Mapping[str, Run]
 
@@ -53,9 +55,15 @@ def timeline(run: Runs, core: int = 0, *, window: pipes.Window | str | None = No
 
 
 def roofline(run: Runs) -> Figure:
-    """Where each run stands between the limit of the copies and that of the vector pipe."""
+    """Where each run stands between the limit of the copies and that of the vector pipe, or of the cube."""
     runs, labels = _labelled(run)
     return figure.new(roofs.roofline(runs, labels), f"roofline of {', '.join(labels)}")
+
+
+def traffic(run: Runs) -> Figure:
+    """The bytes that each run copies to and from each array, and how many different bytes those are."""
+    runs, labels = _labelled(run)
+    return figure.new(roofs.traffic(runs, labels), f"traffic of {', '.join(labels)}")
 
 
 def passes(run: Run) -> Figure:

@@ -28,7 +28,7 @@ def explore(
     For an operator, `settings` are starting values. Your own function takes the settings as keywords, and returns a
     Run, or a Run and a dictionary of its expected outputs. Each setting is then a list of choices, or (first value,
     choices), where the choices may be a `range`. `views` picks from "cores", "UB", "timeline", "inspect", "load",
-    "blocks", "lanes", "passes", and for cube cores "tiles", "memories" and "fractals".
+    "blocks", "lanes", "passes", "traffic", "roofline", and for cube cores "tiles", "memories" and "fractals".
     """
     if isinstance(operator, ModuleType | str):
         return operator_explorer(getattr(operator, "__name__", str(operator)).rpartition(".")[2], views, settings)

@@ -8,7 +8,7 @@ import ipywidgets
 
 from ascendlab.analysis.comparison import compare
 from ascendlab.launch import Device, Run, card
-from ascendlab.plots import as_run, cores, linked, matrices, palette, scene, ub, vectors
+from ascendlab.plots import as_run, cores, linked, matrices, palette, roofs, scene, ub, vectors
 from ascendlab.widgets.controls import with_box
 from ascendlab.widgets.view import View
 
@@ -22,6 +22,8 @@ VIEWS: dict[str, Callable[[Run], linked.View]] = {
     "lanes": lambda run: {"panels": vectors.lanes(run, 0, None)},
     "passes": lambda run: {"panels": vectors.passes(run) + ub.address_map(run, 0)},
     "fractals": lambda run: {"panels": matrices.fractals(run.trace, 0, "L1", None)},
+    "traffic": lambda run: {"panels": roofs.traffic([run], [run.trace.kernel])},
+    "roofline": lambda run: {"panels": roofs.roofline([run], [run.trace.kernel])},
     "tiles": lambda run: {"panels": cores.partition(run, most=4)},
 }
 VIEWS["memories"] = VIEWS["UB"]

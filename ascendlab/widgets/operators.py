@@ -111,7 +111,7 @@ def operator_explorer(operator: str, views: Sequence[str] | None, starts: dict[s
         settings[name] = first, settings[name][1] if isinstance(settings[name], tuple) else settings[name]
     first = ["passes", "cores"] if "B" in settings else ["cores", "load"] if operator == "hypot_grad" else ["cores"]
     usual = [
-        *(["tiles", "memories", "fractals"] if operator in _ON_THE_CUBE else [*first, "UB"]),
+        *(["tiles", "memories", "fractals", "traffic", "roofline"] if operator in _ON_THE_CUBE else [*first, "UB"]),
         "timeline",
         "inspect",
     ]

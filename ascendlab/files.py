@@ -1,8 +1,20 @@
-"""Files that are never left half written."""
+"""Files that are never left half written, and the commonest ways in which one is not what it should be."""
 
 import os
+import re
 from itertools import count
 from pathlib import Path
+
+
+def why_unusable(text: str) -> str:
+    """A sentence, if `text` is what a failed download or the wrong kind of saving leaves, and otherwise ""."""
+    if not text.strip("\ufeff \t\r\n"):
+        return "It is empty."
+    if re.match(r"\ufeff?\s*<", text):
+        return "It is a web page. Download the file itself, and not the page that shows it."
+    if re.match(r"(?s).{0,3}\0.\0", text):
+        return "It is in UTF-16. Save it as UTF-8."
+    return ""
 
 
 def write_whole(path: Path, content: bytes) -> None:

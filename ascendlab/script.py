@@ -6,7 +6,7 @@ import traceback
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from ascendlab import pyasc
+from ascendlab import files, pyasc
 from ascendlab.language.basic.system import READ_CLOCK
 from ascendlab.launch import Device, KernelError, Run
 from ascendlab.launch.card import heading
@@ -54,6 +54,8 @@ def run(
 
 def _run_python(file: Path, args: Sequence[str]) -> tuple[int, str]:
     """The exit status, and the traceback or message that the script ended with."""
+    if cause := files.why_unusable(file.read_text(encoding="utf-8", errors="replace")):
+        raise ValueError(f"{file} cannot be run. {cause}")
     pyasc.install()
     sys.argv, sys.path[0] = [str(file), *args], str(file.resolve().parent)
     try:

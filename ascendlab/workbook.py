@@ -32,12 +32,8 @@ def glossary() -> Path:
 
 def parse(text: str) -> dict[str, Any]:
     """A notebook's JSON, in which each cell has its source as text. Raises ValueError with the cause."""
-    if not text.strip():
-        raise ValueError("It is empty.")
-    if text.lstrip().startswith("<"):
-        raise ValueError("It is a web page, not a notebook.")
-    if "\0" in text[:4]:
-        raise ValueError("It is in UTF-16, and a notebook must be in UTF-8.")
+    if cause := files.why_unusable(text):
+        raise ValueError(cause)
     try:
         document = json.loads(text, strict=False)
     except (json.JSONDecodeError, RecursionError) as error:

@@ -21,6 +21,7 @@ from ascendlab.classroom import submissions
 LESSON = "01_one_tile"
 FIRST, SECOND = (exercises.catalog()[name] for name in ("copy16", "scale_shift"))
 MARKUP = "=1+1<script>"
+ODD_NAME = MARKUP if os.name == "posix" else "=1+1&script;"  # Windows allows no < in a name
 
 
 def notebook(first=FIRST.solution, second=SECOND.solution, between="", change=lambda document: None):
@@ -66,7 +67,7 @@ CLASS = {
     "hog": (notebook("copy16 = [np.ones(10**7) for _ in range(50)]\nwhile True: pass"), (0, "out of memory"), PASSED),
     "dead": (notebook("import os\ncopy16 = os._exit(1)"), (0, "crashed"), PASSED),
     "asks": (notebook(between="name = input()"), PASSED, PASSED),
-    MARKUP: (notebook(RAISES, "def ("), (0, "failed"), (0, "missing")),
+    ODD_NAME: (notebook(RAISES, "def ("), (0, "failed"), (0, "missing")),
     "corrupt": (notebook()[:500], (0, "unreadable"), (0, "unreadable")),
     "windows": (b"\xef\xbb\xbf" + notebook().replace(b"\n", b"\r\n").replace(b"\\n", b"\\r\\n"), PASSED, PASSED),
     "tidy": (notebook(change=ending_with("%reset -f")), PASSED, PASSED),
@@ -241,7 +242,11 @@ def test_an_instructors_own_exercise_and_two_lessons_in_one_notebook(tmp_path):
     classroom.grade(tmp_path / "ana.ipynb", tmp_path / "marks.csv", exercise_file=tmp_path / "week1.py")
     passed = {row["exercise"] for row in rows_of(tmp_path / "marks.csv") if row["status"] == "passed"}
     assert passed == {"copy16", "scale_shift", "add_queued", "square"}
-    for text, words in (("1 / 0", "cannot be run: ZeroDivisionError"), ("", "no variable that holds an Exercise")):
+    for text, words in (
+        ("1 / 0", "cannot be run: ZeroDivisionError"),
+        ("x = 1", "no variable that holds an Exercise"),
+        ("", "empty"),
+    ):
         (tmp_path / "week1.py").write_text(text)
         with pytest.raises(ValueError, match=words):
             classroom.grade(tmp_path / "ana.ipynb", tmp_path / "marks.csv", exercise_file=tmp_path / "week1.py")

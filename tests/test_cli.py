@@ -138,6 +138,16 @@ def test_bad_input_gets_one_line(tmp_path, words, cause):
     assert done.returncode == 1 and cause in done.stderr and done.stderr.count("\n") == 1
 
 
+@pytest.mark.parametrize("name", ["kernel.py", "kernel.asc"])
+@pytest.mark.parametrize(
+    "content, cause",
+    [(b"\n", "empty"), (b"<!DOCTYPE html>\n<html>", "a web page"), ("int x;".encode("utf-16-le"), "in UTF-16")],
+)
+def test_a_file_that_is_no_source_is_named_for_what_it_is(tmp_path, capsys, name, content, cause):
+    (tmp_path / name).write_bytes(content)
+    assert cli.main(["run", str(tmp_path / name)]) == 1 and f"It is {cause}" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize("way", ["wheel", "git"])
 def test_an_install_carries_the_notebooks_and_headers(tmp_path, way):
     def pip(*words):

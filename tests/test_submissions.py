@@ -117,6 +117,8 @@ def test_a_workbook_is_one_students(tmp_path):
     "names, one, several",
     [
         ([f"A/ana/{COS}", f"A/wei/{COS}", f"B/li/{COS}", f"B/bo/{COS}"], "A", "ana, wei"),
+        ([f"A/ana/{COS}", f"A/wei/{TILES}", f"B/li/{COS}"], "A", "ana, wei"),
+        (["cs1_7_1001_x.zip", "cs1_7_1002_y.zip", "cs1_8_1003_z.zip"], "cs1_7", "cs1_7_1001_x, cs1_7_1002_y"),
         (["mon/ana.ipynb", "mon/wei.ipynb", "tue/li.ipynb"], "mon", "ana, wei"),
         (["late/1001.zip", "late/1002.zip", f"1003/{COS}", f"1004/{COS}"], "late", "1001, 1002"),
         (["hw1_2024_1001_x.ipynb", "hw1_2024_1002_y.ipynb"], "hw1_2024", "hw1_2024_1001_x, hw1_2024_1002_y"),

@@ -141,6 +141,8 @@ def _run(file: Path) -> dict[str, Any]:
     """The file's variables. Its module stays loaded, since that is how the source of a class is found."""
     if not file.is_file():
         raise FileNotFoundError(f"There is no file {file}.")
+    if cause := files.why_unusable(file.read_text(encoding="utf-8", errors="replace")):
+        raise ValueError(f"{file} cannot be run. {cause}")
     module = sys.modules["<exercises>"] = ModuleType("<exercises>")
     module.__file__ = str(file.resolve())
     linecache.checkcache(module.__file__)

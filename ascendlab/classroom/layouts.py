@@ -14,9 +14,10 @@ from ascendlab.classroom.submissions import File
 _DOCUMENTS = (".pdf", ".doc", ".docx", ".html", ".htm", ".odt", ".pages")
 """What students hand in instead of a notebook."""
 _SECTION = re.compile(r"(?i)(sec|section|class)[ _-]?(\d{1,2}|[a-z])|.*班")
+_YEAR = r"20\d\d"
 _MOST_DOUBTS = 5
 
-Exercises = Callable[[File], Iterable[str]]
+Exercises = Callable[[File], list[str]]
 """Gives the names of the exercises in a notebook."""
 
 
@@ -53,16 +54,8 @@ def sort(source: Path, files: list[File], names: Names, exercises: Exercises) ->
     if doubts := list(layout.doubts()):
         more = [f"There are {len(doubts) - _MOST_DOUBTS} more such doubts."] if doubts[_MOST_DOUBTS:] else []
         advice = "Give a CSV of the class's ids and names with --roster FILE, or give each student one folder."
-        raise ValueError(
-            "\n".join(
-                [
-                    "Nothing was marked, since it is not clear who the students are.",
-                    *doubts[:_MOST_DOUBTS],
-                    *more,
-                    advice,
-                ]
-            )
-        )
+        opening = "Nothing was marked, since it is not clear who the students are."
+        raise ValueError("\n".join([opening, *doubts[:_MOST_DOUBTS], *more, advice]))
     students = [_student(label, layout.groups[label]) for label in sorted(layout.groups)]
     return Class(students, dict.fromkeys(strays, "It is not a notebook, and is in no student's folder."))
 
@@ -101,7 +94,10 @@ def _around_the_class(files: list[File], names: Names, zipped: bool) -> tuple[st
     loose = {names.telling(stem(parts[-1])) for parts in notebooks if len(parts) == len(common) + 1}
     folders = {names.telling(parts[len(common)]) for parts in notebooks if len(parts) > len(common) + 1}
     named = [depth for depth, part in enumerate(common) if names.telling(part)]
-    if len((loose | folders) - {()}) > 1 and () not in loose and (zipped or not loose or not named):
+    several = len((loose | folders) - {()}) > 1 and () not in loose
+    file_names = [parts[-1] for parts in notebooks]
+    each_lesson_once = len(set(file_names)) == len(file_names) and not any(map(names.owner, file_names))
+    if several and (zipped or not named or not (loose or each_lesson_once)):
         depth = len(common)
     elif named:  # the notebooks are one student's
         depth = named[-1] if zipped else named[0]
@@ -111,6 +107,10 @@ def _around_the_class(files: list[File], names: Names, zipped: bool) -> tuple[st
         if (shared := len(os.path.commonprefix([file.parts[:-1], common]))) < len(file.parts) - 1:
             depth = min(depth, shared)
     return common[:depth]
+
+
+def _in_one_export(entries: list[_Entry]) -> bool:
+    return len({each.file.parts[: -len(each.parts)] for each in entries}) == 1
 
 
 def _doubt(paths: Sequence[str], one: str, several: Iterable[str]) -> str:
@@ -184,22 +184,20 @@ class _Layout:
 
         canvas = {label: group for label, group in self.groups.items() if (site := group[0].site) and site.upload}
         rivals = {label: self._rivals(group, own_name) for label, group in canvas.items()}
-        all_have_rivals = all(rivals.values())
+        usual = 2 * sum(map(bool, rivals.values())) > len(rivals)  # few students upload under two names
         for label, group in canvas.items():
             uploads = {each.site.upload: each for each in group if each.site}
-            sites = [each.site for each in uploads.values() if each.site]
-            unlike_a_person = not self._names.telling(sites[0].name) or re.fullmatch(r"20\d\d", sites[0].number)
-            same_name = (
-                len({site.rest for site in sites}) < len(sites)
-                and len({each.file.parts[: -len(each.parts)] for each in group}) == 1
-            )
-            if len(uploads) == 1 or not (unlike_a_person or same_name or all_have_rivals):
+            if len(uploads) == 1:
                 continue
-            if any(each.loose for each in group):
-                yield _doubt([each.file.path for each in uploads.values()], label, (each.stems[0] for each in group))
-            else:  # a folder or a zip for each student is a layout in its own right
+            sites = [each.site for each in uploads.values() if each.site]
+            is_a_name, is_a_year = self._names.telling(sites[0].name), re.fullmatch(_YEAR, sites[0].number)
+            repeated = len({site.rest for site in sites}) < len(sites) and _in_one_export(group)  # Canvas would add -1
+            has_digits = re.search(r"\d", sites[0].name)
+            if not is_a_name and not any(each.loose for each in group):  # a folder or a zip for each student
                 for entry in self.groups.pop(label):
                     self.groups[entry.parts[0]].append(entry)
+            elif not is_a_name or is_a_year or repeated or (rivals[label] and (usual or has_digits)):
+                yield _doubt([each.file.path for each in uploads.values()], label, (each.stems[0] for each in group))
 
     def _folders_of_several(self) -> Iterator[str]:
         """A folder may be a section of the class."""
@@ -213,7 +211,12 @@ class _Layout:
 
             inside = [each for each in group if not each.site and each.file.is_notebook and inner(each)]
             shown = self._rivals(inside, lambda entry: self._names.telling("/".join(entry.stems[1:])))
-            if shown:
+            subfolders = {
+                words: each
+                for each in inside
+                if (words := self._names.telling("/".join(each.parts[1:-1]))) and self._exercises(each.file)
+            }
+            if shown := shown or (list(subfolders.values()) if len(subfolders) > 1 else []):
                 yield _doubt([each.file.path for each in shown], label, map(inner, inside))
             elif inside and _SECTION.fullmatch(label):
                 path, name = inside[0].file.path, inner(inside[0])
@@ -234,14 +237,12 @@ class _Layout:
                     alike["numbered", label] += [base, label]
             elif not site.upload:
                 alike["name", site.name].append(label)
-            elif label == _site_label(site) and not re.fullmatch(r"20\d\d", site.number):
+            elif label == _site_label(site) and not re.fullmatch(_YEAR, site.number):
                 alike["number", site.number].append(label)
         for (kind, _), labels in alike.items():
             firsts = [next((each for each in self.groups[label] if each.file.is_notebook), None) for label in labels]
             shown = [each for each in firsts if each]
-            one_export = len({each.file.parts[: -len(each.parts)] for each in shown}) == 1
+            namesakes = kind == "name" and _in_one_export(shown)
             nameless = all(each.loose and not self._names.owner(each.parts[0]) for each in shown)
-            if (
-                len(shown) > 1 and not nameless and not (kind == "name" and one_export)
-            ):  # one export has namesakes apart
+            if len(shown) > 1 and not namesakes and not nameless:
                 yield _doubt([each.file.path for each in shown], labels[0], labels)

@@ -10,6 +10,7 @@ from pathlib import Path
 from ascendlab.classroom.names import Names, exported, stem, words
 from ascendlab.classroom.students import Class, Student
 from ascendlab.classroom.submissions import File, decode
+from ascendlab.files import why_unusable
 
 _HEADS = {"id": ("id", "studentid", "学号"), "name": ("name", "studentname", "fullname", "姓名")}
 _MOST_WORDS = 8
@@ -48,14 +49,10 @@ def _students(text: str) -> list[Student]:
 
 def _ids_and_names(text: str) -> Iterator[tuple[int, str, str]]:
     """With the line of each. The header is the first row that names both columns, whatever separates them."""
-    for start, cause in (
-        (r"\s*$", "It is empty."),
-        (r"\s*<", "It is a web page, not a CSV."),
-        (r"PK\x03|.{1,4}\x11", "It is a spreadsheet's own file. Save it as CSV."),
-        (r".?\0", "It is in UTF-16 without a byte-order mark. Save it as CSV UTF-8."),
-    ):
-        if re.match(start, text):
-            raise ValueError(cause)
+    if re.match(r"PK\x03|.{1,4}\x11", text):
+        raise ValueError("It is a spreadsheet's own file. Save it as CSV.")
+    if cause := why_unusable(text):
+        raise ValueError(cause)
     for separator in ",;\t|":
         reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
         rows = ([cell.strip() for cell in row] for row in reader if any(cell.strip() for cell in row))

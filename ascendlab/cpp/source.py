@@ -12,7 +12,9 @@ from typing import Any
 import numpy as np
 
 from ascendlab.cpp import idioms, marks, scan, tasks, tiling_data, toolchain
+from ascendlab.cpp.errors import CompileError
 from ascendlab.cpp.structs import c_type
+from ascendlab.files import why_unusable
 from ascendlab.machine.dtypes import as_dtype
 from ascendlab.machine.intervals import kind_of
 from ascendlab.machine.sites import remember_source
@@ -35,7 +37,7 @@ def read(path: Path) -> str:
         text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
     except UnicodeDecodeError:
         text = data.decode("gb18030", errors="replace")
-    return text.replace("\r\n", "\n")
+    return re.sub(r"\r\n?", "\n", text)
 
 
 class Source:
@@ -54,6 +56,8 @@ class Source:
         if path and not path.is_file():
             raise FileNotFoundError(f"There is no file {given}.")
         self.text = read(path) if path else str(given).removeprefix("\ufeff").replace("\r\n", "\n")
+        if path and (cause := why_unusable(self.text)):
+            raise CompileError(f"{given} cannot be compiled. {cause}")
         self.file = str(path) if path else remember_source(label, self.text)
         self.defines = {name: "1" if value is None else c_spelling(value) for name, value in defines.items()}
         self.include = [Path(folder).resolve() for folder in include]

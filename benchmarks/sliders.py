@@ -21,7 +21,18 @@ from ascendlab.widgets.explorer import VIEWS, Explorer
 from benchmarks import browser
 from benchmarks.measure import Line, best_of, seconds
 
-OPERATORS = ("add", "cos", "hypot_grad", "sscal", "layernorm", "rmsnorm", "softmax")
+OPERATORS = (
+    "add",
+    "cos",
+    "hypot_grad",
+    "sscal",
+    "layernorm",
+    "rmsnorm",
+    "softmax",
+    "matmul",
+    "matmul_relu",
+    "attention",
+)
 
 
 def _move(explorer: Explorer) -> None:

@@ -112,6 +112,12 @@ def test_advice_on_barriers_single_elements_and_tiny_runs():
     assert "launch and start-up" in Advice(kernels.cos.run(X[:64], cores=1).timing).change
 
 
+def test_advice_leaves_a_library_calls_insides_alone_and_finds_a_flag_that_serialises():
+    assert "single elements" not in Advice(kernels.rmsnorm.run(floats((256, 64)), floats(64), cores=1).timing).change
+    slow, quick = (kernels.sscal.run_original(X.copy(), 2.5, cores=1, wait_for_store=each) for each in (True, False))
+    assert "MTE3_MTE2" in Advice(slow.timing).change and "MTE3_MTE2" not in Advice(quick.timing).change
+
+
 def test_a_kernel_with_an_error_gets_no_advice():
     run = launch(lambda y: asc.data_copy(gm(y), ub(), 3), blank(8))
     assert "costliest" not in run._repr_html_()

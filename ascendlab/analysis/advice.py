@@ -33,7 +33,8 @@ class Advice:
         self._busy = {PIPES.index(name): use * self._working for name, use in timing.pipe_use.items()}
         self._pipe = max(self._busy, key=self._busy.__getitem__)
         self._tiles = max(timing.trace.cores[timing.trace.twins[core]].tiles, default=0) + 1
-        self._set_by_hand = {each.site for each in self._activity.actions if each.row.op.name == "wait_flag"}
+        self._own = [action for action in self._activity.actions if not action.call]
+        """What a library call does is not the learner's to change."""
         self._serving = max(timing.serving_us) / -(-len(timing.cores) // timing.trace.cores_at_once)
 
     @property
@@ -61,17 +62,18 @@ class Advice:
         best = max(first or [*flaws, *tile, *self._cores()], default=None)
         return spell(best.words if best and best.saving_us > _WORTH_TRYING * task_us else self._at_the_limit())
 
-    def _stalled(self, cause: str) -> dict[int, float]:
-        """By site, the longest that any pipe waits for this cause at a line that runs for most tiles."""
+    def _stalled(self, cause: str, call: str) -> dict[int, float]:
+        """By site, the longest that any pipe waits for this cause at such a call, made for most tiles."""
+        sites = {action.site for action in self._own if action.row.op.name == call}
         return {
             site: max(cost.stalls.get(cause, 0) for cost in each.values())
             for site, each in self._lines.items()
-            if S in each and each[S].count >= max(self._tiles / 2, 2) and site != KERNEL
+            if S in each and each[S].count >= max(self._tiles / 2, 2) and site in sites
         }
 
     def _overlap(self) -> Iterator[Change]:
         saving = self._working - max(self._busy[self._pipe], self._serving) - self._working / self._tiles / 2
-        barriers = self._stalled("PIPE_ALL")
+        barriers = self._stalled("PIPE_ALL", "pipe_barrier")
         if sum(barriers.values()) > self._working / 4:
             site = self._sites[max(barriers, key=barriers.__getitem__)]
             yield Change(
@@ -91,7 +93,7 @@ class Advice:
                 yield Change(saving, f"Try a second buffer for {names}, with tiles of half the size to make room.")
             return
         for flag in ("MTE3_MTE2", "MTE3_V", "V_MTE2"):  # these guard memory that is used again
-            waits = {site: us for site, us in self._stalled(flag).items() if site in self._set_by_hand}
+            waits = self._stalled(flag, "wait_flag")
             if sum(waits.values()) > self._working / 4:
                 line = self._sites[max(waits, key=waits.__getitem__)].line
                 yield Change(
@@ -104,7 +106,7 @@ class Advice:
         return (chip.usable_ub_bytes if space == UB else chip.spaces[space].nbytes) - taken
 
     def _scalar(self) -> Iterator[Change]:
-        sites = {action.site for action in self._activity.actions if action.row.op.kind == SCALAR}
+        sites = {action.site for action in self._own if action.row.op.kind == SCALAR}
         if lost := {
             site: self._lines[site][S].busy_us + self._lines[site][S].stall_us for site in sites if site in self._lines
         }:

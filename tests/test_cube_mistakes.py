@@ -269,3 +269,12 @@ def test_a_first_mmad_that_adds_to_l0c():
 
     found = only_finding(both(kernel, False, True, 16, 16, 16), "uninitialized", "fixpipe")
     assert "cmatrix_init_val=True" in found.detail
+
+
+@pytest.mark.parametrize(("next_at", "severity"), [(4096, "warning"), (512, "error")])
+def test_fractals_that_spill_out_of_a_tensor_are_an_error_only_if_another_lies_there(next_at, severity):
+    def kernel(a):
+        to_l1(asc.LocalTensor(HALF, P.A1, 0, 256), gm(a), 16, 20)
+        asc.LocalTensor(HALF, P.B1, next_at, 256)
+
+    assert only_finding(launch(kernel, matrix(16, 20)), "buffer-overrun", "data_copy").severity == severity

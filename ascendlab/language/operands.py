@@ -11,7 +11,7 @@ from ascendlab.machine import execute, patterns
 from ascendlab.machine.core import Core
 from ascendlab.machine.dtypes import DataType, bfloat16, float64
 from ascendlab.machine.errors import Halt
-from ascendlab.machine.findings import WARNING
+from ascendlab.machine.findings import ERROR, WARNING
 from ascendlab.machine.hardware import BLOCK, GM, MTE2, UB, V
 from ascendlab.machine.intervals import kind_of, listing, plural, round_up
 from ascendlab.machine.isa import NOTE, Instruction, Op, Span
@@ -91,6 +91,8 @@ def _check_place(core: Core, name: str, tensor: LocalView, span: Span, align: in
         )
     if span.start >= buffer.span.start and span.end <= tensor.limit:
         return span
+    if span.space != UB and region.kind == "fixed" and offset >= 0 and _only_spills(core, name, buffer, span):
+        return span
     limit = tensor.limit if tensor.limit > 0 else buffer.limit
     span = replace(span, legal_range=(max(buffer.span.start, 0), max(limit, 0)))
     if offset < 0 or span.start < 0:
@@ -99,7 +101,7 @@ def _check_place(core: Core, name: str, tensor: LocalView, span: Span, align: in
     elif span.end > buffer.span.end or limit < buffer.limit:
         size = (limit if limit < buffer.limit else buffer.span.end) - buffer.span.start
         needed = span.end - buffer.span.start
-        spread = f", spread over {needed - offset:,}" if span.pattern else ""
+        spread = f", spread over {needed - offset:,}" if span.pattern and needed - offset != span.nbytes else ""
         amount = f"{dtype.amount(span.count)} ({span.nbytes:,} bytes{spread})"
         at = f" from element {offset // dtype.size:,}" if offset else ""
         line = core.line_at(region.site)
@@ -122,6 +124,27 @@ def _check_place(core: Core, name: str, tensor: LocalView, span: Span, align: in
     if span.nbytes > _HOPELESS_UBS * core.chip.ub_bytes:
         raise Halt
     return span
+
+
+def _only_spills(core: Core, name: str, buffer: Buffer, span: Span) -> bool:
+    """Whole fractals often run past a tensor that was placed by hand. That does no harm while nothing lies there."""
+    beyond = Span(span.space, buffer.span.end, span.end, span.dtype)
+
+    def harms() -> bool:
+        return any(beyond.overlaps(other.span) for other in core.trace.buffers)
+
+    if span.end > core.chip.spaces[span.space].nbytes or harms():
+        return False
+    finding = core.report(
+        "buffer-overrun",
+        f"{name} runs {beyond.end - beyond.start:,} bytes past the end of `{core.names.of(buffer.region)}`",
+        f"make the tensor on line {core.line_at(buffer.region.site)} large enough for whole fractals.",
+        "The device does not check, so this is harmless only while no other tensor lies there.",
+        severity=WARNING,
+        key=(buffer.region.site, "spills"),
+    )
+    core.at_end.append(lambda: setattr(finding, "severity", ERROR) if harms() else None)
+    return True
 
 
 def _neighbour(core: Core, buffer: Buffer, limit: int) -> str:

@@ -10,6 +10,7 @@ from ascendlab.language.cube import layouts, routes
 from ascendlab.language.cube.params import (
     IsResetLoad3dConfig,
     LoadData2DParams,
+    LoadData2DParamsV2,
     LoadData2dTransposeParams,
     LoadData3DParamsV2,
 )
@@ -49,7 +50,11 @@ def move_tile(dst: LocalTensor, src: LocalTensor, target: Matrix, source: Matrix
 
 
 @catalog.cube(
-    *(f"<T>(Local_<T> dst, {src}_<T> src, const LoadData2DParams& params)" for src in ("Local", "Global")),
+    *(
+        f"<T>(Local_<T> dst, {src}_<T> src, const LoadData2DParams{version}& params)"
+        for src in ("Local", "Global")
+        for version in ("", "V2")
+    ),
     "<T, config, U>(Local_<T> dst, Local_<T> src, const LoadData3DParamsV2<U>& params)",
 )
 def load_data(
@@ -75,6 +80,8 @@ def load_data(
 
 def _load(dst: LocalTensor, src: Any, params: Any) -> None:
     core, name = enter(), "load_data"
+    if isinstance(params, LoadData2DParamsV2):
+        raise NotModelledError("LoadData2DParamsV2 is not modelled: it is for other chips, so use LoadData2DParams.")
     if isinstance(params, LoadData3DParamsV2):
         return _load_tile(core, dst, src, params)
     pipe = routes.pipe_for(core, name, dst, src, [*_FROM_L1, (GM, L1), (GM, L0A), (GM, L0B)])

@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from ascendlab.language import catalog
 from ascendlab.language.cube.params import LoadDataRepeatParam
 from ascendlab.language.enums import FmatrixMode
+from ascendlab.language.events import barrier
 from ascendlab.language.tensors import LocalTensor
 from ascendlab.machine.core import enter
 from ascendlab.machine.errors import NotModelledError
+from ascendlab.machine.hardware import FIX
 
 
 @catalog.cube("(hf32_mode)", "(HF32Mode hf32_mode)", cpp="SetHF32Mode")
@@ -41,8 +43,11 @@ def set_fix_pipe_pre_quant_flag(config: int) -> None:
 
 @catalog.cube("<T, bool set_relu = false>(words, bool is_unit_flag = false)")
 def set_fix_pipe_config(words: LocalTensor) -> None:
-    """For `data_copy` from L0C: a word for each column, in the fixpipe buffer."""
-    enter().registers.cube["words"] = words
+    """For `data_copy` from L0C: a word for each column, in the fixpipe buffer. It waits for FIX's earlier work."""
+    core = enter()
+    core.registers.cube["words"] = words
+    if FIX in core.trace.kind.pipes:
+        barrier(core, FIX)
 
 
 @catalog.cube("(l1_h, l1_w, ascendlab::List<4> pad_list, fmatrix_mode)")

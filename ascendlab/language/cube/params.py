@@ -67,6 +67,20 @@ class LoadData2DParams(Params):
 
 
 @dataclass
+class LoadData2DParamsV2(Params):
+    """For later chips. A source may hold it beside the code for this one, so only a load with it is refused."""
+
+    m_start_position: int = 0
+    k_start_position: int = 0
+    m_step: int = 0
+    k_step: int = 0
+    src_stride: int = 0
+    dst_stride: int = 0
+    if_transpose: bool = False
+    sid: int = 0
+
+
+@dataclass
 class LoadData2dTransposeParams(Params):
     """`start_index` and `src_stride` count squares, and the gaps count fractals."""
 

@@ -77,7 +77,7 @@ struct Arguments {
     template <typename T> void put(const T& item) {
         using Plain = std::decay_t<const T>;
         if constexpr (std::is_same_v<T, Value>) values[count++] = item;
-        else if constexpr (std::is_same_v<T, std::nullptr_t>) put(Value{});
+        else if constexpr (std::is_same_v<T, std::nullptr_t> || std::is_same_v<T, int4b_t>) put(Value{});
         else if constexpr (std::is_same_v<T, bool>) put(Value{Kind::Truth, item});
         else if constexpr (is_real<T>) put(Value{Kind::Real, 0, 0, static_cast<double>(item)});
         else if constexpr (std::is_integral_v<T> || std::is_enum_v<T>)

@@ -1,6 +1,6 @@
 """Break the operators one step at a time, and see what the sanitizer and `compare` make of each mutant.
 
-`python tests/mutation.py` prints the table of docs/findings.md.
+`python tests/mutation.py` prints the table of docs/architecture.md.
 """
 
 import ast

@@ -9,7 +9,7 @@ import ascendlab as asc
 def test_every_mutant_is_reported_or_explained_or_still_correct():
     found = list(mutation.results())
     assert [each for each in found if each[3] not in mutation.OUTCOMES] == []
-    assert mutation.table(found) in (ROOT / "docs" / "findings.md").read_text(encoding="utf-8")
+    assert mutation.table(found) in (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize(

@@ -20,10 +20,11 @@ READY = {
     (L0C, GM): (M, FIX), (L0C, L1): (M, FIX),
 }  # fmt: skip
 """By the memories at a queue's two ends: the pipe that fills a buffer, and the pipe that then uses it."""
+_NAMES = {each: each.name for each in TPosition}
 
 
 def name_of(position: TPosition) -> str:
-    return TPosition(position).name if position in set(TPosition) else repr(position)
+    return _NAMES.get(position) or repr(position)
 
 
 def local(position: TPosition) -> str:

@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: lab test lint reference notebooks figures benchmarks
+.PHONY: lab test lint reference notebooks translations figures benchmarks
 
 lab: $(READY)
 	$(BIN)/ascendlab lab workbook $(LAB_OPTIONS)
@@ -24,6 +24,9 @@ reference: $(READY)
 
 notebooks: $(READY)
 	$(BIN)/python tools/refresh_notebooks.py
+
+translations: $(READY)
+	$(BIN)/python -m tools.translations $(NAMES)
 
 figures: $(READY)
 	$(BIN)/python -m tools.make_figures

@@ -12,8 +12,8 @@ from ascendlab.analysis.activity import KERNEL, Activity
 from ascendlab.analysis.profile import Profile
 from ascendlab.analysis.timing import Timing
 from ascendlab.machine.hardware import PIPES, UB, S, V
-from ascendlab.machine.intervals import listing, plural
 from ascendlab.machine.isa import SCALAR
+from ascendlab.wording import listing, plural
 
 _A_FLAW, _WORTH_TRYING = 0.15, 0.02
 """Fractions of the launch's time. A flaw in the kernel is named first, since more cores would only repeat it."""

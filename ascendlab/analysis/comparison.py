@@ -14,6 +14,7 @@ from ascendlab.machine import intervals
 from ascendlab.machine.dtypes import Array, as_array
 from ascendlab.machine.findings import GREEN, RED, html_box
 from ascendlab.machine.intervals import kind_of
+from ascendlab.wording import plural
 
 TOLERANCES = {"float16": (2e-3, 1e-3), "bfloat16": (1.6e-2, 8e-3), "float32": (1e-4, 1e-5), "float64": (1e-9, 1e-10)}
 """Relative and absolute. Integers must be equal."""
@@ -86,13 +87,13 @@ def _compare(
     got, wanted = actual.ravel(), expected.ravel()
     wrong = _wrong(got, wanted, rtol, atol)
     if not wrong.any():
-        return Comparison(True, f"{name} matches in all {intervals.plural(len(got), 'element')}", [])
+        return Comparison(True, f"{name} matches in all {plural(len(got), 'element')}", [])
     ranges = intervals.of_indexes(np.flatnonzero(wrong))
     notes = list(_describe(name, got, wanted, wrong, ranges, actual.shape))
     if array is not None:
         causes = mismatch.explain(run.trace, run.findings, array, Wrong(name, got, wanted, wrong, ranges[0][0]))
         notes += map(run.trace.spelling or str, causes)
-    count = f"{int(wrong.sum()):,} of {intervals.plural(len(got), 'element')}"
+    count = f"{int(wrong.sum()):,} of {plural(len(got), 'element')}"
     return Comparison(False, f"{name} is wrong in {count}: {intervals.slices(name, ranges)}", notes)
 
 

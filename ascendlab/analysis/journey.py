@@ -9,10 +9,10 @@ import numpy as np
 
 from ascendlab.machine.dtypes import Array
 from ascendlab.machine.hardware import GM
-from ascendlab.machine.intervals import listing
 from ascendlab.machine.isa import DATA, LOAD, MMAD, MOVE, REDUCE, STORE, Instruction, Span
 from ascendlab.machine.patterns import Matrix, Rows
 from ascendlab.machine.trace import Trace
+from ascendlab.wording import listing
 
 
 class Place(NamedTuple):

@@ -11,9 +11,10 @@ from ascendlab.analysis.suspects import Wrong
 from ascendlab.machine import intervals
 from ascendlab.machine.dtypes import Array, uint8
 from ascendlab.machine.findings import ERROR, Finding
-from ascendlab.machine.intervals import Interval, listing, plural
+from ascendlab.machine.intervals import Interval
 from ascendlab.machine.isa import Who
 from ascendlab.machine.trace import Trace
+from ascendlab.wording import listing, plural
 
 
 def explain(trace: Trace, findings: list[Finding], array: int, output: Wrong) -> Iterator[str]:

@@ -14,6 +14,7 @@ from ascendlab.machine.hardware import GM
 from ascendlab.machine.isa import LOAD, MMAD, MOVE, REDUCE, STORE, Instruction, Span, Who
 from ascendlab.machine.patterns import Rows
 from ascendlab.machine.trace import Trace
+from ascendlab.wording import plural
 
 _MOST_LINES = 8
 _ATOMICALLY = {"add": "atomically adds to", "max": "atomically raises", "min": "atomically lowers"}
@@ -175,7 +176,7 @@ def _computation(moment: Moment) -> str:
         return _values(f"of {count:,} elements leaves ", results)
     if row.op.kind == MMAD:
         start = "zero" if len(row.srcs) == 2 else "the sum so far" if row.srcs[2] is row.dst else "the bias"
-        return _values(f"adds {intervals.plural(row.args[0].k, 'product')} to {start}, and leaves ", results)
+        return _values(f"adds {plural(row.args[0].k, 'product')} to {start}, and leaves ", results)
     if row.op.name.startswith("compare"):
         return f"makes its bit by the test {row.args[-1].name}"
     if len(moment.lanes) == 1 and row.op.symbol and len(operands) == 2:

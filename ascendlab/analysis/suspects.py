@@ -9,8 +9,8 @@ from ascendlab.analysis.provenance import BITWISE, Need, Provenance, compared_la
 from ascendlab.analysis.story import Story, is_atomic, number
 from ascendlab.machine.dtypes import Array, uint8
 from ascendlab.machine.hardware import GM
-from ascendlab.machine.intervals import plural
 from ascendlab.machine.isa import LOAD, REDUCE, STORE, VECTOR, Instruction, Who
+from ascendlab.wording import plural
 
 _MOST = 3
 

@@ -15,6 +15,8 @@ from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError, DeadKernelError
 from nbformat.v4 import new_code_cell, new_notebook
 
+from ascendlab import wording
+
 _START_SECONDS = 120
 
 
@@ -39,7 +41,7 @@ class Session:
         environment = os.environ | {
             "IPYTHONDIR": str(self._folder / "ipython"), "OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1",
             "PYTHONPATH": os.pathsep.join(filter(None, [root, os.environ.get("PYTHONPATH")])),
-            "PWD": str(self._folder / "work"), "OLDPWD": str(self._folder),
+            "PWD": str(self._folder / "work"), "OLDPWD": str(self._folder), **wording.environment(),
         }  # fmt: skip
         try:
             await self._client.async_start_new_kernel(

@@ -12,8 +12,9 @@ from ascendlab.cpp.source import TYPE_CODES
 from ascendlab.cpp.structs import c_type
 from ascendlab.machine import dtypes
 from ascendlab.machine.findings import WARNING, Finding
-from ascendlab.machine.intervals import kind_of, listing
+from ascendlab.machine.intervals import kind_of
 from ascendlab.machine.sites import Site, label_of
+from ascendlab.wording import listing
 
 Place = tuple[str, int]
 OPTIONAL, REQUIRED, DYNAMIC = 1, 2, 3

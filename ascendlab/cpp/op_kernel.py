@@ -11,7 +11,7 @@ from ascendlab.cpp.op_def import Noted, Part, Place, mistake, plain, warning
 from ascendlab.cpp.source import TYPE_CODES, Source, read, register
 from ascendlab.cpp.tiling_keys import TemplateKeys, number
 from ascendlab.machine.findings import Finding
-from ascendlab.machine.intervals import listing
+from ascendlab.wording import listing
 
 _C_TYPES = {code: name for name, (_, code) in TYPE_CODES.items()}
 

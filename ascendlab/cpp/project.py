@@ -34,7 +34,8 @@ from ascendlab.machine.dtypes import Array, as_array
 from ascendlab.machine.errors import NotModelledError, users_frames
 from ascendlab.machine.findings import Finding
 from ascendlab.machine.hardware import MAX_CORES, SYSTEM_WORKSPACE
-from ascendlab.machine.intervals import kind_of, listing
+from ascendlab.machine.intervals import kind_of
+from ascendlab.wording import listing
 
 _MOST_BYTES = 2**32
 _CODES = {dtype.name: code for code, dtype in DTYPES.items()}

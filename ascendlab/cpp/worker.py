@@ -18,6 +18,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import IO, Any
 
+from ascendlab import wording
 from ascendlab.cpp.errors import CrashError
 from ascendlab.machine.sites import label_of
 
@@ -68,7 +69,8 @@ class Worker:
         with open(self._output, "ab") as output:
             self._process = subprocess.Popen(
                 [sys.executable, "-u", "-P", "-c", code], stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=output,
-                env={**os.environ, "OPENBLAS_NUM_THREADS": "1", "PYTHONIOENCODING": "utf-8"}, start_new_session=True,
+                env={**os.environ, **wording.environment(), "OPENBLAS_NUM_THREADS": "1", "PYTHONIOENCODING": "utf-8"},
+                start_new_session=True,
             )  # fmt: skip
         self.stop = weakref.finalize(self, _end, self._process, self._folder)
         self._replies: queue.SimpleQueue[tuple[str, Any]] = queue.SimpleQueue()

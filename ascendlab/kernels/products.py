@@ -9,9 +9,9 @@ from ascendlab.launch import Device
 from ascendlab.launch.kernel import core_count
 from ascendlab.machine.dtypes import Array, as_array
 from ascendlab.machine.hardware import BIAS, L0A, L0B, L0C, L1
-from ascendlab.machine.intervals import listing
 from ascendlab.tiling import TilingError
 from ascendlab.tiling.base import up, whole
+from ascendlab.wording import listing
 
 SUMS = {"float16": np.float32, "bfloat16": np.float32, "float32": np.float32, "int8": np.int32}
 """The type of the product, for each type of operand."""

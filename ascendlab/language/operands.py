@@ -13,9 +13,10 @@ from ascendlab.machine.dtypes import DataType, bfloat16, float64
 from ascendlab.machine.errors import Halt
 from ascendlab.machine.findings import ERROR, WARNING
 from ascendlab.machine.hardware import BLOCK, GM, MTE2, UB, V
-from ascendlab.machine.intervals import kind_of, listing, plural, round_up
+from ascendlab.machine.intervals import kind_of, round_up
 from ascendlab.machine.isa import NOTE, Instruction, Op, Span
 from ascendlab.machine.trace import QUEUED, Buffer, EmptyCall
+from ascendlab.wording import listing, plural
 
 SUPPRESS = Op("undefined result", NOTE, execute.suppress_undefined)
 _HOPELESS_UBS = 8

@@ -15,10 +15,11 @@ from ascendlab.machine.core import Core, enter
 from ascendlab.machine.dtypes import DataType, as_dtype
 from ascendlab.machine.grid import END
 from ascendlab.machine.hardware import BLOCK, EVENT_IDS, MAX_BUFFERS, MTE1, M, S
-from ascendlab.machine.intervals import kind_of, listing, round_up
+from ascendlab.machine.intervals import kind_of, round_up
 from ascendlab.machine.isa import NOTE, SET, WAIT, Event, Flag, Instruction, Op, event_name
 from ascendlab.machine.registers import Registers
 from ascendlab.machine.trace import FREE, Buffer, Region
+from ascendlab.wording import listing
 
 INIT_BUFFER = Op("init_buffer", NOTE, execute.forget)
 _OWN_SET, _OWN_WAIT = Op("TPipe", SET), Op("TPipe", WAIT)

@@ -21,9 +21,9 @@ from ascendlab.machine.dtypes import DataType, as_dtype
 from ascendlab.machine.errors import NotModelledError
 from ascendlab.machine.findings import WARNING
 from ascendlab.machine.hardware import EVENT_IDS, GM, L0C, UB
-from ascendlab.machine.intervals import listing, plural
 from ascendlab.machine.isa import SET, WAIT, Event, Flag, Instruction, Op
 from ascendlab.machine.trace import ALLOCATED, DEQUEUED, FREE, QUEUED, Buffer, Region
+from ascendlab.wording import listing, plural
 
 ALLOC, ENQUE = Op("alloc_tensor", WAIT, execute.forget), Op("enque", SET)
 DEQUE, FREE_TENSOR = Op("deque", WAIT), Op("free_tensor", SET)

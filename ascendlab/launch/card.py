@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 from ascendlab.analysis import usage
 from ascendlab.machine.findings import AMBER, ERROR, GREEN, RED, Finding, report
 from ascendlab.machine.hardware import L0A, L0B, L0C, L1
-from ascendlab.machine.intervals import plural
 from ascendlab.machine.trace import Trace
+from ascendlab.wording import plural
 
 if TYPE_CHECKING:
     from ascendlab.analysis.activity import Activity

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from ascendlab.machine.findings import WARNING, Finding
 from ascendlab.machine.hardware import CROSS_CORE_COUNT, CROSS_CORE_IDS, S
-from ascendlab.machine.intervals import plural
 from ascendlab.machine.isa import Who
 from ascendlab.machine.ordering import News, merged
 from ascendlab.machine.state import CoreState, FindingLog
 from ascendlab.machine.trace import Trace
+from ascendlab.wording import plural
 
 ALL_OF_A_KIND, VECTOR_PAIR, CUBE_AND_VECTORS = range(3)
 """The three modes."""

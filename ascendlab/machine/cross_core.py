@@ -9,9 +9,9 @@ from ascendlab.machine.core import Core
 from ascendlab.machine.counters import ALL_OF_A_KIND, CUBE_AND_VECTORS, ends
 from ascendlab.machine.errors import Halt
 from ascendlab.machine.hardware import GM, S
-from ascendlab.machine.intervals import listing, plural
 from ascendlab.machine.isa import AWAIT, SIGNAL, Instruction, Op, Span
 from ascendlab.machine.trace import Trace
+from ascendlab.wording import listing, plural
 
 SET_FLAG, WAIT_FLAG = Op("cross_core_set_flag", SIGNAL), Op("cross_core_wait_flag", AWAIT)
 

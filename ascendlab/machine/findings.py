@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from html import escape
 from operator import attrgetter
 
-from ascendlab.machine.intervals import listing, plural
 from ascendlab.machine.sites import Site
+from ascendlab.wording import listing, plural
 
 ERROR, WARNING = "error", "warning"
 RED, AMBER, GREEN = "#D55E00", "#B07A00", "#009E73"

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from ascendlab.machine.dtypes import Array
+from ascendlab.wording import listing, plural
 
 Interval = tuple[int, int]
 ENDLESS = 1 << 62
@@ -73,15 +74,7 @@ def slices(name: str, ranges: Sequence[Interval], most: int = 3) -> str:
     return listing(words)
 
 
-def listing(words: Sequence[str]) -> str:
-    return " and ".join(words) if len(words) < 3 else f"{', '.join(words[:-1])} and {words[-1]}"
-
-
 def kind_of(value: object) -> str:
     """ "a list", "an int" or "None"."""
     name = "list" if isinstance(value, list) else type(value).__name__
     return "None" if value is None else f"{'an' if name[0] in 'aeioAEIO' else 'a'} {name}"
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -13,6 +13,7 @@ from ascendlab.machine.ordering import Ordering
 from ascendlab.machine.registers import Registers
 from ascendlab.machine.sites import Site, callers_names
 from ascendlab.machine.trace import Trace
+from ascendlab.wording import Text
 
 
 class FindingLog:
@@ -34,7 +35,7 @@ class FindingLog:
         return any(each.code == code and each.site is self.trace.sites[site] for each in self.found.values())
 
     def report(
-        self, code: str, message: str, hint: str, detail: str, who: Who, site: int,
+        self, code: str, message: Text, hint: Text, detail: Text, who: Who, site: int,
         *, severity: str = ERROR, key: Hashable = None, other: Who | None = None,
     ) -> Finding:  # fmt: skip
         """A cause is a code at a line, unless `key` says otherwise. `other` is the far end of a race."""
@@ -43,6 +44,7 @@ class FindingLog:
             key = self._overruns.setdefault(site, key)
         finding = self.found.get(key)
         if finding is None:
+            message, hint, detail = str(message), str(hint), str(detail)
             finding = self.found[key] = Finding(code, severity, message, hint, self.trace.sites[site], *who, detail)
             finding.callers, finding.core_name = self.callers(who, site), self.trace.core_name(who.core)
             if other:
@@ -98,7 +100,7 @@ class CoreState:
         return self.line_at(self.rows[row].site)
 
     def report(
-        self, code: str, message: str, hint: str, detail: str = "", *, severity: str = ERROR,
+        self, code: str, message: Text, hint: Text, detail: Text = "", *, severity: str = ERROR,
         row: int | None = None, site: int | None = None, key: Hashable = None, other: Who | None = None,
     ) -> Finding:  # fmt: skip
         """Note a finding, by default about the instruction that is being put together."""
@@ -116,7 +118,7 @@ class CoreState:
             finding.passed = tuple(callers_names(finding.site.text).items())
         return finding
 
-    def halt(self, code: str, message: str, hint: str, detail: str = "") -> NoReturn:
+    def halt(self, code: str, message: Text, hint: Text, detail: Text = "") -> NoReturn:
         """Report a mistake after which the core cannot go on."""
         self.report(code, message, hint, detail)
         raise Halt

@@ -14,6 +14,7 @@ from ascendlab.machine.hardware import GM, UB, UNTYPED, Chip, CoreKind, Task
 from ascendlab.machine.intervals import Interval
 from ascendlab.machine.isa import DATA, LOAD, MMAD, STORE, Flag, Instruction, Span, Who
 from ascendlab.machine.sites import Site
+from ascendlab.wording import plural
 
 NEVER = -1
 """In `CoreTrace.late`: the instruction was still held when its core stopped."""
@@ -204,7 +205,7 @@ class Trace:
         return sum(len(core.rows) for core in self.cores)
 
     def __repr__(self) -> str:
-        return f"<Trace of {self.kernel}: {len(self):,} instructions on {intervals.plural(len(self.cores), 'core')}>"
+        return f"<Trace of {self.kernel}: {len(self):,} instructions on {plural(len(self.cores), 'core')}>"
 
     def core(self, index: int) -> CoreTrace:
         if not isinstance(index, int | np.integer) or not 0 <= index < len(self.cores):

@@ -7,9 +7,10 @@ from ascendlab.analysis.coverage import Coverage
 from ascendlab.launch import Run
 from ascendlab.machine import intervals
 from ascendlab.machine.hardware import BLOCK
-from ascendlab.machine.intervals import Interval, listing, plural
+from ascendlab.machine.intervals import Interval
 from ascendlab.plots import matrices, palette, scene
 from ascendlab.plots.scene import Box, Key, Label, Line, Panel
+from ascendlab.wording import listing, plural
 
 _MOST_LANES = 128
 

@@ -8,11 +8,11 @@ from ascendlab.analysis.profile import LineCost, Profile
 from ascendlab.launch import Run, card
 from ascendlab.machine.collector import collector_paused
 from ascendlab.machine.findings import ERROR, Finding
-from ascendlab.machine.intervals import plural
 from ascendlab.machine.isa import Who
 from ascendlab.plots import cores, palette, pipes, ub
 from ascendlab.plots.pipes import Timeline
 from ascendlab.plots.scene import Mark, Panel
+from ascendlab.wording import plural
 
 View = dict[str, Any]
 """The `View` of `browser/types.d.ts`. Every word that the browser shows is in it."""

@@ -10,12 +10,13 @@ import numpy as np
 from ascendlab.analysis.coverage import Coverage
 from ascendlab.machine import intervals
 from ascendlab.machine.hardware import BLOCK, GM, L0C
-from ascendlab.machine.intervals import Interval, listing, plural
+from ascendlab.machine.intervals import Interval
 from ascendlab.machine.isa import MMAD, Instruction, Span
 from ascendlab.machine.patterns import Matrix
 from ascendlab.machine.trace import Trace
 from ascendlab.plots import palette, scene
 from ascendlab.plots.scene import Box, Key, Label, Panel
+from ascendlab.wording import listing, plural
 
 Rectangle = tuple[int, int, int, int]
 """Its first column, the one after its last, and the same for its rows."""

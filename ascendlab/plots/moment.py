@@ -13,13 +13,13 @@ from ascendlab.analysis.replay import Replay
 from ascendlab.launch import Run
 from ascendlab.machine.dtypes import DataType, uint8
 from ascendlab.machine.hardware import BLOCK, FRACTAL, GM, L0A, L0B, L1, PIPES
-from ascendlab.machine.intervals import listing
 from ascendlab.machine.isa import DATA, SET, Span
 from ascendlab.machine.memory import Memory
 from ascendlab.machine.sites import Site
 from ascendlab.machine.trace import FREE
 from ascendlab.plots import palette, scene, ub
 from ascendlab.plots.scene import Box, Key, Label, Panel
+from ascendlab.wording import listing
 
 _CELLS, _ACROSS, _CONTEXT, _MOST_BUFFERS, _MOST_ARRAYS = 16, 8, 3, 14, 6
 _STATE_CELLS, _WIDEST_NUMBER, _MOST_PLACES = 1.8, 7, 5

@@ -5,11 +5,11 @@ A painter fills in {tile}, and {start}, {end} and {length} in microseconds.
 
 from ascendlab.analysis.activity import KERNEL, Action, Activity, Wait
 from ascendlab.machine.hardware import GM, PIPES, S
-from ascendlab.machine.intervals import listing
 from ascendlab.machine.isa import BARRIER_ALL, DATA, Span
 from ascendlab.machine.trace import NEVER, Trace
 from ascendlab.plots import palette
 from ascendlab.plots.scene import Style
+from ascendlab.wording import listing
 
 _WHEN = "It lasts an estimated {length} µs, from {start} to {end}."
 

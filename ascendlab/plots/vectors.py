@@ -10,11 +10,11 @@ from ascendlab.analysis import banks
 from ascendlab.launch import Run
 from ascendlab.machine import intervals, patterns
 from ascendlab.machine.hardware import BLOCK
-from ascendlab.machine.intervals import plural
 from ascendlab.machine.isa import REDUCE, VECTOR
 from ascendlab.machine.trace import Call
 from ascendlab.plots import palette, scene
 from ascendlab.plots.scene import Box, Key, Label, Line, Mark, Panel
+from ascendlab.wording import plural
 
 _MOST_REPEATS = 12
 

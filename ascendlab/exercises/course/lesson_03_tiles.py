@@ -11,7 +11,7 @@ from ascendlab.exercises.course.common import UB_LIMITS, whole_number
 from ascendlab.exercises.exercise import Exercise
 from ascendlab.language import api as asc
 from ascendlab.launch import Run, jit
-from ascendlab.machine.intervals import plural
+from ascendlab.wording import plural
 
 
 def _products(rng: Generator) -> Iterator[Case]:

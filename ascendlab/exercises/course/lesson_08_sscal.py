@@ -7,7 +7,7 @@ from ascendlab.exercises import rules
 from ascendlab.exercises.cases import Case, Output, distinct
 from ascendlab.exercises.course.common import Revised
 from ascendlab.exercises.exercise import Exercise
-from ascendlab.machine.intervals import plural
+from ascendlab.wording import plural
 
 
 def _scalings(rng: Generator) -> Iterator[Case]:

@@ -6,7 +6,7 @@ from numpy.random import Generator
 from ascendlab.exercises import rules
 from ascendlab.exercises.cases import Case, Output, distinct
 from ascendlab.exercises.exercise import Exercise
-from ascendlab.machine.intervals import plural
+from ascendlab.wording import plural
 
 
 def _maxima(rng: Generator) -> Iterator[Case]:

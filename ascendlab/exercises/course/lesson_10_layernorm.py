@@ -14,7 +14,7 @@ from ascendlab.kernels.stages import copy_in, copy_out, view
 from ascendlab.language import api as asc
 from ascendlab.launch import Run, jit
 from ascendlab.machine.dtypes import Array
-from ascendlab.machine.intervals import plural
+from ascendlab.wording import plural
 
 _SHAPES = ((1, 8, 1), (1, 5, 1), (2, 1, 1), (3, 9, 4), (5, 65, 2), (13, 211, 3))
 

@@ -13,7 +13,7 @@ from ascendlab.exercises.course.common import UB_LIMITS, whole_number, whole_num
 from ascendlab.exercises.exercise import Exercise
 from ascendlab.language import api as asc
 from ascendlab.launch import Run, jit
-from ascendlab.machine.intervals import plural
+from ascendlab.wording import plural
 
 
 @jit

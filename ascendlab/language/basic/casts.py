@@ -15,9 +15,9 @@ from ascendlab.machine import dtypes, execute, patterns
 from ascendlab.machine.core import Core, enter
 from ascendlab.machine.dtypes import Array, DataType, as_dtype, bfloat16, float16, float32, int4, int32
 from ascendlab.machine.hardware import BLOCK
-from ascendlab.machine.intervals import listing
 from ascendlab.machine.isa import VECTOR, Op
 from ascendlab.machine.patterns import Form, Lanes
+from ascendlab.wording import listing
 
 int8, uint8, int16, int64 = dtypes.int8, dtypes.uint8, dtypes.int16, dtypes.int64
 NONE, RINT, FLOOR, CEIL, ROUND, TRUNC, ODD = RoundMode

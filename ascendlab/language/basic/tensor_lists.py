@@ -13,7 +13,7 @@ from ascendlab.language.basic.system import check_address
 from ascendlab.language.tensors import GlobalAddress, GlobalTensor
 from ascendlab.machine.core import Core, enter
 from ascendlab.machine.dtypes import DataType, as_dtype, float32, uint64
-from ascendlab.machine.intervals import plural
+from ascendlab.wording import plural
 
 _ANY = 2**32 - 1
 

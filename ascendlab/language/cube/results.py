@@ -15,9 +15,9 @@ from ascendlab.machine import execute
 from ascendlab.machine.core import Core, enter
 from ascendlab.machine.dtypes import Array, DataType, bfloat16, float16, float32, int8, int32, uint8, uint64
 from ascendlab.machine.hardware import BLOCK, FIX, FIXBUF, GM, L0C, L1
-from ascendlab.machine.intervals import listing
 from ascendlab.machine.isa import MOVE, STORE, Instruction, Op, Span
 from ascendlab.machine.patterns import Axis, Matrix
+from ascendlab.wording import listing
 
 MODES = {
     QuantModes.NoQuant: [(float32, float32), (int32, int32)],

@@ -9,7 +9,8 @@ from ascendlab.machine import dtypes
 from ascendlab.machine.core import Core
 from ascendlab.machine.errors import NotModelledError
 from ascendlab.machine.hardware import BIAS, GM, L0A, L0B, L0C, L1, UB
-from ascendlab.machine.intervals import kind_of, listing
+from ascendlab.machine.intervals import kind_of
+from ascendlab.wording import listing
 
 _USUAL_WAY = {
     L1: "data reaches L1 from GM by data_copy, and from L0C by fixpipe.",

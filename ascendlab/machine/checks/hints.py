@@ -8,10 +8,10 @@ from typing import Any
 
 from ascendlab.machine.findings import Finding
 from ascendlab.machine.hardware import CACHE_LINE, PIPES
-from ascendlab.machine.intervals import plural
 from ascendlab.machine.isa import DATA, SET, SYNC_ALL, WAIT, Event, Instruction, Span, Who, event_name
 from ascendlab.machine.state import FindingLog
 from ascendlab.machine.trace import Trace
+from ascendlab.wording import plural
 
 FLUSH = "data_cache_clean_and_invalid"
 

@@ -16,7 +16,8 @@ from ascendlab.machine.dtypes import float16, float32, int4
 from ascendlab.machine.errors import NotModelledError
 from ascendlab.machine.findings import ERROR, Finding
 from ascendlab.machine.hardware import GM, L0C, L1, UB
-from ascendlab.machine.intervals import kind_of, listing, plural
+from ascendlab.machine.intervals import kind_of
+from ascendlab.wording import listing, plural
 
 _ROWS_PER_STEP = 8
 _TAIL = "give a core at the edge its smaller share with set_tail, and check its offset."

@@ -66,7 +66,7 @@ def explorer(path: Path) -> None:
         widget.evaluate("widget => widget.scrollIntoView({block: 'center'})")
         page.wait_for_timeout(500)
         box = widget.bounding_box()
-        page.screenshot(path=path, clip=box | {"width": 940})
+        page.screenshot(path=path, clip=box)
 
 
 if __name__ == "__main__":

@@ -35,10 +35,11 @@ def of(run: Run, core: int | None = None, summary: bool = True) -> View:
     wanted = [*range(min(MOST_BLOCKS * len(first), len(trace.cores))), first[0], timing.slowest_core]
     blocks = sorted({tuple(pipes.block_of(run, each)) for each in wanted + [end.core for each in ends for end in each]})
     timelines = {each: Timeline(run, each) for block in blocks for each in block}
-    complete = len(timelines) == len(trace.cores)
-    if complete:
-        vars(run).setdefault("profile", Profile(timing, [each.activity for each in timelines.values()]))
-    notes = [] if complete else [f"Of the {len(trace.cores):,} cores, {len(timelines):,} can be chosen here."]
+    profile, notes = Profile(timing, [each.activity for each in timelines.values()]), []
+    if len(timelines) < len(trace.cores):
+        notes.append(
+            f"Of the {len(trace.cores):,} cores, {len(timelines):,} can be chosen here, and the costs are theirs."
+        )
     if summary and not run.errors:
         estimates = card.estimates(timing, run.findings, timelines[timing.slowest_core].activity)
         notes[:0] = [words[:1].upper() + words[1:] for _, words in estimates]
@@ -46,7 +47,7 @@ def of(run: Run, core: int | None = None, summary: bool = True) -> View:
         "words": WORDS,
         "heading": card.heading(trace, run.findings) if summary else "",
         "notes": notes,
-        "source": source(run, run.profile),
+        "source": source(run, profile),
         "findings": [_finding(run, *each, timelines, blocks) for each in zip(run.findings, ends)],
         "blocks": [_block(run, [timelines[each] for each in block]) for block in blocks],
         "block": blocks.index(tuple(first)),

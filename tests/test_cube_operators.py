@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ascendlab as asc
+from ascendlab.analysis import usage
 from ascendlab.kernels import attention, matmul, matmul_relu
 from ascendlab.tiling import TilingError
 
@@ -102,3 +103,11 @@ def test_the_story_of_a_wrong_sum_names_its_row_and_column():
     story = str(asc.compare(run.outputs["c"], expected, run))
     assert all(words in story for words in ("a[680:720]", "b[21], b[51]", "bias[21]", "cube core 0"))
     assert f"mmad adds 40 products to the bias, and leaves {expected[17, 21] - 1:g}" in story
+
+
+@pytest.mark.parametrize("length, d, block_q, block_k", [(64, 16, 16, 32), (88, 48, 32, 80)])
+def test_attention_copies_what_the_table_in_its_lesson_says(length, d, block_q, block_k):
+    q = np.ones((length, d), np.float16)
+    run = attention.run(q, q, q, block_q=block_q, block_k=block_k)
+    units = 4 * asc.ceildiv(length, block_q) + (2 + 8) * asc.ceildiv(length, block_k) + 2
+    assert sum(usage.of(run.trace).core_bytes) == units * length * d + 12 * length**2

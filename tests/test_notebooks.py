@@ -21,7 +21,7 @@ def text_of(cell):
 
 
 def test_the_course_has_its_lessons_and_links_to_each():
-    assert [int(name[:2]) for name in LESSONS] == list(range(max(len(LESSONS), 14)))
+    assert len({name[:2] for name in LESSONS}) == len(LESSONS) >= 18
     start = "".join(cell.source for cell in LESSONS["00_start_here"].cells)
     assert set(re.findall(r"\((\w+)\.ipynb\)", start)) == set(LESSONS) - {"00_start_here"}
 
@@ -98,7 +98,7 @@ extern "C" __global__ __aicore__ void fragment(GM_ADDR x, uint32_t n, uint32_t s
 
 
 @needs_compiler
-@pytest.mark.parametrize("name", list(LESSONS)[1:13])
+@pytest.mark.parametrize("name", [*list(LESSONS)[1:13], "15_cube", "17_fusion", "18_attention"])
 def test_the_cpp_in_a_lesson_compiles(name):
     text = "\n".join(cell.source for cell in LESSONS[name].cells)
     (code,) = re.findall(r"```cpp\n(.*?)```", text, re.S)

@@ -28,6 +28,7 @@ _PLOTS = {
         "event-limit", "memory-overflow",
     ),
     "blocks": ("partial-block",),
+    "fractals": ("layout",),
 }  # fmt: skip
 
 Edits = Mapping[str, str]

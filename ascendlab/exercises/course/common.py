@@ -4,11 +4,14 @@ import operator
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from ascendlab.analysis.comparison import compare
 from ascendlab.exercises import sources
 from ascendlab.exercises.cases import Wrong
 from ascendlab.exercises.exercise import Edits, Exercise
 from ascendlab.launch import Run
+from ascendlab.machine.dtypes import Array
 from ascendlab.machine.hardware import Chip
 
 UB_LIMITS = (Chip().usable_ub_bytes, Chip().ub_bytes)
@@ -23,6 +26,11 @@ class Revised(Exercise):
 
     def _starters(self) -> list[str]:
         return [self.starter, sources.edited(self.starter, self.old_starter)]
+
+
+def eighths(rng: np.random.Generator, *shape: int, most: int = 4) -> Array:
+    """Halves whose products add up exactly in float, so that the order of the adding cannot fail a right answer."""
+    return (rng.integers(-8 * most, 8 * most + 1, shape) / 8).astype(np.float16)
 
 
 def whole_number(value: Any, what: str, least: int = 1, most: int = 10**7) -> int:
@@ -51,3 +59,15 @@ def right(run: Run, **expected: Any) -> Run:
     if not comparison.ok:
         raise Wrong(str(comparison), run)
     return run
+
+
+def sizes_in_fractals(given: Any, **most: int) -> list[int]:
+    """What a host function returns, if it is one multiple of 16 for each name, and none is above its limit."""
+    names = ", ".join(most)
+    if not isinstance(given, tuple | list) or len(given) != len(most):
+        raise Wrong(f"It must return ({names}), and returns {given!r:.80}.")
+    sizes = [whole_number(size, name, 16, most[name]) for name, size in zip(most, given)]
+    for name, size in zip(most, sizes):
+        if size % 16:
+            raise Wrong(f"{name} must be a multiple of 16, and is {size:,}.")
+    return sizes

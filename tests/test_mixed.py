@@ -203,6 +203,18 @@ def test_cores_that_poll_gm():
     assert "done[" in only_finding(runs["value"], "deadlock", "while").message
 
 
+def test_a_loop_that_proves_to_be_a_poll_was_one_from_its_first_read():
+    def kernel(flags):
+        me = asc.get_block_idx()
+        asc.write_gm_by_pass_dcache(flags + me * 16, 1)
+        waiting = me == 0
+        while waiting:
+            seen = [asc.read_gm_by_pass_dcache(flags + core * 16) for core in range(2)]
+            waiting = not all(seen)
+
+    assert not launch(kernel, np.zeros(32, np.int32), kind="MIX_AIV_1_0", blocks=2).findings
+
+
 def add_in_turn(x, words, order, how):
     me, last, local, work = asc.get_block_idx(), asc.get_block_num() - 1, ub(), ub(1024, dtype=asc.int32)
     if how == "rounds":

@@ -18,7 +18,7 @@ _GROUPS = {
     "these chips lack it": "scatter",
     "these chips lack it; sort with sort32 and mrg_sort": "mrg_sort4 rp_sort16 proposal_concat proposal_extract",
     "build it from the basic instructions": "DeqScale bilinear_interpolation",
-    "the model covers ordinary vector kernels only": (
+    "the model leaves out such special uses of the chip and of its compiler": (
         "DataCopyEnhancedParams BlockMode pad_t load_image_to_local "
         "LoadImageToLocalParams set_aipp_functions AippParams AippInputFormat AippPaddingParams AippSwapParams "
         "AippSingleLineParams AippDataTypeConvParams AippChannelPaddingParams AippColorSpaceConvParams AtomicDtype "
@@ -44,7 +44,6 @@ _FAMILIES = {
     "groups of cores that pass messages are left out": (
         "(Create)?CubeResGroup.* KfcWorkspace GroupBarrier PipeMode GetRes.*WorkSpaceSize"
     ),
-    "cores here cannot be chained so; use sync_all": "InitDetermineComputeWorkspace",
     "Huawei's own CPU debugger is not needed; run the kernel as on a device": (
         "Gm(Alloc|Free) (Set)?KernelMode ICPU_.* ToFile ASC_CPU_LOG"
     ),
@@ -53,10 +52,10 @@ _FAMILIES = {
         "[GS]etLayout (Make|Get|Set)?TensorTrait MakeCoord Crd2Idx is_(layout|tensorTrait)"
     ),
     "the A2 has it, and the model leaves it out": (
-        "(Init|Read|Write)SpmBuffer GetBaseAddr DestroyWithoutPipeAll TSCM [GS]etCtrlSpr GetSaturationFlag Async "
+        "(Init|Read|Write)SpmBuffer GetBaseAddr DestroyWithoutPipeAll [GS]etCtrlSpr GetSaturationFlag Async "
         "GetReduce(Repeat)?MaxMin(Spr|Count) TQueSync COPY_TILING_WITH_.* "
-        "SetFmatrix SetMM(Column|Row)Major SetFix[Pp]ipe.* SK_BIND GetCore(NumVector|MemBw) "
-        "GetCurNpuArch CalcTschNumBlocks ReserveLocalMemory"
+        "SK_BIND GetCore(NumVector|MemBw) "
+        "GetCurNpuArch ReserveLocalMemory"
     ),
     "only the 950 sorts by radix; use the forms of Sort and TopK that take no config": "TopK(Config|Algo|Order)",
 }

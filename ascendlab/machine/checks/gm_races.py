@@ -108,7 +108,7 @@ class GmRaces:
                     local_races.conflict(core, row, own, span)
                 if polling:
                     self._polls.observe(core, row, [Who(writer, rows[1]) for (writer, _), rows in accesses.items()])
-                if other := _others_unfinished(core, pipe, accesses):
+                if other := _others_unfinished(core, pipe, self._unpolled(accesses, other_kind)):
                     if kind == other_kind == WRITE:
                         before = core.memory.gm_data[span.array][cell.start : cell.end].tobytes()
                         rewritten.append(((cell.start, cell.end), other, before))
@@ -123,6 +123,16 @@ class GmRaces:
             finding = core.report("core-race", message, hint, detail, row=row, key=key, other=other)
             hints.fit_later(core.log, finding, hints.for_core_race)
         return rewritten
+
+    def _unpolled(self, accesses: Accesses, kind: str) -> Accesses:
+        """A loop may prove to be a poll only after its first reads have been entered."""
+        if kind != READ:
+            return accesses
+        return {
+            (core, pipe): rows
+            for (core, pipe), rows in accesses.items()
+            if not all(self._polls.is_poll(self._trace.cores[core].rows[row]) for row in rows)
+        }
 
     def judge_rewrite(self, core: CoreState, row: int, rewritten: Rewritten) -> None:
         """Two cores have written the same bytes: a race if the values differ, and wasted work if not."""

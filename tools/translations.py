@@ -45,7 +45,7 @@ def marked(file: Any, keywords: Any, comment_tags: Any = (), options: Any = None
         name = call.func.id if isinstance(call.func, ast.Name) else ""
         if name not in keywords:
             continue
-        nodes = call.args[1:2] if name == "plural" else call.args[: len(keywords[name])]
+        nodes = call.args[1:2] if name == "plural" else call.args[: len(KEYWORDS[name])]
         texts = tuple(each.value for each in nodes if isinstance(each, ast.Constant) and isinstance(each.value, str))
         if len(texts) < len(nodes):
             raise ValueError(f"{file.name}, line {call.lineno}: {name} needs its message as a plain string.")

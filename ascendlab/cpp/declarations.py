@@ -25,7 +25,7 @@ def headers(code: str) -> dict[str, str]:
     """They declare only what `code` names, so that a build pays for no call that it does not make."""
     words = set(_WORD.findall(code))
     parts = {"ascendlab/generated_standard.h": _standard_library(code, words)}
-    words |= _own_words()
+    words |= _own_words() | ({"TCubeTiling"} if any("atmul" in word for word in words) else set())
     for name, make in (("functions", _functions), ("tiling", _host_functions), ("types", _types)):
         parts[f"ascendlab/generated_{name}.h"] = text = make(words)
         words |= set(_WORD.findall(text))
@@ -44,7 +44,8 @@ def _standard_library(code: str, words: set[str]) -> str:
 
 @cache
 def _own_words() -> set[str]:
-    return {word for path in INCLUDE.rglob("*.h") for word in _WORD.findall(path.read_text(encoding="utf-8"))}
+    paths = (path for path in INCLUDE.rglob("*.h") if not path.name.startswith("matmul"))
+    return {word for path in paths for word in _WORD.findall(path.read_text(encoding="utf-8"))}
 
 
 def declared_functions() -> set[str]:
@@ -75,7 +76,10 @@ def _types(words: set[str]) -> str:
     structs = [each for each in params.Params.__subclasses__() if each is not params.DataCopyPadExtParams]
     words = words | {type(each).__name__ for each in constants.values()}
     for name, each in ((name, each) for name, each in TILINGS.items() if name in words):
-        members = (f"TILING_DATA_FIELD_DEF({c_type(of)}, {camel_case(field)})" for field, of, *_ in each._members())
+        members = (
+            f"TILING_DATA_FIELD_DEF({c_type(of)}, {c_name or camel_case(field)})"
+            for field, of, _, c_name in each._members()
+        )
         lines += [
             f"BEGIN_TILING_DATA_DEF({name})", *members,
             _describe("host.tiling_at", f'"{name}"', "this"), "END_TILING_DATA_DEF",

@@ -34,7 +34,7 @@ class Field:
 def members_of(struct: str, code: str) -> list[Field]:
     name = struct.rpartition("::")[2]
     if name in TILINGS and name not in scan.structs(code):
-        return [Field(structs.camel_case(member.name), []) for member in TILINGS[name]._members()]
+        return [Field(member.c_name or structs.camel_case(member.name), []) for member in TILINGS[name]._members()]
     return [Field(field, members_of(kind, code) if kind != name else []) for kind, field in scan.members(code, name)]
 
 

@@ -18,13 +18,14 @@ from ascendlab.cpp.outline import Remark
 from ascendlab.cpp.values import Pointer
 from ascendlab.language import api
 from ascendlab.language.adv.library import find_scratch
+from ascendlab.language.adv.matmul.client import register
 from ascendlab.language.adv.tilings import TILINGS
 from ascendlab.language.structs import Tiling, c_layout
 from ascendlab.launch import Device, Run
 from ascendlab.launch.arguments import Allocations
 from ascendlab.launch.kernel import core_count, run_on_grid
 from ascendlab.machine.core import Core, current, enter
-from ascendlab.machine.dtypes import Array, DataType, uint8
+from ascendlab.machine.dtypes import Array, DataType, int8, uint8
 from ascendlab.machine.errors import Halt, NotModelledError, Retype
 from ascendlab.machine.findings import ERROR, WARNING
 from ascendlab.machine.hardware import BIAS, FIXBUF, L0A, L0B, L0C, L1, TASKS
@@ -242,6 +243,21 @@ class Host:
                 raise Retype(TASKS[name])
             launch.task = TASKS[name]
 
+    def register_matmul(self, pipe: api.TPipe, workspace: Any, alone: bool, *items: Any) -> bool:
+        return register(pipe, workspace, alone, *filter(None, items))
+
+    def copy_with(self, matmul: Any, position: str, start: Pointer, owner: Pointer) -> None:
+        function = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p)(start.address)
+
+        def copy(near: api.LocalTensor, matrix: api.GlobalTensor, *numbers: int) -> None:
+            site = (core := enter()).site
+            self.bridge.objects.append(near.reinterpret_cast(int8))
+            values = (ctypes.c_int64 * 6)(len(self.bridge.objects) - 1, self.pointer(matrix), *numbers)
+            self.bridge.run(function, owner.address, values)
+            core.site = site
+
+        matmul.copy_with(position, copy)
+
     def hardware_sync(self) -> None:
         portability.hardware_sync(enter(), self.texts)
 
@@ -255,8 +271,9 @@ class Host:
         reason = spelling.why_left_out(what)
         raise NotModelledError(f"{what} is not modelled{f': {reason}' if reason else ' by ascendlab'}.")
 
-    def tiling_at(self, name: str, pointer: Pointer) -> ctypes.Structure:
-        return c_layout(TILINGS[name]).from_address(pointer.address)
+    def tiling_at(self, name: str, pointer: Pointer) -> Any:
+        kind, found = TILINGS[name], c_layout(TILINGS[name]).from_address(pointer.address)
+        return kind(**{each: getattr(found, each) for each in kind._fields}) if issubclass(kind, api.Struct) else found
 
     # On the host
 
@@ -276,6 +293,19 @@ class Host:
         except tiling.TilingError as error:
             print(f"ascendlab: {name} gives no result. {error}", file=sys.stderr)
             return None
+
+    def tiler(self, kind: str) -> Any:
+        return getattr(tiling, kind)(self.device.chip)
+
+    def get_tiling(self, tiler: tiling.MatmulApiTiling, target: Pointer) -> bool:
+        try:
+            self.fill_tiling(target, tiler.tiling())
+        except tiling.TilingError as error:
+            print(
+                f"ascendlab: {self.bridge.place}: GetTiling returns -1. {spelling.in_cpp(str(error))}", file=sys.stderr
+            )
+            return False
+        return True
 
     def fill_tiling(self, target: Pointer, result: Tiling) -> None:
         ctypes.memmove(target.address, packed := result.pack(), len(packed))

@@ -14,12 +14,18 @@ _HEADERS = {
     r"(utils/tiling/)?platform/platform_(ascendc|info|infos_def)\.h": "tiling/platform/platform_ascendc.h",
     r"(\w+/)*kernel_tiling\.h": "kernel_tiling/kernel_tiling.h",
     r"(adv_api/)?tiling_api\.h|(lib|adv_api|tiling)/[\w/]+_tiling(data)?\.h": "tiling/tiling_api.h",
+    r"((include/)?(lib|adv_api)/)?(matmul/)?matmul_intf\.h": "lib/matmul_intf.h",
     r"(include/)?(lib|adv_api|basic_api|utils/(std|debug|base))/[\w/]+\.h": "kernel_operator.h",
     r"(\.\./)*(impl|dav_c220|interface)/([\w/]+/)?kernel_\w+\.h": "kernel_operator.h",
     r"(inner_)?kernel_(operator|struct)_\w+\.h": "kernel_operator.h",
     r"kernel_(tensor|tpipe|tpipe_impl|type|log|common|utils|macros|event|reg|\w+_intf)\.h": "kernel_operator.h",
 }
 """Other names for our few headers. What such a header declares and the model lacks is refused where it is used."""
+_ON_DEMAND = {
+    "matmul.h": r"\b(Matmul(Type|Config|ApiStaticTiling)|REGIST_MATMUL_OBJ|CFG_(NORM|MDL))\b",
+    "matmul_tiling.h": r"\bmatmul_tiling\b",
+}
+"""Headers that are built only with a source that shows a need for them."""
 
 
 def our_header(name: str) -> str:
@@ -28,7 +34,8 @@ def our_header(name: str) -> str:
 
 def declarations(code: str) -> str:
     """What must come before `code` for its unqualified names to be found."""
-    return "".join(f"{line}\n" for line in (*_tiling_structs(code), *_function_templates(code)))
+    needed = [f'#include "ascendlab/{name}"' for name, signs in _ON_DEMAND.items() if re.search(signs, code)]
+    return "".join(f"{line}\n" for line in (*needed, *_tiling_structs(code), *_function_templates(code)))
 
 
 def _tiling_structs(code: str) -> list[str]:

@@ -18,6 +18,7 @@ from ascendlab.language.structs import Packed
 from ascendlab.launch import Device, Launchable, Run
 from ascendlab.launch.arguments import Allocations, as_array
 from ascendlab.machine.dtypes import DataType
+from ascendlab.machine.hardware import SYSTEM_WORKSPACE
 from ascendlab.machine.intervals import kind_of
 
 
@@ -81,6 +82,8 @@ class CppKernel(Launchable):
     module: Module
     signature: Signature
     template_arguments: tuple[str, ...] | None = None
+    system_workspace: bool = False
+    """Whether the launch brings the system's part of the workspace as an array of its own."""
 
     def __post_init__(self) -> None:
         self.__name__ = self.signature.name
@@ -118,6 +121,8 @@ class CppKernel(Launchable):
             _argument(allocations, name, value, kind, size, element, reported=bool(remarks))
             for (name, value), (kind, size, element) in zip(values.items(), parameters)
         ]
+        if self.system_workspace:
+            allocations.add("system workspace", np.zeros(SYSTEM_WORKSPACE, np.uint8))
         arrays = [(info, data.tobytes(), data.flags.writeable) for info, data in zip(allocations.infos, allocations.gm)]
         request = library, entry, self.__name__, cores, Device.current().but(), self.source.texts, arrays, arguments
         run, changed = worker.shared.ask("launch", *request, remarks, patience=self.module._timeout)

@@ -199,6 +199,7 @@ class Operator:
         # If the host left no such part, the model lends it, and says so.
         skipped = asked.value >= SYSTEM_WORKSPACE and not re.search(r"\bSetSysWork[sS]pace", kernel.source.code)
         workspace = np.zeros(asked.value - (SYSTEM_WORKSPACE if skipped else 0), np.uint8)
+        kernel.system_workspace = skipped and "REGIST_MATMUL_OBJ" in kernel.source.code
         as_bytes = [each.view(np.uint8) if each is not None and each.dtype == bool else each for each in arrays]
         filled, apply = plan.settings.get("SetDataSize", unset).place, partial(worker.shared.ask, "apply")
         tiling = tiling_check.from_operator(self._host, kernel.source, filled, plan.tiling, apply)

@@ -10,11 +10,13 @@ from ascendlab.cpp.declarations import declared_names
 from ascendlab.cpp.overloads import ENUM_NAMES
 from ascendlab.cpp.structs import c_type, camel_case
 from ascendlab.language import api, enums, unmodelled
+from ascendlab.language.adv.matmul.types import TILING_NAMES, MatmulType
 from ascendlab.language.adv.tilings import TILINGS
 from ascendlab.language.catalog import CALLS
 from ascendlab.language.params import Params
 from ascendlab.launch import Run
 from ascendlab.machine.dtypes import DataType
+from ascendlab.tiling import MultiCoreMatmulTiling
 
 _KEPT = r"`[^`\n]*`|the assertion .* failed|(?:np|run|ascendlab|asc(?=\.Device))\.\w+(?:\(\w+=)?|NumPy makes \w+"
 """Names in backquotes, quoted source, and what is written in Python at the launch."""
@@ -44,14 +46,19 @@ def cpp_name(name: str) -> str:
 @cache
 def _names() -> dict[str, str]:
     """Parameters and fields, methods, and calls. A parameter of one word is spelt alike in both languages."""
-    structs: list[type] = [*Params.__subclasses__(), *TILINGS.values()]
-    fields = [each.name for kind in structs for each in dataclasses.fields(kind)]
+    structs: list[type] = [*Params.__subclasses__(), *TILINGS.values(), MatmulType]
+    fields = [each.name for kind in structs if dataclasses.is_dataclass(kind) for each in dataclasses.fields(kind)]
+    fields += ["intrinsics_check", "en_partial_sum", "en_atomic", "en_sequential_write"]
+    calls = [name for each in (api.adv.Matmul, MultiCoreMatmulTiling) for name in dir(each) if "_" in name.strip("_")]
     parameters = [name for entry in CALLS.values() for name in inspect.signature(entry.function).parameters]
     declared = {name.lower(): name for name in declared_names()}
     classes = api.ListTensorDesc, api.TPipe, api.TQue, api.TBuf, api.LocalTensor, api.GlobalTensor
     methods = {name: declared.get(name.replace("_", "")) for each in classes for name in dir(each) if name[0] != "_"}
     return (
         {name: camel_case(name) for name in [*fields, *parameters, "bytes_each"]}
+        | {name: c_name for name, c_name in TILING_NAMES.items() if len(name) > 1}
+        | {name: name.title().replace("_", "") for name in calls}
+        | {"register_matmul": "REGIST_MATMUL_OBJ", "matmul_cube_only": "ASCENDC_CUBE_ONLY"}
         | {name: spelt for name, spelt in methods.items() if spelt and name not in ("init", "print")}
         | {name: entry.cpp[0] for name, entry in CALLS.items() if entry.cpp}
         | {each.__name__: ENUM_NAMES.get(each, each.__name__) for each in enums.ENUMS}

@@ -9,6 +9,7 @@ from ascendlab.machine.hardware import TASKS, UNTYPED, Task
 
 _CUBE = re.compile(r"\b(?:__cube__|__mix__\s*\(\s*1|\w*(?:AIC_ONLY|MIX_AIC)\w*|Mmad|Fixpipe|MatmulType)\b")
 _BY_CORE = re.compile(r"(?<=\bif )\s*constexpr(?=\s*\([^{};]*\bg_coreType\b)")
+_KFC = re.compile(r"\b__kfc_workspace__\b[^,(){};]*?(\w+)\s*[,)][^{;]*\{")
 _VECTOR_WORDS = {"ASCEND_IS_AIV", "AIV", "VECIN", "VECOUT", "VECCALC", "UB"}
 
 
@@ -24,7 +25,12 @@ def macros(code: str) -> str:
 
 
 def decided_later(text: str) -> str:
-    """`if constexpr (g_coreType == ...)`, in a form that can wait until the kernel runs."""
+    """`if constexpr (g_coreType == ...)`, in a form that can wait until the kernel runs.
+
+    A `__kfc_workspace__` parameter is also moved past the system's part, as Huawei's compiler does.
+    """
+    if "__kfc_workspace__" in text:
+        text = _KFC.sub(r"\g<0> AscendC::SetSysWorkspace(\1), \1 = AscendC::GetUserWorkspace(\1);", text)
     return _BY_CORE.sub("ASCENDLAB_BY_CORE", text) if "g_coreType" in text else text
 
 
@@ -37,6 +43,9 @@ def of(texts: Mapping[str, str], kernel: str) -> Task:
         return TASKS[f"MIX_AIC_1_{counts[2]}" if counts[1] == "1" else "MIX_AIV_1_0"]
     if qualifier := re.search(r"\b__(cube|vector)__\b", head):
         return TASKS["AIC_ONLY"] if qualifier[1] == "cube" else UNTYPED._replace(name="AIV_ONLY")
+    branches = "REGIST_MATMUL_OBJ" in code and re.search(r"\b(ASCEND_IS_\w+|g_coreType)\b", code)
+    if branches and any("REGIST_MATMUL_OBJ" in each.words for each in outline.reached(texts, kernel)):
+        return TASKS["MIX_AIC_1_2"]  # otherwise the macro itself decides, once a core comes to it
     if "Mmad" not in code:
         return UNTYPED
     reached = outline.reached(texts, kernel)

@@ -12,13 +12,13 @@ from ascendlab.language.enums import TPosition
 from ascendlab.language.positions import SPACES
 from ascendlab.machine import dtypes
 from ascendlab.machine.errors import NotModelledError
-from ascendlab.machine.hardware import BLOCK, L0A, L0C, L1, UB, Chip
+from ascendlab.machine.hardware import BLOCK, GM, L0A, L0C, L1, UB, Chip
 from ascendlab.machine.intervals import round_up
 from ascendlab.tiling.base import TilingError, whole
 
 MatrixTraverse = IntEnum("MatrixTraverse", "NOSET FIRSTM FIRSTN", start=0)
 DequantType = IntEnum("DequantType", "SCALAR TENSOR", start=0)
-_FLOPS_PER_BYTE = 128
+_WORK_PER_ELEMENT = 128
 """About how many multiply-adds a cube core does while one element comes from GM."""
 
 
@@ -41,7 +41,7 @@ class MatmulApiTiling:
         return 0
 
     def _set_type(self, name: str, pos: TPosition, type: CubeFormat, data_type: Any, is_trans: bool = False) -> int:
-        self._types[name] = MatmulType(TPosition(pos), CubeFormat(type), dtypes.as_dtype(data_type), bool(is_trans))
+        self._types[name] = MatmulType(pos, type, data_type, bool(is_trans))
         return 0
 
     def set_a_type(self, pos: TPosition, type: CubeFormat, data_type: Any, is_trans: bool = False) -> int:
@@ -87,6 +87,29 @@ class MatmulApiTiling:
 
     def set_dequant_type(self, dequant_type: DequantType) -> int:
         return self._set(scales=dequant_type == DequantType.TENSOR)
+
+    def _set_layout(self, name: str, axes: str, *sizes: int) -> int:
+        self._fields |= {f"{name}_layout_info_{axis}": size for axis, size in zip(axes.split(), sizes)}
+        return 0
+
+    def set_a_layout(self, b: int, s: int, n: int, g: int, d: int) -> int:
+        """For a batch: there are b * n * g matrices of s x d."""
+        return self._set_layout("a", "b s n g d", b, s, n, g, d)
+
+    def set_b_layout(self, b: int, s: int, n: int, g: int, d: int) -> int:
+        return self._set_layout("b", "b s n g d", b, s, n, g, d)
+
+    def set_c_layout(self, b: int, s: int, n: int, g: int, d: int) -> int:
+        return self._set_layout("c", "b s1 n g s2", b, s, n, g, d)
+
+    def set_batch_num(self, batch: int) -> int:
+        return self._set(fields=self._fields | {"batch_num": batch})
+
+    def set_batch_info_for_normal(self, batch_a: int, batch_b: int, m: int, n: int, k: int) -> int:
+        self.set_a_layout(batch_a, m, 1, 1, k)
+        self.set_b_layout(batch_b, n, 1, 1, k)
+        self.set_c_layout(max(batch_a, batch_b), m, 1, 1, n)
+        return self.set_batch_num(max(batch_a, batch_b))
 
     def set_matmul_config_params(self, *args: Any, **kwargs: Any) -> int:
         """Ignored: each tiling here suits both Norm and MDL."""
@@ -177,7 +200,8 @@ class MatmulApiTiling:
         down, across = parts(t.single_core_m, t.base_m), parts(t.single_core_n, t.base_n)
         room = self._room(L1) - 256 - self._scales * t.base_n * 8
         by_rows = across > 1 and (down - 1) * t.single_core_n < (across - 1) * t.single_core_m
-        t.iterate_order = self._traverse - 1 if self._traverse else by_rows
+        placed_by_kernel = self._base[0] != -1 or SPACES[self._types["c"].position.name] != GM  # most assume order 0
+        t.iterate_order = self._traverse - 1 if self._traverse else by_rows and not placed_by_kernel
         t.step_m = t.step_n = 1
         passing = [(step, 2 * step) for step in (4, 2, 1) if step < steps] or [(1, 2)]
         stays = [((steps, 2 * steps), passing[0]), *(((steps, steps), each) for each in passing[:2])]
@@ -188,6 +212,10 @@ class MatmulApiTiling:
                 t.share_l1_size, t.share_l0c_size = needed, t.base_m * t.base_n * 4 * t.db_l0c
                 return
         raise TilingError(f"One base block of A and one of B take {needed:,} bytes of L1, and there are {room:,}.")
+
+
+class BatchMatmulTiling(MatmulApiTiling):
+    """One core computes the whole batch."""
 
 
 class MultiCoreMatmulTiling(MatmulApiTiling):
@@ -237,12 +265,16 @@ class MultiCoreMatmulTiling(MatmulApiTiling):
             most, least = self._single_range[axis] % 2**32, min(self._single_range[axis + 3], length)
             return {each for each in found if least <= each <= most} or {min(most, length)}
 
+        narrow = (
+            self._base[1] != -1 and n <= 128 < m // 2
+        )  # Huawei's tiler cuts this along N, and a sample counts on it
+
         def used(share: tuple[int, int, int]) -> int:
             return parts(m, share[0]) * parts(n, share[1]) * parts(k, share[2])
 
         def cost(share: tuple[int, int, int]) -> tuple[Any, ...]:
             rows, columns, depth = share
-            time = depth * (rows * columns + _FLOPS_PER_BYTE * (rows + columns))
-            return max(used(share), cores), time * (1.25 if m % rows or n % columns else 1), rows
+            time = depth * (rows * columns + _WORK_PER_ELEMENT * (rows + columns))
+            return max(used(share), cores), narrow and columns, time * (1.25 if m % rows or n % columns else 1), rows
 
         return min(((a, b, c) for a in sizes(0, m) for b in sizes(1, n) for c in sizes(2, k)), key=cost)

@@ -15,6 +15,7 @@
 #define __cube__
 #define __gm__
 #define __ubuf__
+#define __kfc_workspace__
 #define __forceinline__ inline
 #define __mix__(cube, vector)
 #define GM_ADDR uint8_t*

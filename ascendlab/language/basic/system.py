@@ -64,7 +64,8 @@ def set_sys_workspace(workspace: GlobalAddress) -> None:
 @catalog.scalars("() -> Bytes_", cpp="GetSysWorkSpacePtr")
 def get_sys_workspace() -> GlobalAddress | None:
     """What `set_sys_workspace` was given, or else the argument with "workspace" in its name, or else None."""
-    named = (index for index, array in enumerate(enter().arrays) if "workspace" in " ".join(array.names).lower())
+    names = [" ".join(array.names).lower() for array in enter().arrays]
+    named = (index for word in ("system workspace", "workspace") for index, name in enumerate(names) if word in name)
     return _workspace.get() or next((GlobalAddress(index, 0, uint8) for index in named), None)
 
 

@@ -19,28 +19,27 @@ from ascendlab.machine.hardware import GM, L0C, L1, UB
 from ascendlab.machine.intervals import kind_of
 from ascendlab.wording import listing, plural
 
+ROLES = {
+    "A": ("ND NZ VECTOR", (GM, UB, L1)), "B": ("ND NZ", (GM, UB, L1)),
+    "C": ("ND NZ ND_ALIGN", (GM, UB, L0C)), "the bias": ("ND NZ ND_ALIGN", (GM, UB, L0C)),
+}  # fmt: skip
+"""The formats and memories of each operand. With no type of its own, the bias has C's."""
 _ROWS_PER_STEP = 8
 _TAIL = "give a core at the edge its smaller share with set_tail, and check its offset."
 
 
-def types(core: Core, a: MatmulType, b: MatmulType, c: MatmulType, bias: MatmulType) -> None:
-    for name, kind, formats, spaces in (
-        ("A", a, "ND NZ VECTOR", (GM, UB, L1)), ("B", b, "ND NZ", (GM, UB, L1)),
-        ("C", c, "ND NZ ND_ALIGN", (GM, UB, L0C)), ("the bias", bias, "ND NZ ND_ALIGN", (GM, UB, L0C)),
-    ):  # fmt: skip
-        if not isinstance(kind, MatmulType):
-            core.halt("bad-parameter", f"Matmul needs a MatmulType for {name}, not {kind_of(kind)}", "make one.")
-        if kind.dtype is int4:
-            raise NotModelledError("A Matmul of int4 is not modelled: use half, bfloat16, float or int8.")
-        space = positions.SPACES.get(kind.position.name)
-        if (
-            kind.format.name not in formats.split()
-            or space not in spaces
-            or (space == L1 and kind.format != CubeFormat.NZ)
-        ):
-            raise NotModelledError(
-                f"A Matmul with {name} as {kind.format.name} at {kind.position.name} is not modelled."
-            )
+def matmul_type(core: Core, name: str, kind: Any) -> MatmulType:
+    if not isinstance(kind, MatmulType):
+        core.halt("bad-parameter", f"Matmul needs a MatmulType for {name}, not {kind_of(kind)}", "make one.")
+    if kind.dtype is int4:
+        raise NotModelledError("A Matmul of int4 is not modelled: use half, bfloat16, float or int8.")
+    (formats, spaces), space = ROLES[name], positions.SPACES.get(kind.position.name)
+    if kind.format.name not in formats.split() or space not in spaces or (space == L1 and kind.format.name != "NZ"):
+        raise NotModelledError(f"A Matmul with {name} as {kind.format.name} at {kind.position.name} is not modelled.")
+    return kind
+
+
+def types(core: Core, a: MatmulType, b: MatmulType, c: MatmulType) -> None:
     if a.dtype is not b.dtype or a.dtype not in SUMS:
         hint = f"give both the same type, out of {listing([each.name for each in SUMS])}."
         core.halt("bad-dtype", f"Matmul cannot multiply {a.dtype} by {b.dtype}", hint)
@@ -61,13 +60,18 @@ def tensor(core: Core, name: str, given: Any, kind: MatmulType) -> None:
         core.halt("bad-parameter", message, "make the two agree, and the host's tiling too.")
 
 
-def transposed(core: Core, name: str, asked: bool, kind: MatmulType) -> None:
-    if asked and not kind.is_trans:
-        message = f"{name} cannot be transposed here, since its MatmulType has is_trans = False"
-        core.halt("bad-parameter", message, "declare it there too.", "The device would compute wrong values.")
-    if kind.is_trans and not asked and kind.dtype.size != 2:
-        message = f"{name} is not transposed here, and its MatmulType has is_trans = True"
-        core.halt("bad-parameter", message, "only 16-bit types can choose at run time: make the two agree.")
+def transposed(core: Core, product: Product, sites: dict[str, int]) -> None:
+    """`sites` are the lines that set the operands. A 16-bit one may be stored plainly although its type allows more."""
+    for name, asked, kind in (("A", product.a_transposed, product.a_type), ("B", product.b_transposed, product.b_type)):
+        if asked != kind.is_trans and (asked or kind.dtype.size != 2):
+            core.site = sites[name]
+            message = (
+                f"{name} is {'' if asked else 'not '}transposed here, and its MatmulType has is_trans = {not asked}"
+            )
+            detail = (
+                "Huawei's library forbids this. Only its debug build checks, and the device may compute wrong values."
+            )
+            core.halt("bad-parameter", message, "make the two agree, and the host's tiling too.", detail)
 
 
 def bias(core: Core, product: Product) -> None:
@@ -95,18 +99,28 @@ def ready(core: Core, product: Product) -> None:
     ):
         message = f"turning sums of {pair[0]} into {pair[1]} takes a scale, and this Matmul has none"
         core.halt("bad-parameter", message, "call set_quant_scalar or set_quant_vector first.")
+
+
+def operands_in_bounds(core: Core, product: Product) -> None:
     for name, operand, lines in zip("AB", product.operands(), (product.m, product.n)):
-        if operand.nz:
+        if operand.nz or f"{name}1" in product.callbacks:
             continue
         if operand.pitch > LONGEST_ROW and not product.config.intrinsics_check:
             message = f"a row of {name} has {operand.pitch:,} elements, and one copy can step over {LONGEST_ROW:,}"
             core.halt("bad-tiling", message, "turn on intrinsics_check in the MatmulConfig.")
         rows, columns = (product.k, lines) if operand.k_down else (lines, product.k)
         _in_bounds(core, name, operand.tensor, rows, columns, operand.pitch)
+
+
+def steps(product: Product) -> int:
     t = product.tiling
-    cores = min(max(t.used_core_num, 1), sum(each.kind is core.trace.kind for each in core.launch.cores))
-    steps = parts(product.m, t.base_m) * parts(product.n, t.base_n) * parts(product.k, t.base_k)
-    core.shared.runaway.foresee(core, steps * cores * _ROWS_PER_STEP)
+    return parts(product.m, t.base_m) * parts(product.n, t.base_n) * parts(product.k, t.base_k)
+
+
+def within_limit(core: Core, product: Product, steps_so_far: int) -> None:
+    """The other cores are taken to have as much work as this one."""
+    cores = sum(each.kind is core.trace.kind for each in core.launch.cores)
+    core.shared.runaway.foresee(core, steps_so_far * min(product.tiling.used_core_num or cores, cores) * _ROWS_PER_STEP)
 
 
 def _in_bounds(core: Core, name: str, start: GlobalTensor, rows: int, columns: int, pitch: int) -> None:

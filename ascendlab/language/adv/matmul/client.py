@@ -8,7 +8,7 @@ from typing import Any
 
 from ascendlab.language import numbers, operands
 from ascendlab.language.adv.library import grouped
-from ascendlab.language.adv.matmul import checks, rules
+from ascendlab.language.adv.matmul import batches, checks, rules
 from ascendlab.language.adv.matmul.engine import Engine
 from ascendlab.language.adv.matmul.product import Product, Tile
 from ascendlab.language.adv.matmul.server import FIRST_ANSWER, Server
@@ -37,8 +37,10 @@ class Matmul:
         self, a: MatmulType, b: MatmulType, c: MatmulType, bias: MatmulType | None = None,
         matmul_config: MatmulConfig | None = None, matmul_policy: int = 0,
     ) -> None:  # fmt: skip
-        checks.types(enter(), a, b, c, bias or c)
-        self._next = Product(a, b, c, bias or c, matmul_config or MatmulConfig(), MatmulPolicy(matmul_policy))
+        core = enter()
+        a, b, c, bias = (checks.matmul_type(core, *each) for each in zip(checks.ROLES, (a, b, c, bias or c)))
+        checks.types(core, a, b, c)
+        self._next = Product(a, b, c, bias, matmul_config or MatmulConfig(), MatmulPolicy(matmul_policy))
         self._now: Product | None = None
         """The product whose tiles are being handed out. `_next` is what the setters change."""
         self._tiles: list[Tile] = []
@@ -46,6 +48,9 @@ class Matmul:
         self._worker: Engine | Server | None = None
         self._answers = FIRST_ANSWER
         self._system: Any = None
+        self._set_at: dict[str, int] = {}
+        self._steps = 0
+        self._batch = 1, 1
         self._staging: GlobalTensor | None = None
 
     # Setting up
@@ -67,17 +72,16 @@ class Matmul:
             self._worker.reserve(new)
 
     def _set(self, **values: Any) -> None:
+        """A new operand or a new size begins the tiles anew."""
         vars(self._next).update(values)
-        self._now = None
+        self._now = replace(self._now, **values) if self._now and values.keys().isdisjoint("abmnk") else None
 
     def set_tensor_a(self, tensor: GlobalTensor | LocalTensor, transpose: bool = False) -> None:
-        """Where this core's rows of A start. It begins the tiles anew."""
-        checks.transposed(enter(), "A", transpose, self._next.a_type)
+        """Where this core's rows of A start."""
         self._set(a=self._operand("A", tensor, self._next.a_type), a_transposed=bool(transpose))
 
     def set_tensor_b(self, tensor: GlobalTensor | LocalTensor, transpose: bool = False) -> None:
-        """Where this core's columns of B start. It begins the tiles anew."""
-        checks.transposed(enter(), "B", transpose, self._next.b_type)
+        """Where this core's columns of B start."""
         self._set(b=self._operand("B", tensor, self._next.b_type), b_transposed=bool(transpose))
 
     def set_bias(self, tensor: GlobalTensor | LocalTensor) -> None:
@@ -102,6 +106,10 @@ class Matmul:
     ) -> None:
         """The whole matrices' sizes, which give the lengths of their rows. `org_kc` is C's, if it differs from B's."""
         self._set(whole_m=org_m, whole_n=org_n, whole_ka=org_ka, whole_kb=org_kb or org_ka, whole_kc=org_kc or 0)
+
+    def copy_with(self, position: str, copy: Callable[..., None]) -> None:
+        """For the callbacks of C++: `copy(to, matrix, row, column, height, width)` brings blocks to "A1" or "B1"."""
+        self._next.callbacks[position] = copy
 
     def set_quant_scalar(self, quant_scalar: int) -> None:
         """One quantisation word for the fixpipe."""
@@ -129,13 +137,13 @@ class Matmul:
         self, en_partial_sum: bool = False, sync: bool = True, local_c_matrix: LocalTensor | None = None
     ) -> "Iteration":
         """`with mm.iterate() as count:` runs its block once for each tile, and so does `while mm.iterate():`."""
-        return Iteration(lambda: self._iterate(en_partial_sum, sync, local_c_matrix))
+        return Iteration(lambda: self.next_tile(en_partial_sum, sync, local_c_matrix))
 
-    def _iterate(self, adds: bool, sync: bool, into: LocalTensor | None) -> bool:
+    def next_tile(self, adds: bool = False, sync: bool = True, into: LocalTensor | None = None) -> bool:
+        """One `Iterate` of Ascend C."""
         core = self._begin()
         product = self._now or self._start(core)
         if self._done == len(self._tiles):
-            self._now = None
             return False
         if adds and len(self._tiles) > 1:
             message = f"en_partial_sum adds to the one tile in L0C, and this share has {len(self._tiles)}"
@@ -146,11 +154,7 @@ class Matmul:
             with grouped(core, "Matmul.iterate"):
                 self._send(core, "iterate", lambda engine: engine.multiply(product, tile, adds, into), keeps=True)
         elif self._done == 1:
-            if not self._staging:
-                core.halt(
-                    "bad-parameter", "an asynchronous iterate has nowhere to put its tiles", "call set_workspace."
-                )
-            staging, apart = self._staging, product.tiling.base_m * product.tiling.base_n
+            staging, apart = self._workspace(core), product.tiling.base_m * product.tiling.base_n
             works = [_whole_tiles(product, [each], staging[at * apart], 0, True) for at, each in enumerate(self._tiles)]
             self._send(core, "iterate", *works, answered=True)
         return True
@@ -198,12 +202,67 @@ class Matmul:
             if sync:
                 self._finish(core, tensor, c)
 
+    def set_batch_num(self, batch_a: int, batch_b: int) -> None:
+        self._batch = batch_a, batch_b
+
+    def iterate_batch(
+        self, tensor: GlobalTensor | LocalTensor, batch_a: int, batch_b: int, en_sequential_write: bool,
+        matrix_stride_a: int = 0, matrix_stride_b: int = 0, matrix_stride_c: int = 0, en_partial_sum: bool = False,
+        en_atomic: int = 0, sync: bool = True, wait_iterate_batch: bool | None = None,
+    ) -> None:  # fmt: skip
+        """Several products in one call. In cube-only mode `set_batch_num` gives the two numbers, and their places here
+        are those of `en_partial_sum` and `en_atomic`.
+        """
+        core = self._begin()
+        if isinstance(self._worker, Engine):
+            en_partial_sum, en_atomic, (batch_a, batch_b) = bool(batch_a), batch_b, self._batch
+        if en_partial_sum:
+            raise NotModelledError("A batch with en_partial_sum is not modelled.")
+        with grouped(core, "Matmul.iterate_batch"):
+            self._check(core)
+            checks.tensor(core, "C", tensor, self._next.c_type)
+            c = tensor[0] if isinstance(tensor, GlobalTensor) else self._mirror(core, tensor)
+            work = self._one_batch(core, c, 0, batch_a, batch_b, (matrix_stride_a, matrix_stride_b), en_atomic)
+            self._send(core, "iterate_batch", work, answered=bool(sync or wait_iterate_batch))
+            if sync:
+                self._finish(core, tensor, c)
+
+    def iterate_n_batch(
+        self, batch_loop: int, batch_a: int, batch_b: int, en_sequential_write: bool, matrix_stride_a: int = 0,
+        matrix_stride_b: int = 0, matrix_stride_c: int = 0, sync: bool = True, wait_iterate_batch: bool = False,
+    ) -> None:  # fmt: skip
+        """`batch_loop` batches, into what `set_workspace` gave."""
+        core, strides = self._begin(), (matrix_stride_a, matrix_stride_b)
+        self._check(core)
+        c, self._fetched = self._workspace(core), 0
+        works = [self._one_batch(core, c, loop, batch_a, batch_b, strides, 0) for loop in range(batch_loop)]
+        self._send(core, "iterate_n_batch", *([_in_turn(works)] if wait_iterate_batch else works), answered=True)
+        self._await(core, batch_loop * sync)
+
+    def get_batch_tensor_c(
+        self, batch_a: int, batch_b: int, en_sequential_write: bool = False, sync: bool = True
+    ) -> GlobalTensor:
+        """Wait for the next batch of an asynchronous `iterate_n_batch`, and say where it lies."""
+        core, self._fetched = self._begin(), self._fetched + 1
+        self._await(core, 1)
+        return self._workspace(core)[batches.place(self._next, "c", (self._fetched - 1) * max(batch_a, batch_b))[0]]
+
+    def _one_batch(
+        self, core: Core, c: GlobalTensor, loop: int, of_a: int, of_b: int, strides: tuple[int, int], atomic: int
+    ) -> Work:
+        found = list(batches.products(core, self._next, loop, of_a, of_b, strides))
+        for each, _ in found:
+            checks.operands_in_bounds(core, each)
+        return _in_turn([_whole_tiles(each, each.tiles(), c[start], atomic, False) for each, start in found])
+
     def wait_iterate_all(self) -> None:
         core = self._begin()
         if isinstance(self._worker, Server) and not self._unanswered:
             hint = "call iterate_all with sync=False and wait_iterate_all=True first."
             core.halt("deadlock", "this waits for an answer that no call has asked for", hint)
         self._await(core, 1)
+
+    wait_iterate_batch = wait_iterate_all
 
     def end(self) -> None:
         """Free the cube core for another Matmul."""
@@ -221,29 +280,42 @@ class Matmul:
             core.halt("bad-tiling", "this Matmul has no tiling", "give one to register_matmul, or to init.")
         return core
 
-    def _start(self, core: Core) -> Product:
+    def _workspace(self, core: Core) -> GlobalTensor:
+        if not self._staging:
+            core.halt("bad-parameter", "this call has nowhere to put its results", "call set_workspace first.")
+        return self._staging
+
+    def _check(self, core: Core) -> None:
         checks.ready(core, self._next)
+        self._steps += checks.steps(self._next)
+        checks.within_limit(core, self._next, self._steps)
+        checks.transposed(core, self._next, self._set_at)
+
+    def _start(self, core: Core) -> Product:
+        self._check(core)
+        checks.operands_in_bounds(core, self._next)
         self._now = replace(self._next)
         self._tiles, self._done, self._fetched = self._now.tiles(), 0, 0
         return self._now
 
     def _send(self, core: Core, name: str, *works: Work, answered: bool = False, keeps: bool = False) -> None:
         """If `answered`, the server sets a flag after each piece of work."""
-        worker, client = self._worker, core.index
+        worker = self._worker
         if isinstance(worker, Engine):
-            for work in works:
-                work(worker)
-            return
+            return _in_turn(list(works))(worker)
         assert worker
+        as_one = self._next.a_type.ib_share and self._next.b_type.ib_share  # then the first client asks for both
+        clients = worker.clients if as_one else [core.index]
 
         def all_of_it(engine: Engine) -> None:
             for work in works:
                 work(engine)
                 if answered:
-                    worker.answer(self._answers, client)
+                    worker.answer(self._answers, *clients)
 
         self._unanswered += answered * len(works)
-        worker.post(core, f"Matmul.{name}", all_of_it, keeps)
+        if core.index == clients[0]:
+            worker.post(core, f"Matmul.{name}", all_of_it, keeps)
 
     def _await(self, core: Core, answers: int) -> None:
         for _ in range(min(answers, self._unanswered)):
@@ -253,6 +325,7 @@ class Matmul:
     def _operand(self, name: str, tensor: Any, kind: MatmulType) -> Any:
         core = self._begin()
         checks.tensor(core, name, tensor, kind)
+        self._set_at[name] = core.site
         if routes.space_of(core, name, tensor) != UB:
             return tensor[0]
         with grouped(core, "Matmul.set_tensor"):
@@ -312,6 +385,14 @@ def _whole_tiles(product: Product, tiles: list[Tile], c: GlobalTensor, atomic: i
     return work
 
 
+def _in_turn(works: list[Work]) -> Work:
+    def work(engine: Engine) -> None:
+        for each in works:
+            each(engine)
+
+    return work
+
+
 class Iteration:
     """It is true if there was a tile to compute. `asc.jit` turns a `with` on it into a loop over that and the rest."""
 
@@ -358,6 +439,8 @@ def register(pipe: TPipe, workspace: GlobalAddress | None, alone: bool, *matmuls
     ):
         message = f"in mixed mode a Matmul needs a system workspace of {SYSTEM_WORKSPACE:,} bytes"
         core.halt("no-scratch", message, "pass an array of that size.", "The cores' messages go through it.")
+    if any(each._next.config.enable_mix_dual_master for each in matmuls):
+        raise NotModelledError("enable_mix_dual_master is not modelled in mixed mode: leave it off.")
     if is_cube:
         Server(core, worker).serve()
         return False

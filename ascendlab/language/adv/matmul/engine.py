@@ -188,7 +188,12 @@ class Engine:
             if not mdl and 0 < kept < side.step * steps - 2:  # Norm keeps the first blocks, and the rest take turns
                 place = line // side.base % side.step * steps + k // base_k
                 slot = place if place < kept else kept + (ring.slot == kept)
-            _copy_in(ring.take(slot), operand, operand.at(*start[::turned]), rows, columns)
+            if copy := product.callbacks.get(position):
+                way = -1 if position == "B1" else 1
+                block, sizes = (start[0] // side.base, start[1] // base_k), (rows, columns)[::turned]
+                copy(ring.take(slot), operand.tensor, *block[::way], *sizes[::way])
+            else:
+                _copy_in(ring.take(slot), operand, operand.at(*start[::turned]), rows, columns)
             ring.holds[slot := ring.slot] = start
         near = Operand(ring.use_again(slot), operand.k_down, round_up(rows, 16), nz=True)
         return near._replace(tensor=near.at(*(line - start[0], k - start[1])[::turned]))

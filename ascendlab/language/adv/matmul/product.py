@@ -1,6 +1,7 @@
 """One core's share of a product, as the kernel has set it up, and the order of its tiles."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from ascendlab.language.adv.matmul.rules import parts
@@ -8,6 +9,8 @@ from ascendlab.language.adv.matmul.types import CubeFormat, IterateOrder, Matmul
 from ascendlab.language.tensors import GlobalTensor
 from ascendlab.machine.hardware import BLOCK
 from ascendlab.machine.intervals import round_up
+
+_TRIANGLES = {MatmulPolicy.TrianUpperMatmulPolicy: 1, MatmulPolicy.TrianLowerMatmulPolicy: -1}
 
 
 class Tile(NamedTuple):
@@ -63,6 +66,7 @@ class Product:
     whole_kb: int = 0
     whole_kc: int = 0
     """The length of C's rows, if it is not `whole_n`."""
+    callbacks: dict[str, Callable[..., None]] = field(default_factory=dict)
 
     def operands(self) -> tuple[Operand, Operand]:
         def stored(tensor: Any, kind: MatmulType, k_down: bool, lines: int, k: int) -> Operand:
@@ -84,7 +88,8 @@ class Product:
         """Band by band. A band is `step_n` columns of tiles, taken row by row, or in the other order `step_m` rows."""
         t, order = self.tiling, self.config.iterate_order
         down, across = parts(self.m, t.base_m), parts(self.n, t.base_n)
-        places = [(row, column) for row in range(down) for column in range(across)]
+        side = _TRIANGLES.get(self.policy, 0)
+        places = [(row, column) for row in range(down) for column in range(across) if side * (column - row) >= 0]
         if (t.iterate_order if order == IterateOrder.UNDEF else order) == IterateOrder.ORDER_M:
             places.sort(key=lambda place: place[1] // t.step_n)
         else:

@@ -8,9 +8,10 @@ from enum import IntEnum
 from types import SimpleNamespace
 from typing import Any
 
+from ascendlab.language.adv.tilings import TILINGS
 from ascendlab.language.enums import TPosition
 from ascendlab.language.structs import Field, Struct
-from ascendlab.machine.dtypes import DataType, int32
+from ascendlab.machine.dtypes import DataType, as_dtype, int32
 
 CubeFormat = IntEnum("CubeFormat", "ND NZ ZN ZZ NN ND_ALIGN SCALAR VECTOR", start=0)
 LayoutMode = IntEnum("LayoutMode", "NONE NORMAL BSNGD SBNGD BNGS1S2", start=0)
@@ -34,6 +35,9 @@ class MatmulType:
     layout: LayoutMode = LayoutMode.NONE
     ib_share: bool = False
 
+    def __post_init__(self) -> None:
+        vars(self).update(position=TPosition(self.position), format=CubeFormat(self.format), dtype=as_dtype(self.dtype))
+
 
 _TILING_FIELDS = """usedCoreNum M N Ka Kb singleCoreM singleCoreN singleCoreK baseM baseN baseK depthA1 depthB1 stepM
     stepN isBias transLength iterateOrder shareMode shareL1Size shareL0CSize shareUbSize batchM batchN singleBatchM
@@ -50,6 +54,7 @@ TCubeTiling: Any = type(
     {name: Field(int32, 0, c_name) for name, c_name in TILING_NAMES.items()}
     | {"__module__": __name__, "__doc__": "How a product is cut into shares, tiles and steps along K."},
 )
+TILINGS["TCubeTiling"] = TCubeTiling
 
 _OBEYED = {
     "do_multi_data_load": False, "en_unit_flag": True, "intrinsics_check": False, "iterate_order": IterateOrder.UNDEF,

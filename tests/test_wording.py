@@ -70,3 +70,21 @@ def test_markdown_is_cut_into_paragraphs_and_code_is_left_alone():
         "# TOP\n\nONE AND TWO:\n- AN ITEM GOES ON\n\n```python\nfor each\n\nin all\n```\n\n| AB |\n|:--|\n| `cd` |"
     )
     assert wording.each_paragraph(text, str.upper) == changed
+
+
+def test_a_translation_goes_stale_when_its_english_changes(tmp_path, monkeypatch):
+    def lacking(source, *lines):
+        (tmp_path / "part/file.py").write_text(source)
+        catalogue = translations.updated("part")
+        assert not list(translations.fill(catalogue, lines))
+        translations.save("part", catalogue)
+        return list(translations.lacking(translations.stored("part")))
+
+    monkeypatch.setattr(wording, "PACKAGE", tmp_path)
+    (tmp_path / "part").mkdir(), (tmp_path / "translations/zh").mkdir(parents=True)
+    source = """f'{tr("The queue {a} is full.", a=a)}', ntr("{n} is idle", "{n} are idle", 2)"""
+    full, idle = (line.split()[0] for line in lacking(source))
+    assert not lacking(source, f"{full} 队列 {{a}} 已满。", f"{idle} {{n}} 个空闲")
+    changed, old = lacking(source.replace("is full", "is not full"))
+    assert changed.endswith("is not full.") and old == "#  stale: 队列 {a} 已满。"
+    assert not lacking(source.replace("is full", "is not full"), changed.split()[0] + " 队列 {a} 未满。")

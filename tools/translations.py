@@ -113,7 +113,7 @@ def save(name: str, catalogue: Catalog) -> None:
 
 
 def _last(forms: Any) -> str:
-    return (forms if isinstance(forms, str) else forms[-1]) or ""
+    return (forms[-1] if isinstance(forms, tuple | list) else forms) or ""
 
 
 def identifier(message: Message) -> str:

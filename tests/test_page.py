@@ -135,8 +135,7 @@ def test_the_keyboard_reaches_everything(page, show):
             page.keyboard.press(key)
 
     press("Tab", *["ArrowDown"] * 30)
-    while "MTE3 has" not in tip(page):
-        press("ArrowUp")
+    assert "MTE3 has 8 calls here, on 65,536 bytes" in tip(page) and "MTE3 stalls" in tip(page)
     press("Enter")
     assert marked_lines(page) == [34] and plot.locator(".al-marked").count()
     press("Tab", "ArrowDown")

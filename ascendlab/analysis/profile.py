@@ -14,15 +14,18 @@ from ascendlab.analysis.timing import Timing
 from ascendlab.machine.hardware import PIPES, S
 from ascendlab.machine.isa import DATA
 
-HEADS = ("pipe", "calls", "bytes", "busy µs", "share", "stalls, in µs")
+HEADS = ("pipe", "calls", "bytes", "busy µs", "share")
 NOTE = (
     "Times are estimates, averaged over the cores, and a share is of a core's whole time. Calls and bytes are totals. "
     "The kernel's first line carries its start-up and its last waits."
 )
+_STALL = "{pipe} stalls {us} µs for {cause}."
 _REASONS = {
-    "issue": "{:,.2f} until S issues it", "barrier": "{:,.2f} for the previous result",
-    "end": "{:,.2f} for the pipes to finish",
-}  # fmt: skip
+    "issue": "{pipe} stalls {us} µs until S issues it.",
+    "barrier": "{pipe} stalls {us} µs for the previous result.",
+    "end": "{pipe} stalls {us} µs at the end, until the other pipes finish.",
+    "banks": "UB bank conflicts take {us} µs of the busy time of {pipe}.",
+}
 _LEAST_US = 0.005
 
 
@@ -50,13 +53,17 @@ class LineCost:
 
     def cells(self) -> tuple[str, ...]:
         """Under `HEADS`."""
-        stalls = sorted(self.stalls.items(), key=lambda stall: -stall[1])
-        words = [_REASONS.get(why, "{:,.2f} for {}").format(us, why) for why, us in stalls if us >= _LEAST_US]
-        if self.conflict_us >= _LEAST_US:
-            words.insert(0, f"{self.conflict_us:,.2f} of the busy time in bank conflicts")
-        busy = (f"{self.busy_us:,.2f}", f"{self.share:.0%}") if self.busy_us else ("", "")
         amounts = (f"{amount:,}" if amount else "" for amount in (self.count, self.bytes))
-        return self.pipe, *amounts, *busy, "; ".join(words)
+        return self.pipe, *amounts, *((f"{self.busy_us:,.2f}", f"{self.share:.0%}") if self.busy_us else ("", ""))
+
+    def reasons(self) -> list[str]:
+        """A sentence for each way in which the pipe loses time here, the worst first."""
+        lost = sorted((self.stalls | {"banks": self.conflict_us}).items(), key=lambda each: -each[1])
+        return [
+            _REASONS.get(cause, _STALL).format(pipe=self.pipe, us=f"{us:,.2f}", cause=cause)
+            for cause, us in lost
+            if us >= _LEAST_US
+        ]
 
 
 class Profile(Sequence[LineCost]):
@@ -129,36 +136,37 @@ class Profile(Sequence[LineCost]):
         ]  # fmt: skip
         return worth or costs[:1]
 
-    def _table(self) -> Iterator[tuple[str, str, tuple[str, ...]]]:
-        """(line number, source, cells). A file's name stands in place of the source above its lines."""
+    def _table(self) -> Iterator[tuple[tuple[str, ...], str, str]]:
+        """(cells, line number, text). The text is a file's name, a line of it, or the stalls of the line above."""
+        blank = ("",) * len(HEADS)
         for label, lines in listing.of(self._sites).items():
-            yield "", label, HEADS
+            yield HEADS, "", label
             for line in lines:
-                first, *more = [cost.cells() for cost in self.shown(line.site)] or [("",) * len(HEADS)]
-                yield str(line.number), line.text, first
-                yield from (("", "", cells) for cells in more)
+                costs, indent = self.shown(line.site), line.text.removesuffix(line.text.lstrip())
+                yield costs[0].cells() if costs else blank, str(line.number), line.text
+                yield from ((cost.cells(), "", "") for cost in costs[1:])
+                yield from ((blank, "", f"{indent}  ↳ {words}") for cost in costs for words in cost.reasons())
 
     def __repr__(self) -> str:
         table = list(self._table())
-        widths = [max(len(cells[column]) for _, _, cells in table) for column in range(len(HEADS) - 1)]
-        source = max(len(text) for _, text, cells in table if cells[-1])
-        lines = [
-            f"{'  '.join(map(str.rjust, cells, widths))} {number:>5}  {text:<{source}}  {cells[-1]}".rstrip()
-            for number, text, cells in table
-        ]
-        return "\n".join([*lines, NOTE])
+        widths = [max(len(cells[column]) for cells, _, _ in table) for column in range(len(HEADS))]
+        lines = [f"{'  '.join(map(str.rjust, cells, widths))} {number:>5}  {text}" for cells, number, text in table]
+        return "\n".join([*map(str.rstrip, lines), NOTE])
 
     def _repr_html_(self) -> str:
-        def cell(text: str, style: str = "white-space:nowrap") -> str:
-            return f'<td style="padding:1px 6px;vertical-align:top;{style}">{escape(text)}</td>'
+        def cell(html: str, style: str = "") -> str:
+            return f'<td style="padding:0 6px;white-space:pre;{style}">{html}</td>'
 
         rows = []
-        for number, text, cells in self._table():
-            heat = f"background:linear-gradient(to right,#E69F0080 {cells[4]},transparent 0)" if "%" in cells[4] else ""
-            code = cell(text, "text-align:left;white-space:pre-wrap;font-family:monospace;min-width:26em")
-            numbers = "".join(map(cell, cells[:4])) + cell(cells[4], heat) + cell(cells[5], "text-align:left")
-            weight = "bold" if cells is HEADS else "normal"
-            rows.append(
-                f'<tr style="font-weight:{weight}">{cell(number, "opacity:.7;white-space:nowrap")}{code}{numbers}</tr>'
+        for cells, number, text in self._table():
+            *amounts, share = map(escape, cells)
+            heat = f"background:linear-gradient(to right,#E69F0080 {share},transparent 0)" if "%" in share else ""
+            code = f'<code style="background:none;padding:0;white-space:pre;font-size:12px">{escape(text)}</code>'
+            source = cell(
+                code, "text-align:left" + ("" if number or cells is HEADS else ";font-style:italic;opacity:.75")
             )
-        return f'<table style="table-layout:auto">{"".join(rows)}</table><p>{escape(NOTE)}</p>'
+            style = f"background:none;font-weight:{'bold' if cells is HEADS else 'normal'}"
+            rows.append(
+                f'<tr style="{style}">{"".join(map(cell, amounts))}{cell(share, heat)}{cell(number)}{source}</tr>'
+            )
+        return f'<table style="table-layout:auto;margin-left:0">{"".join(rows)}</table><p>{escape(NOTE)}</p>'

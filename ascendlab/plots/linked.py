@@ -81,13 +81,13 @@ def source(run: Run, profile: Profile | None) -> list[dict[str, Any]]:
 
 
 def _in_words(cost: LineCost) -> str:
-    stalls, calls = cost.cells()[-1], plural(cost.count, "call")
+    calls = plural(cost.count, "call")
     sentences = [f"{cost.pipe} has {calls} here, on {cost.bytes:,} bytes."] if cost.bytes else []
     if cost.busy_us:
         sentences.append(
             f"{cost.pipe} is busy for an estimated {cost.busy_us:,.2f} µs, {cost.share:.0%} of a core's time."
         )
-    return " ".join([*sentences, *([f"The stalls of {cost.pipe}, in µs: {stalls}."] if stalls else [])])
+    return "\n".join([*sentences, *cost.reasons()])
 
 
 def _block(run: Run, timelines: list[Timeline], buffers: bool = True) -> dict[str, Any]:

@@ -43,7 +43,7 @@ def control_for(name: str, setting: Any) -> Any:
         raise ValueError(f"{name} cannot start at {first!r}: its choices are {choices}.")
     style = {
         "description": _LABELS.get(name, name.replace("_", " ")), "value": choices[0] if first is None else first,
-        "layout": {"width": "296px"}, "style": {"description_width": "80px"},
+        "layout": {"width": "281px"}, "style": {"description_width": "80px"},
     }  # fmt: skip
     if isinstance(choices, range):
         return ipywidgets.IntSlider(min=choices[0], max=choices[-1], step=choices.step, **style)
@@ -53,7 +53,7 @@ def control_for(name: str, setting: Any) -> Any:
     return (Choices if numeric else ipywidgets.Dropdown)(options=list(choices), **style)
 
 
-def with_box(control: Any, complain: Callable[[str], None], width: int = 300) -> Any:
+def with_box(control: Any, complain: Callable[[str], None], width: int) -> Any:
     """A slider with a box for its value. Its own readout takes "20,003" for 20, or ignores what is typed."""
     if not isinstance(control, ipywidgets.IntSlider | Choices):
         return control

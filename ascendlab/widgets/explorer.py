@@ -45,7 +45,7 @@ class Explorer(View):
         self.run: Run | None = None
         self._verdict = ""
         self.view = ipywidgets.ToggleButtons(options=views, style={"button_width": "90px"})
-        rows = [with_box(each, self._complain, 300 if place else 600) for place, each in enumerate(controls.values())]
+        rows = [with_box(each, self._complain, 285 if place else 574) for place, each in enumerate(controls.values())]
         panel = ipywidgets.Box(rows, layout={"flex_flow": "row wrap", "max_width": f"{scene.WIDTH + 30}px"})
         self.children = [panel, *([self.view] if len(views) > 1 else []), self.status, self.picture]
         for control in controls.values():

@@ -43,13 +43,23 @@ class Costs:
     """GM bandwidth, shared by all cores and by reads and writes. Nominally 1,800."""
     l2_gb_per_s: float = 3310
     """L2 bandwidth, shared likewise. Nominally 5,200."""
-    nd_row_cycles: float = 2.8
-    """For each row of a matrix that is copied from ND to NZ."""
+
+    # The rest are fitted by `python -m benchmarks.calibrate_cube`, which leaves those above as they are.
+    nd_row_cycles: float = 2.1
+    """For each row of a matrix that is copied from ND to NZ. A miss in L2 makes it longer, as it does the latency."""
+    odd_block_cycles: float = 1.5
+    """More for each 32 bytes of such a copy, if its rows in GM are not a whole number of blocks apart."""
     fixpipe_row_cycles: float = 3.6
     """For each row of a result that a fixpipe writes as ND."""
-    load_start_cycles: float = 12
+    load_start_cycles: float = 24
     """Before a move between a cube core's own memories."""
     mmad_start_cycles: float = 10
     """Before an Mmad's first fractal."""
-    cube_latency_cycles: float = 50
+    cube_latency_cycles: float = 30
     """From the end of such a move or of an Mmad until a barrier or a flag lets its result be used."""
+    matmul_start_cycles: float = 3800
+    """Scalar work on a cube core before the Matmul class's first instruction."""
+    matmul_step_cycles: float = 90
+    """The class's scalar work for each copy, load, Mmad and fixpipe."""
+    message_cycles: float = 1500
+    """For a cube core to take a Matmul call from a vector core."""

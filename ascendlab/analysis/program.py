@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections import defaultdict, deque
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from ascendlab.machine.hardware import BLOCK, FIX, S
 from ascendlab.machine.isa import (
     BARRIER,
     BARRIER_ALL,
+    DATA,
     LOAD,
     MMAD,
     MOVE,
@@ -44,8 +45,12 @@ class Shape:
         self.work: list[float] = [0] * len(core.rows)
         """The cycles of each vector instruction, and of each copy on the core's own path to GM."""
         self.copy_bytes: dict[int, int] = {}
-        self.more_work: dict[int, tuple[str, int]] = {}
-        """For a cube core's rows: a fitted constant, by its name, and how many times the row pays it."""
+        self.more_work: list[tuple[int, str, float]] = []
+        """What else a row's pipe pays: the row, a fitted constant by its name, and how many times."""
+        self.more_issue = list(_matmul_costs(core))
+        """The same for what S pays, before it issues the row."""
+        self.nd_rows: dict[int, int] = {}
+        """For each copy from ND to NZ, the rows that it reads."""
         self.follows = core.follows
         sets: defaultdict[Flag, deque[int]] = defaultdict(deque)
         waits, first_vector = [], costs.VECTOR_FIRST_CYCLES
@@ -66,15 +71,14 @@ class Shape:
                 bursts = span.pattern.number if isinstance(span.pattern, Rows) else 1
                 self.work[index] = max(bursts, nbytes / costs.COPY_BYTES_PER_CYCLE)
                 if isinstance(span.pattern, Matrix) and len(span.pattern.columns.loops) == 1:
-                    constant = "fixpipe_row_cycles" if row.pipe == FIX else "nd_row_cycles"
-                    self.more_work[index] = constant, span.pattern.rows.length
+                    self._add_rows(index, span.pattern)
             elif kind == MOVE and row.dst:
                 self.work[index] = row.dst.nbytes / costs.LOAD_BYTES_PER_CYCLE[row.dst.space]
-                self.more_work[index] = "load_start_cycles", 1
+                self.more_work.append((index, "load_start_cycles", 1))
             elif kind == MMAD:
                 (m, n, k), size = row.args[0][:3], row.srcs[0].dtype.size
                 self.work[index] = -(-m // 16) * -(-n // 16) * -(-k * size // BLOCK) * row.op.cycles[size == 4]
-                self.more_work[index] = "mmad_start_cycles", 1
+                self.more_work.append((index, "mmad_start_cycles", 1))
             elif kind == BARRIER:
                 pipes = row.args
             elif kind in (BARRIER_ALL, SYNC_ALL):
@@ -88,6 +92,15 @@ class Shape:
         own = (index for index in self.lanes[S] if self.after.get(index) or self.rows[index].op.kind == SYNC_ALL)
         self.stops = sorted({*own, *core.heard})
         """The rows at which S may have to wait."""
+
+    def _add_rows(self, index: int, matrix: Matrix) -> None:
+        """A copy between ND in GM and fractals goes row by row."""
+        (rows, columns), row = matrix.shape, self.rows[index]
+        self.more_work.append((index, "fixpipe_row_cycles" if row.pipe == FIX else "nd_row_cycles", rows))
+        if row.op.kind == LOAD:
+            self.nd_rows[index] = rows
+            if rows > 1 and matrix.rows.loops[-1][1] % BLOCK:
+                self.more_work.append((index, "odd_block_cycles", rows * -(-columns * matrix.size // BLOCK)))
 
     @cached_property
     def sole(self) -> Array:
@@ -109,6 +122,18 @@ class Shape:
             if count:
                 found += (lane[count - 1],)
         return found
+
+
+def _matmul_costs(core: CoreTrace) -> Iterator[tuple[int, str, float]]:
+    """The Matmul class's scalar work on a cube core."""
+    calls = [call for call in core.calls if call.name.startswith("Matmul.")] if core.kind.name == "cube" else []
+    for call in calls:
+        rows = range(call.first, min(call.end, len(core.rows)))
+        if rows and call.facts.get("served"):
+            yield call.first, "message_cycles", 1
+        yield from ((index, "matmul_step_cycles", 1) for index in rows if core.rows[index].op.kind in DATA)
+    if calls and calls[0].first < len(core.rows):
+        yield calls[0].first, "matmul_start_cycles", 1
 
 
 class Program(NamedTuple):

@@ -50,15 +50,18 @@ def issue_cycles(shape: Shape, cost: Costs) -> list[float]:
     """How long S spends on each row."""
     by_name = dict.fromkeys(_QUEUE_CALLS, cost.queue_call_cycles)
     by_name["get_value"] = by_name["set_value"] = cost.scalar_access_cycles
-    return [by_name.get(row.op.name, costs.ISSUE_CYCLES) for row in shape.rows]
+    return _with([by_name.get(row.op.name, costs.ISSUE_CYCLES) for row in shape.rows], shape.more_issue, cost)
 
 
 def work_cycles(shape: Shape, cost: Costs) -> list[float]:
     """How long each row's own pipe spends on it."""
-    work = shape.work.copy() if shape.more_work else shape.work
-    for index, (constant, times) in shape.more_work.items():
-        work[index] += getattr(cost, constant) * times
-    return work
+    return _with(shape.work.copy(), shape.more_work, cost) if shape.more_work else shape.work
+
+
+def _with(cycles: list[float], more: list[tuple[int, str, float]], cost: Costs) -> list[float]:
+    for index, constant, times in more:
+        cycles[index] += getattr(cost, constant) * times
+    return cycles
 
 
 class CoreSchedule:
@@ -154,6 +157,7 @@ class CoreSchedule:
         shape, cost, issued_at, start, end, done = self.shape, self._cost, self.issued, self.start, self.end, self.done
         after, follows, copy_bytes = shape.after, shape.follows, shape.copy_bytes
         latency = cost.vector_latency_cycles if pipe == V else cost.cube_latency_cycles
+        missed_row = cost.nd_row_cycles * (cost.gm_latency_cycles / cost.l2_latency_cycles - 1)
         free = settled = self.begin  # when the pipe can start more, and when its results so far can be used
         held_by = ISSUE
         for index in shape.lanes[pipe]:
@@ -181,7 +185,8 @@ class CoreSchedule:
                 missed = far / (far + near) if far and shape.rows[index].op.kind == LOAD else 0
                 # The next copy need not wait out this one's latency, so a bar starts where the last one ended.
                 start[index] = free if free > settled else settled
-                free = max(self._gm.serve(free, far, near), free + work[index], free + cost.copy_issue_cycles)
+                own = work[index] + missed * missed_row * shape.nd_rows.get(index, 0)
+                free = max(self._gm.serve(free, far, near), free + own, free + cost.copy_issue_cycles)
                 arrives = free + cost.l2_latency_cycles + missed * (cost.gm_latency_cycles - cost.l2_latency_cycles)
                 end[index] = settled = arrives if arrives > settled else settled
             elif work[index]:

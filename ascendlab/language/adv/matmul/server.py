@@ -67,7 +67,8 @@ class Server:
             core.site, kept = message.site, client if message.keeps else None
             core.trace.callers.append((len(core.rows), message.callers))
             cross_core.wait(core, _POSTED + self.clients.index(client))
-            with grouped(core, message.name):
+            with grouped(core, message.name) as call:
+                call.facts["served"] = True
                 message.work(self._engine)
             turns.rotate(-1 - turns.index(client))
         core.site = self.site

@@ -17,6 +17,7 @@ from ascendlab.launch import KernelType, Run, jit
 from ascendlab.machine.dtypes import Array
 from ascendlab.tiling import TilingError
 from ascendlab.tiling.base import up, whole
+from ascendlab.wording import sentences, tr
 
 Address = asc.GlobalAddress
 Tensor = asc.LocalTensor
@@ -157,12 +158,24 @@ def run(
     q, k, v = host.apart(*(products.matrix(name, each, ("float16",)) for name, each in zip("qkv", (q, k, v))))
     (queries, d), keys = q.shape, len(k)
     if k.shape != v.shape or k.shape[1] != d or (causal and keys != queries):
-        rule = "they must have one shape" if causal else "`k` and `v` must have one shape, and rows as long as `q`'s"
-        raise ValueError(f"`q`, `k` and `v` have the shapes {q.shape}, {k.shape} and {v.shape}: {rule}.")
+        shapes = tr(
+            "`q`, `k` and `v` have the shapes {shape}, {k_shape} and {v_shape}.",
+            shape=q.shape,
+            k_shape=k.shape,
+            v_shape=v.shape,
+        )
+        rule = tr("`k` and `v` must have one shape, and rows as long as `q`'s.")
+        raise ValueError(sentences(shapes, tr("With `causal` they must have one shape.") if causal else rule))
     block_q = min(up(whole("block_q", block_q, 1), 16), up(queries, 16))
     block_k = min(up(whole("block_k", block_k, 1), 16), up(keys, 16))
     if block_q > 128 or block_k > 256:
-        raise TilingError(f"L0C holds a block of at most 128 queries and 256 keys, not {block_q} and {block_k}.")
+        raise TilingError(
+            tr(
+                "L0C holds a block of at most 128 queries and 256 keys, not {block_q} and {block_k}.",
+                block_q=block_q,
+                block_k=block_k,
+            )
+        )
     jobs = -(-queries // block_q) * -(-d // WIDEST)
     cores, out = products.cube_cores(cores, jobs), host.blank(q.shape, np.float16)
     rows = min(cores, jobs) * block_q

@@ -11,6 +11,7 @@ from ascendlab.launch import Run, jit
 from ascendlab.machine.dtypes import Array
 from ascendlab.tiling import TilingError
 from ascendlab.tiling.base import whole
+from ascendlab.wording import tr
 
 
 @jit
@@ -69,7 +70,12 @@ def run(
     least = 32 * per_element
     if scratch_bytes is not None and whole("scratch_bytes", scratch_bytes) < least:
         raise TilingError(
-            f"adv.cos needs at least {least} bytes of scratch for {x.dtype}, and is given {scratch_bytes:,}."
+            tr(
+                "adv.cos needs at least {least} bytes of scratch for {dtype}, and is given {scratch_bytes:,}.",
+                least=least,
+                dtype=x.dtype,
+                scratch_bytes=scratch_bytes,
+            )
         )
     queues = 2 * buffers * x.itemsize
     tile = host.tile_length(tile, -(-x.size // cores), 32 // x.itemsize, queues, 2048, scratch_bytes or least)

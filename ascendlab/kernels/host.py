@@ -9,6 +9,7 @@ from ascendlab.launch.kernel import core_count
 from ascendlab.machine.dtypes import Array, as_array
 from ascendlab.tiling import TilingError
 from ascendlab.tiling.base import up, whole
+from ascendlab.wording import tr
 
 FLOATS = (np.dtype(np.float32), np.dtype(np.float16))
 
@@ -18,23 +19,43 @@ def operand(name: str, value: Any, like: Array | None = None, shape: tuple[int, 
     array = as_array(name, value)
     if array is None:
         if value is None or isinstance(value, str | bytes):
-            raise TypeError(f"`{name}` must be an array of numbers, not {value!r}.")
+            raise TypeError(tr("`{name}` must be an array of numbers, not {value!r}.", name=name, value=value))
         try:
             array = np.array(value, np.float32 if like is None else like.dtype)
         except (TypeError, ValueError):
-            raise TypeError(f"`{name}` must be an array, or a list of numbers whose rows have one length.") from None
+            raise TypeError(
+                tr("`{name}` must be an array, or a list of numbers whose rows have one length.", name=name)
+            ) from None
     if array.dtype.newbyteorder("=") not in FLOATS:
         raise TypeError(
-            f"`{name}` is {array.dtype}, and this operator takes float32 or float16: pass {name}.astype(np.float32)."
+            tr(
+                "`{name}` is {dtype}, and this operator takes float32 or float16: pass {name}.astype(np.float32).",
+                name=name,
+                dtype=array.dtype,
+            )
         )
     if not array.size:
-        raise ValueError(f"`{name}` is empty, so there is nothing to launch.")
+        raise ValueError(tr("`{name}` is empty, so there is nothing to launch.", name=name))
     if like is not None:
         if array.dtype.itemsize != like.dtype.itemsize:
-            raise TypeError(f"`{name}` is {array.dtype} and `x` is {like.dtype}, but they must have one type.")
+            raise TypeError(
+                tr(
+                    "`{name}` is {dtype} and `x` is {like_dtype}, but they must have one type.",
+                    name=name,
+                    dtype=array.dtype,
+                    like_dtype=like.dtype,
+                )
+            )
         expected = like.shape if shape is None else shape
         if array.shape != expected:
-            raise ValueError(f"`{name}` has shape {array.shape}, and must have shape {expected} to go with `x`.")
+            raise ValueError(
+                tr(
+                    "`{name}` has shape {shape}, and must have shape {expected} to go with `x`.",
+                    name=name,
+                    shape=array.shape,
+                    expected=expected,
+                )
+            )
     return array
 
 
@@ -45,12 +66,18 @@ def apart(*arrays: Array) -> list[Array]:
 
 def float32_only(x: Array, operator: str) -> None:
     if x.dtype.itemsize != 4:
-        raise TypeError(f"The vendor's {operator} takes only float32, and `x` is {x.dtype}: use the mended version.")
+        raise TypeError(
+            tr(
+                "The vendor's {operator} takes only float32, and `x` is {dtype}: use the mended version.",
+                operator=operator,
+                dtype=x.dtype,
+            )
+        )
 
 
 def number(name: str, value: Any) -> float:
     if isinstance(value, str | bytes) or np.ndim(value) != 0 or not hasattr(value, "__float__"):
-        raise TypeError(f"`{name}` must be a single number, not {value!r}.")
+        raise TypeError(tr("`{name}` must be a single number, not {value!r}.", name=name, value=value))
     return float(value)
 
 
@@ -70,7 +97,11 @@ def usable_ub() -> int:
 def buffer_count(buffers: int, most: int) -> int:
     if whole("buffers", buffers, 1) > most:
         raise TilingError(
-            f"The queues of one position share 8 event ids, so this operator can have at most {most} buffers a queue."
+            tr(
+                "The queues of one position share 8 event ids, so this operator can have at most {most} buffers a "
+                "queue.",
+                most=most,
+            )
         )
     return int(buffers)
 
@@ -81,14 +112,22 @@ def tile_length(
     """The elements in a tile: as asked or by default, in whole `unit`s, and no longer than a share needs."""
     most = (usable_ub() - other_bytes) // bytes_per_element // unit * unit
     if most < unit:
-        raise TilingError(f"{other_bytes:,} bytes of scratch leave no room in UB for a tile.")
+        raise TilingError(
+            tr("{other_bytes:,} bytes of scratch leave no room in UB for a tile.", other_bytes=other_bytes)
+        )
     if tile is None:
         return min(default, most, up(share, unit))
     length = min(up(whole("tile", tile, 1), unit), up(share, unit))
     if length > most:
         raise TilingError(
-            f"Tiles of {length:,} elements need {length * bytes_per_element + other_bytes:,} bytes of UB, and "
-            f"{usable_ub():,} are usable: the longest tile that fits has {most:,}."
+            tr(
+                "Tiles of {length:,} elements need {other_length:,} bytes of UB, and {usable_ub:,} are usable: the "
+                "longest tile that fits has {most:,}.",
+                length=length,
+                other_length=length * bytes_per_element + other_bytes,
+                usable_ub=usable_ub(),
+                most=most,
+            )
         )
     return length
 

@@ -11,6 +11,7 @@ from ascendlab.language import api as asc
 from ascendlab.launch import KernelType, Run, jit
 from ascendlab.machine.dtypes import Array
 from ascendlab.tiling.base import whole
+from ascendlab.wording import tr
 
 Address = asc.GlobalAddress
 READY, FREE = 0, 1
@@ -82,7 +83,9 @@ def run(
     a, b, bias = products.operands(a, b, bias)
     (m, k), n, tiles = a.shape, b.shape[1], products.plan(a, b, base_m, base_n, base_k, buffers)
     if whole("slots", slots, 1) > 15:
-        raise ValueError(f"A flag between cores counts to 15, so there can be at most 15 slots, not {slots:,}.")
+        raise ValueError(
+            tr("A flag between cores counts to 15, so there can be at most 15 slots, not {slots:,}.", slots=slots)
+        )
     c, cores = host.blank((m, n), np.float32), products.cube_cores(cores, products.count(tiles, m, n))
     busy = min(cores, products.count(tiles, m, n))
     workspace = np.zeros(busy * slots * tiles.base_m * tiles.base_n, products.SUMS[a.dtype.name])

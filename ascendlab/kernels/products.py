@@ -11,7 +11,7 @@ from ascendlab.machine.dtypes import Array, as_array
 from ascendlab.machine.hardware import BIAS, L0A, L0B, L0C, L1
 from ascendlab.tiling import TilingError
 from ascendlab.tiling.base import up, whole
-from ascendlab.wording import listing
+from ascendlab.wording import either, tr
 
 SUMS = {"float16": np.float32, "bfloat16": np.float32, "float32": np.float32, "int8": np.int32}
 """The type of the product, for each type of operand."""
@@ -28,14 +28,23 @@ class Tiles(NamedTuple):
 def matrix(name: str, value: Any, types: tuple[str, ...] = tuple(SUMS)) -> Array:
     array = as_array(name, value)
     if array is None:
-        raise TypeError(f"`{name}` must be a NumPy array, not {type(value).__name__}.")
+        raise TypeError(
+            tr("`{name}` must be a NumPy array, not {type_name}.", name=name, type_name=type(value).__name__)
+        )
     if array.dtype.name not in types:
-        takes = listing(list(types)).replace(" and ", " or ")
-        raise TypeError(f"`{name}` is {array.dtype}, and this operator takes {takes}: pass {name}.astype(np.float16).")
+        takes = either(types)
+        raise TypeError(
+            tr(
+                "`{name}` is {dtype}, and this operator takes {takes}: pass {name}.astype(np.float16).",
+                name=name,
+                dtype=array.dtype,
+                takes=takes,
+            )
+        )
     if array.ndim != 2:
-        raise ValueError(f"`{name}` has shape {array.shape}, and must be a matrix.")
+        raise ValueError(tr("`{name}` has shape {shape}, and must be a matrix.", name=name, shape=array.shape))
     if not array.size:
-        raise ValueError(f"`{name}` is empty, so there is nothing to launch.")
+        raise ValueError(tr("`{name}` is empty, so there is nothing to launch.", name=name))
     return array
 
 
@@ -43,18 +52,32 @@ def operands(a: Any, b: Any, bias: Any) -> tuple[Array, Array, Array | None]:
     """The bias comes back in the product's type."""
     a, b = host.apart(matrix("a", a), matrix("b", b))
     if a.dtype.name != b.dtype.name:
-        raise TypeError(f"`a` is {a.dtype} and `b` is {b.dtype}, but they must have one type.")
+        raise TypeError(
+            tr("`a` is {dtype} and `b` is {b_dtype}, but they must have one type.", dtype=a.dtype, b_dtype=b.dtype)
+        )
     if a.shape[1] != b.shape[0]:
         raise ValueError(
-            f"`a` has shape {a.shape} and `b` has shape {b.shape}: a row of `a` must be as long as a column of `b`."
+            tr(
+                "`a` has shape {shape} and `b` has shape {b_shape}: a row of `a` must be as long as a column of `b`.",
+                shape=a.shape,
+                b_shape=b.shape,
+            )
         )
     if bias is None:
         return a, b, None
     bias, sums = np.asarray(bias), SUMS[a.dtype.name]
     if bias.shape not in ((b.shape[1],), (1, b.shape[1])):
-        raise ValueError(f"`bias` has shape {bias.shape}, and must have one value for each of {b.shape[1]:,} columns.")
+        raise ValueError(
+            tr(
+                "`bias` has shape {shape}, and must have one value for each of {other_shape:,} columns.",
+                shape=bias.shape,
+                other_shape=b.shape[1],
+            )
+        )
     if not np.can_cast(bias.dtype, sums, "same_kind"):
-        raise TypeError(f"`bias` is {bias.dtype}, and the product is {np.dtype(sums)}.")
+        raise TypeError(
+            tr("`bias` is {dtype}, and the product is {other_dtype}.", dtype=bias.dtype, other_dtype=np.dtype(sums))
+        )
     return a, b, bias.astype(sums).ravel()
 
 
@@ -78,7 +101,15 @@ def plan(a: Array, b: Array, base_m: int | None, base_n: int | None, base_k: int
         name, room = chip.spaces[space]
         if nbytes > room:
             raise TilingError(
-                f"Tiles of {rows} x {columns} x {depth} need {nbytes:,} bytes of {name}, which has {room:,}."
+                tr(
+                    "Tiles of {rows} x {columns} x {depth} need {nbytes:,} bytes of {name}, which has {room:,}.",
+                    rows=rows,
+                    columns=columns,
+                    depth=depth,
+                    nbytes=nbytes,
+                    name=name,
+                    room=room,
+                )
             )
     steps = (chip.spaces[L1].nbytes - 2048) // (needs[L0A] + needs[L0B])
     return Tiles(rows, columns, depth, min(steps, 4, -(-k // depth)), buffers)

@@ -16,7 +16,7 @@ from ascendlab.machine.hardware import BLOCK, GM, MTE2, UB, V
 from ascendlab.machine.intervals import kind_of, round_up
 from ascendlab.machine.isa import NOTE, Instruction, Op, Span
 from ascendlab.machine.trace import QUEUED, Buffer, EmptyCall
-from ascendlab.wording import listing, plural
+from ascendlab.wording import Text, listing, plural
 
 SUPPRESS = Op("undefined result", NOTE, execute.suppress_undefined)
 _HOPELESS_UBS = 8
@@ -25,7 +25,7 @@ _HOPELESS_UBS = 8
 
 def local(
     core: Core, name: str, tensor: LocalView, count: int, pattern: patterns.Pattern | None = None, align: int = BLOCK,
-    advice: str = "",
+    advice: Text = "",
 ) -> Span:  # fmt: skip
     """The span of `count` elements of a local tensor, or of `pattern` from its start. `advice` is for an overrun."""
     buffer = tensor.buffer
@@ -73,7 +73,7 @@ def _check_state(core: Core, name: str, tensor: LocalView) -> Buffer:
     return buffer
 
 
-def _check_place(core: Core, name: str, tensor: LocalView, span: Span, align: int, advice: str) -> Span:
+def _check_place(core: Core, name: str, tensor: LocalView, span: Span, align: int, advice: Text) -> Span:
     buffer = core.trace.buffers[span.buffer]
     region, dtype, owner = buffer.region, span.dtype, core.names.of(buffer.region)
     offset = span.start - buffer.span.start

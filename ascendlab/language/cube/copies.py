@@ -16,6 +16,7 @@ from ascendlab.machine.hardware import BIAS, BLOCK, FIXBUF, FRACTAL, GM, L0A, L0
 from ascendlab.machine.intervals import round_up
 from ascendlab.machine.isa import LOAD, MOVE, STORE, Instruction, Op
 from ascendlab.machine.patterns import Axis, Matrix, Rows
+from ascendlab.wording import later, tr
 
 _ND_TO_NZ = Op("data_copy", LOAD, execute.load)
 _NZ_TO_ND = Op("data_copy", STORE, execute.store)
@@ -36,15 +37,22 @@ def nd_to_nz(core: Core, dst: Any, src: Any, params: Nd2NzParams) -> None:
     if not (number and rows and columns):
         return operands.note_empty(core, "data_copy", dst)
     source, target = _both_layouts(number, rows, columns, *strides, dst.dtype.size)
-    padded = f"{rows:,} x {columns:,} takes {round_up(rows, 16):,} x {target.columns.length:,} elements"
-    advice = f"in NZ a matrix is padded to whole fractals: {padded}, if dst_nz_c0_stride is {round_up(rows, 16):,}."
+    advice = later(
+        "in NZ a matrix is padded to whole fractals: {rows:,} x {columns:,} takes {pitch:,} x {width:,} elements, "
+        "if dst_nz_c0_stride is {pitch:,}.",
+        rows=rows, columns=columns, pitch=round_up(rows, 16), width=target.columns.length,
+    )  # fmt: skip
     into = operands.local(core, "data_copy", dst, 0, target, advice=advice)
     if not into.legal_range and _overlaps_itself(target):
         core.report(
             "layout",
-            "the rows of this ND to NZ copy land on one another",
-            f"for one matrix of {rows} rows, dst_nz_n_stride is 1 and dst_nz_c0_stride is {round_up(rows, 16)}.",
-            "The device does not check, and which of them stays is not defined.",
+            tr("the rows of this ND to NZ copy land on one another"),
+            tr(
+                "for one matrix of {rows} rows, dst_nz_n_stride is 1 and dst_nz_c0_stride is {round_up}.",
+                rows=rows,
+                round_up=round_up(rows, 16),
+            ),
+            tr("The device does not check, and which of them stays is not defined."),
         )
     padding = (0, dst.dtype.numpy.type(0)) if target.columns.length > columns else ()
     out_of = operands.in_gm(core, "data_copy", src, 0, source, False)
@@ -107,9 +115,14 @@ def between_locals(core: Core, dst: Any, src: Any, amount: Any) -> None:
         nbytes = numbers.count_of(core, amount, "data_copy") * src.dtype.size
         amount = DataCopyParams(1, nbytes // unit)
         if nbytes % unit:
-            message = f"this copy moves units of {unit} bytes, and is given {nbytes:,} bytes"
+            message = tr(
+                "this copy moves units of {unit} bytes, and is given {nbytes:,} bytes", unit=unit, nbytes=nbytes
+            )
             core.report(
-                "partial-block", message, "round the count up.", "The device would drop the rest without a word."
+                "partial-block",
+                message,
+                tr("round the count up."),
+                tr("The device would drop the rest without a word."),
             )
     number, length, src_gap, dst_gap = routes.fields(
         core, "data_copy", amount, DataCopyParams, block_count=4095, block_len=65535, src_stride=65535, dst_stride=65535
@@ -121,7 +134,9 @@ def between_locals(core: Core, dst: Any, src: Any, amount: Any) -> None:
         size = tensor.dtype.size
         rows = Rows(number, count * size, count * size + gap, size) if number > 1 else None
         spans.append(
-            operands.local(core, "data_copy", tensor, count, rows, align, f"block_len counts {unit} bytes here.")
+            operands.local(
+                core, "data_copy", tensor, count, rows, align, later("block_len counts {unit} bytes here.", unit=unit)
+            )
         )
     core.issue(Instruction(_TO_TABLE, pipe, core.site, spans[0], (spans[1],)))
 
@@ -132,8 +147,12 @@ def init_const_value(dst: LocalTensor, init_const_value_params: InitConstValuePa
     core, name, params = enter(), "init_const_value", init_const_value_params
     space = routes.space_of(core, name, dst)
     if space not in (L1, L0A, L0B):
-        message = f"{name} fills L1, L0A or L0B, and is given a tensor in {core.chip.spaces[space].name}"
-        core.halt("bad-route", message, "in UB use duplicate. An mmad starts from zero by itself.")
+        message = tr(
+            "{name} fills L1, L0A or L0B, and is given a tensor in {spaces_name}",
+            name=name,
+            spaces_name=core.chip.spaces[space].name,
+        )
+        core.halt("bad-route", message, tr("in UB use duplicate. An mmad starts from zero by itself."))
     routes.check_type(core, name, _WIDE, dst)
     number, length, gap = routes.fields(
         core, name, params, InitConstValueParams, repeat_times=32767, block_num=32767, dst_gap=32767
@@ -142,7 +161,7 @@ def init_const_value(dst: LocalTensor, init_const_value_params: InitConstValuePa
     if number and length:
         rows = Rows(number, length * unit, (length + gap) * unit, size) if number > 1 else None
         span = operands.local(
-            core, name, dst, length * unit // size, rows, unit, f"block_num counts {unit} bytes here."
+            core, name, dst, length * unit // size, rows, unit, later("block_num counts {unit} bytes here.", unit=unit)
         )
         value = numbers.scalar(core, params.init_value, dst.dtype, name)
         core.issue(Instruction(_FILL, MTE2 if space == L1 else MTE1, core.site, span, (), (span.count, value)))

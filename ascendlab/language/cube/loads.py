@@ -23,6 +23,7 @@ from ascendlab.machine.hardware import BLOCK, FRACTAL, GM, L0A, L0B, L1, MTE1
 from ascendlab.machine.intervals import round_up
 from ascendlab.machine.isa import LOAD, MOVE, Instruction, Op
 from ascendlab.machine.patterns import Axis, Matrix, Pattern, Rows
+from ascendlab.wording import later, tr
 
 _NAMES = "load_data", "load_data_with_transpose"
 _MOVES = {name: Op(name, MOVE, execute.calculate, np.asarray, moves=True) for name in _NAMES}
@@ -31,7 +32,7 @@ _FROM_L1 = [(L1, L0A), (L1, L0B)]
 _16_BIT = [dtypes.float16, dtypes.bfloat16, dtypes.int16, dtypes.uint16]
 _32_BIT = [dtypes.float32, dtypes.int32, dtypes.uint32]
 _TYPES = [dtypes.int8, dtypes.uint8, *_16_BIT, *_32_BIT]
-_WHOLE = "a load moves whole 512-byte fractals, so round both sizes of the matrix up, and check the strides."
+_WHOLE = later("a load moves whole 512-byte fractals, so round both sizes of the matrix up, and check the strides.")
 
 
 def _move(core: Core, name: str, pipe: int, dst: Any, src: Any, target: Pattern, source: Pattern) -> None:
@@ -69,8 +70,8 @@ def load_data(
         if not (shape := core.registers.cube.get("FMATRIX_RIGHT" if params.f_matrix_ctrl else "FMATRIX_LEFT")):
             core.halt(
                 "bad-parameter",
-                "this load takes its source's shape from a register that is not set",
-                "call set_fmatrix first.",
+                tr("this load takes its source's shape from a register that is not set"),
+                tr("call set_fmatrix first."),
             )
         params = replace(params, **shape)
     elif isinstance(params, LoadData3DParamsV2) and type(params.pad_list) is not tuple:
@@ -81,7 +82,9 @@ def load_data(
 def _load(dst: LocalTensor, src: Any, params: Any) -> None:
     core, name = enter(), "load_data"
     if isinstance(params, LoadData2DParamsV2):
-        raise NotModelledError("LoadData2DParamsV2 is not modelled: it is for other chips, so use LoadData2DParams.")
+        raise NotModelledError(
+            tr("LoadData2DParamsV2 is not modelled: it is for other chips, so use LoadData2DParams.")
+        )
     if isinstance(params, LoadData3DParamsV2):
         return _load_tile(core, dst, src, params)
     pipe = routes.pipe_for(core, name, dst, src, [*_FROM_L1, (GM, L1), (GM, L0A), (GM, L0B)])
@@ -91,8 +94,10 @@ def _load(dst: LocalTensor, src: Any, params: Any) -> None:
     )
     size = dst.dtype.size
     if params.if_transpose and (size != 2 or type(src) is GlobalTensor):
-        message = f"if_transpose works only on 16-bit data from L1, not on {'data from GM' if size == 2 else dst.dtype}"
-        core.halt("bad-parameter", message, "from L1, load_data_with_transpose takes 8- and 32-bit types too.")
+        message = tr("if_transpose works only on 16-bit data from L1, not on {dtype}", dtype=dst.dtype)
+        if size == 2:
+            message = tr("if_transpose works only on 16-bit data from L1, not on data from GM")
+        core.halt("bad-parameter", message, tr("from L1, load_data_with_transpose takes 8- and 32-bit types too."))
     if not repeats:
         return operands.note_empty(core, name, dst)
     per_fractal, target = FRACTAL // size, Rows(repeats, FRACTAL, (1 + gap) * FRACTAL, size)
@@ -120,7 +125,7 @@ def _load_tile(core: Core, dst: LocalTensor, src: LocalTensor, params: LoadData3
     )  # fmt: skip
     if any(params.pad_list) or max(params.stride_w, params.stride_h, params.filter_w, params.filter_h) > 1:
         raise NotModelledError(
-            "Convolution is not modelled: give load_data a 1 x 1 filter, strides of 1 and no padding."
+            tr("Convolution is not modelled: give load_data a 1 x 1 filter, strides of 1 and no padding.")
         )
     to_b = routes.space_of(core, name, dst) == L0B
     routes.check_type(core, name, _16_BIT + _32_BIT if to_b or params.en_transpose else _TYPES, dst, src)
@@ -129,13 +134,27 @@ def _load_tile(core: Core, dst: LocalTensor, src: LocalTensor, params: LoadData3
         return operands.note_empty(core, name, dst)
     block = BLOCK // size
     if first_column % block or (columns % block and first_column + columns < channels):
-        message = f"k_start_pt is {first_column} and k_extension {columns}, and both must be multiples of {block}"
-        core.report("bad-parameter", message, "only a tile that reaches the last column may end inside a fractal.")
+        message = tr(
+            "k_start_pt is {first_column} and k_extension {columns}, and both must be multiples of {block}",
+            first_column=first_column,
+            columns=columns,
+            block=block,
+        )
+        core.report("bad-parameter", message, tr("only a tile that reaches the last column may end inside a fractal."))
     if first_row + rows > round_up(pitch, 16) or first_column + columns > round_up(channels, 16):
-        tile = f"rows {first_row} to {first_row + rows - 1} and columns {first_column} to {first_column + columns - 1}"
-        message = f"load_data asks for {tile} of a matrix of {pitch} x {channels}"
+        last_row, last_column = first_row + rows - 1, first_column + columns - 1
+        message = tr(
+            "load_data asks for rows {first_row} to {last_row} and columns {first_column} to {last_column} of a "
+            "matrix of {pitch} x {channels}",
+            first_row=first_row,
+            last_row=last_row,
+            first_column=first_column,
+            last_column=last_column,
+            pitch=pitch,
+            channels=channels,
+        )
         core.report(
-            "bad-parameter", message, "l1_h * l1_w is the pitch of the matrix in L1, and channel_size its columns."
+            "bad-parameter", message, tr("l1_h * l1_w is the pitch of the matrix in L1, and channel_size its columns.")
         )
     rows = max(min(rows, pitch - first_row), 1)
     columns = max(round_up(min(columns, channels - first_column), block), block)

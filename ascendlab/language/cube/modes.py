@@ -10,6 +10,7 @@ from ascendlab.language.tensors import LocalTensor
 from ascendlab.machine.core import enter
 from ascendlab.machine.errors import NotModelledError
 from ascendlab.machine.hardware import FIX
+from ascendlab.wording import tr
 
 
 @catalog.cube("(hf32_mode)", "(HF32Mode hf32_mode)", cpp="SetHF32Mode")
@@ -60,14 +61,14 @@ def set_fmatrix(l1_h: int, l1_w: int, pad_list: Sequence[int], fmatrix_mode: Fma
 def set_load_data_repeat(param: LoadDataRepeatParam) -> None:
     """Only a single repeat is modelled."""
     if param.repeat_time != 1:
-        raise NotModelledError("A tile load that repeats is not modelled: call load_data in a loop.")
+        raise NotModelledError(tr("A tile load that repeats is not modelled: call load_data in a loop."))
 
 
 @catalog.cube("(boundary)")
 def set_load_data_boundary(boundary: int) -> None:
     """Only 0, for no boundary, is modelled."""
     if boundary:
-        raise NotModelledError("set_load_data_boundary is not modelled: a tile load here never wraps round in L1.")
+        raise NotModelledError(tr("set_load_data_boundary is not modelled: a tile load here never wraps round in L1."))
 
 
 @catalog.cube("(pad_value)")

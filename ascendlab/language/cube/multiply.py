@@ -16,13 +16,14 @@ from ascendlab.machine.findings import WARNING
 from ascendlab.machine.hardware import BIAS, FRACTAL, L0A, L0B, L0C, M
 from ascendlab.machine.intervals import round_up
 from ascendlab.machine.isa import MMAD, Instruction, Op, Span
+from ascendlab.wording import later, tr
 
 SUMS = {
     dtypes.float16: dtypes.float32, dtypes.bfloat16: dtypes.float32, dtypes.float32: dtypes.float32,
     dtypes.int8: dtypes.int32,
 }  # fmt: skip
 """The type of the sums, for each type of operand."""
-_PLACES = {"result": (L0C, "CO1"), "left operand": (L0A, "A2"), "right operand": (L0B, "B2")}
+_PLACES = {later("result"): (L0C, "CO1"), later("left operand"): (L0A, "A2"), later("right operand"): (L0B, "B2")}
 _EVERY_HALF = np.arange(65536, dtype=np.uint16).view(np.float16)
 with np.errstate(invalid="ignore"):
     _WIDENED = _EVERY_HALF.astype(np.float32)
@@ -96,7 +97,12 @@ def mmad(
         left if m > 1 else layouts.nd(1, k, k, size),
         layouts.zn(k, columns, size),
     )
-    advice = f"m = {m}, n = {n} and k = {k} are each rounded up to whole fractals, and the buffer must hold those."
+    advice = later(
+        "m = {m}, n = {n} and k = {k} are each rounded up to whole fractals, and the buffer must hold those.",
+        m=m,
+        n=n,
+        k=k,
+    )
     c, a, b = (
         operands.local(core, "mmad", tensor, 0, shape, align, advice)
         for tensor, shape, align in zip((dst, fm, filter), shapes, (2 * FRACTAL, FRACTAL, FRACTAL))
@@ -110,7 +116,9 @@ def mmad(
 def unit_flag(core: Core, flag: int) -> int:
     if flag == 1:
         core.report(
-            "bad-parameter", "unit_flag is 1, and must be 0, 2 or 3", "use 3 to hand a result over, and 2 before that."
+            "bad-parameter",
+            tr("unit_flag is 1, and must be 0, 2 or 3"),
+            tr("use 3 to hand a result over, and 2 before that."),
         )
     return flag if flag > 1 else 0
 
@@ -119,13 +127,27 @@ def _check_operands(core: Core, *tensors: LocalTensor) -> None:
     for tensor, (role, (space, position)) in zip(tensors, _PLACES.items()):
         if (found := routes.space_of(core, "mmad", tensor)) != space:
             wanted, given = core.chip.spaces[space].name, core.chip.spaces[found].name
-            message = f"the {role} of mmad must lie in {wanted}, and this one lies in {given}"
-            core.halt("bad-route", message, f"use a tensor of TPosition.{position}; load_data fills A2 and B2 from L1.")
+            message = tr(
+                "the {role} of mmad must lie in {wanted}, and this one lies in {given}",
+                role=role,
+                wanted=wanted,
+                given=given,
+            )
+            core.halt(
+                "bad-route",
+                message,
+                tr("use a tensor of TPosition.{position}; load_data fills A2 and B2 from L1.", position=position),
+            )
     dst, fm, filter = tensors
     routes.check_type(core, "mmad", SUMS, fm, filter)
     if dst.dtype is not SUMS[fm.dtype]:
-        message = f"mmad of {fm.dtype} gives {SUMS[fm.dtype]}, and its result is a tensor of {dst.dtype}"
-        core.halt("bad-dtype", message, "keep the sums wide in L0C: fixpipe narrows them on the way out.")
+        message = tr(
+            "mmad of {dtype} gives {sums}, and its result is a tensor of {dst_dtype}",
+            dtype=fm.dtype,
+            sums=SUMS[fm.dtype],
+            dst_dtype=dst.dtype,
+        )
+        core.halt("bad-dtype", message, tr("keep the sums wide in L0C: fixpipe narrows them on the way out."))
 
 
 def _start(
@@ -134,18 +156,20 @@ def _start(
     """What the products are added to, if anything."""
     if params.cmatrix_init_val and not (params.is_bias and bias is None):
         if bias is not None:
-            message = "mmad is given a bias, and cmatrix_init_val=True makes it start from zero instead"
-            core.report("bad-parameter", message, "pass cmatrix_init_val=False with a bias.", severity=WARNING)
+            message = tr("mmad is given a bias, and cmatrix_init_val=True makes it start from zero instead")
+            core.report("bad-parameter", message, tr("pass cmatrix_init_val=False with a bias."), severity=WARNING)
         return []
     if bias is None and params.cmatrix_source:  # the bias table, from its start
         table = (each for each in core.trace.buffers if each.span.space == BIAS and each.span.start == 0)
         if not (buffer := next(table, None)):
             core.halt(
-                "bad-parameter", "cmatrix_source=True reads the bias table, and there is no C2 tensor", "pass a bias."
+                "bad-parameter",
+                tr("cmatrix_source=True reads the bias table, and there is no C2 tensor"),
+                tr("pass a bias."),
             )
         return [Span(BIAS, 0, columns * 4, dst.dtype, buffer=buffer.span.buffer)]
     if bias is None or routes.space_of(core, "mmad", bias) == L0C:
         return [c]
     routes.pipe_for(core, "mmad", dst, bias, [(BIAS, L0C)])
     routes.check_type(core, "mmad", [dst.dtype], dst, bias)
-    return [operands.local(core, "mmad", bias, columns, None, 64, "a bias has n values, rounded up to 16.")]
+    return [operands.local(core, "mmad", bias, columns, None, 64, tr("a bias has n values, rounded up to 16."))]

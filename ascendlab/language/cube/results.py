@@ -17,7 +17,7 @@ from ascendlab.machine.dtypes import Array, DataType, bfloat16, float16, float32
 from ascendlab.machine.hardware import BLOCK, FIX, FIXBUF, GM, L0C, L1
 from ascendlab.machine.isa import MOVE, STORE, Instruction, Op, Span
 from ascendlab.machine.patterns import Axis, Matrix
-from ascendlab.wording import listing
+from ascendlab.wording import either, later, tr
 
 MODES = {
     QuantModes.NoQuant: [(float32, float32), (int32, int32)],
@@ -80,7 +80,9 @@ def fixpipe(
     if isinstance(words, FixpipeParamsV220):
         words, params, config = None, words, params or config  # type: ignore[assignment]
     if not isinstance(config, FixpipeConfig) or config.format == CO2Layout.COLUMN_MAJOR:
-        core.halt("bad-parameter", "this chip's fixpipe writes ND or NZ", "use FixpipeConfig.cfg_row_major or cfg_nz.")
+        core.halt(
+            "bad-parameter", tr("this chip's fixpipe writes ND or NZ"), tr("use FixpipeConfig.cfg_row_major or cfg_nz.")
+        )
     take_out(core, "fixpipe", dst, src, words, params, config.format == CO2Layout.ROW_MAJOR)
 
 
@@ -91,7 +93,11 @@ def copy_out(core: Core, dst: Any, src: LocalTensor, params: DataCopyCO12DstPara
     if mode > QuantModes.F322BF16:
         needs |= {"words": "set_fix_pipe_config"} if mode.name[0] == "V" else {"word": "set_fix_pipe_pre_quant_flag"}
     for register in needs.keys() - registers.keys():
-        core.halt("bad-parameter", "this data_copy reads a register that is not set", f"call {needs[register]} first.")
+        core.halt(
+            "bad-parameter",
+            tr("this data_copy reads a register that is not set"),
+            tr("call {needs} first.", needs=needs[register]),
+        )
     whole = FixpipeParamsV220(
         params.n_size, params.m_size, params.src_stride, params.dst_stride, mode, registers.get("word", 0),
         relu_en=bool(params.relu_pre), unit_flag=params.unit_flag, is_channel_split=params.channel_split,
@@ -123,17 +129,29 @@ def take_out(core: Core, name: str, dst: Any, src: LocalTensor, words: Any, para
     if as_nd:
         source = layouts.several(layouts.nz(m, n, pitch, 4, 16), number, src_apart * 1024)
         target = layouts.several(layouts.nd(m, n, stride, size), number, dst_apart * size)
-        _check_stride(core, m > 1 and stride < n, f"dst_stride is {stride} elements, and a row has {n}")
+        if m > 1 and stride < n:
+            _report_stride(
+                core,
+                tr(
+                    "the rows of this result land on one another: dst_stride is {stride} elements, and a row has {n}",
+                    stride=stride,
+                    n=n,
+                ),
+            )
         return _issue(core, op, dst, src, words if mode.name[0] == "V" else None, target, source)
     width = 8 if params.is_channel_split else max(16, BLOCK // size)
     if n % min(width, 16):
-        message = f"n_size is {n}, and for an NZ result it must be a multiple of {min(width, 16)}"
-        core.report("bad-parameter", message, "round it up, or write ND.")
-    _check_stride(
-        core,
-        n > width and stride * BLOCK < m * width * size,
-        f"dst_stride is {stride} blocks, and a strip has {m * width * size // BLOCK}",
-    )
+        message = tr("n_size is {n}, and for an NZ result it must be a multiple of {min}", n=n, min=min(width, 16))
+        core.report("bad-parameter", message, tr("round it up, or write ND."))
+    if n > width and stride < (strip := m * width * size // BLOCK):
+        _report_stride(
+            core,
+            tr(
+                "the strips of this result land on one another: dst_stride is {stride} blocks, and a strip has {strip}",
+                stride=stride,
+                strip=strip,
+            ),
+        )
     whole = n - n % width if width == 32 else n  # of 8-bit results, an odd last 16 columns stay 16 wide
     for first, columns, wide in ((0, whole, width), (whole, n - whole, 16)):
         if columns:
@@ -146,35 +164,40 @@ def take_out(core: Core, name: str, dst: Any, src: LocalTensor, words: Any, para
             _issue(core, op, *ends, target, layouts.nz(m, columns, pitch, 4, 16))
 
 
-def _check_stride(core: Core, too_short: bool, facts: str) -> None:
-    if too_short:
-        hint = "dst_stride is the whole matrix's row length for ND, and for NZ the blocks from one strip to the next."
-        core.report("layout", f"the parts of this result land on one another: {facts}", hint)
+def _report_stride(core: Core, message: str) -> None:
+    hint = tr("dst_stride is the whole matrix's row length for ND, and for NZ the blocks from one strip to the next.")
+    core.report("layout", message, hint)
 
 
 def _check_mode(core: Core, name: str, mode: QuantModes, dst: Any, src: LocalTensor, words: Any) -> None:
     if (src.dtype, dst.dtype) not in MODES[mode]:
         fitting = [f"QuantModes.{each.name}" for each, pairs in MODES.items() if (src.dtype, dst.dtype) in pairs]
-        hint = f"set quant_pre to {listing(fitting).replace(' and ', ' or ')}: it is never deduced from the types."
-        message = f"{name} with QuantModes.{mode.name} cannot turn {src.dtype} into {dst.dtype}"
-        core.halt("bad-dtype", message, hint if fitting else "no mode does: convert on a vector core instead.")
+        hint = tr("set quant_pre to {fitting}: it is never deduced from the types.", fitting=either(fitting))
+        message = tr(
+            "{name} with QuantModes.{mode_name} cannot turn {dtype} into {dst_dtype}",
+            name=name,
+            mode_name=mode.name,
+            dtype=src.dtype,
+            dst_dtype=dst.dtype,
+        )
+        core.halt("bad-dtype", message, hint if fitting else tr("no mode does: convert on a vector core instead."))
     if type(dst) is LocalTensor and dst.dtype.size == 4:
         core.halt(
             "bad-dtype",
-            f"{name} cannot write {dst.dtype} to L1",
-            "narrow the result with quant_pre, or write it to GM.",
+            tr("{name} cannot write {dtype} to L1", name=name, dtype=dst.dtype),
+            tr("narrow the result with quant_pre, or write it to GM."),
         )
     if mode.name[0] == "V" and (
         type(words) is not LocalTensor
         or words.dtype is not uint64
         or routes.space_of(core, name, words) not in (L1, FIXBUF)
     ):
-        message = f"QuantModes.{mode.name} needs a uint64 tensor in L1, with a word for each column"
-        core.halt("bad-parameter", message, "pass it between the source and the parameters.")
+        message = tr("QuantModes.{name} needs a uint64 tensor in L1, with a word for each column", name=mode.name)
+        core.halt("bad-parameter", message, tr("pass it between the source and the parameters."))
 
 
 def _issue(core: Core, op: Op, dst: Any, src: LocalTensor, words: Any, target: Matrix, source: Matrix) -> None:
-    advice = "src_stride is the mmad's m rounded up to 16, and n_size comes before m_size."
+    advice = later("src_stride is the mmad's m rounded up to 16, and n_size comes before m_size.")
     srcs: tuple[Span, ...] = (operands.local(core, op.name, src, 0, source, 64, advice),)
     if words:
         srcs += (operands.local(core, op.name, words, source.columns.length),)
@@ -182,7 +205,7 @@ def _issue(core: Core, op: Op, dst: Any, src: LocalTensor, words: Any, target: M
         into, args = operands.in_gm(core, op.name, dst, 0, target, True), atomics.mode(core, dst.dtype)
     else:
         into, args = (
-            operands.local(core, op.name, dst, 0, target, advice="for NZ, dst_stride counts 32-byte blocks."),
+            operands.local(core, op.name, dst, 0, target, advice=later("for NZ, dst_stride counts 32-byte blocks.")),
             (),
         )
     core.issue(Instruction(op, FIX, core.site, into, srcs, args))

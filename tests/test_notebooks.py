@@ -5,6 +5,7 @@ import json
 import re
 import subprocess
 import sys
+from itertools import pairwise
 
 import nbformat
 import pytest
@@ -13,6 +14,7 @@ from helpers import needs_compiler
 from ascendlab import cpp, exercises, workbook
 
 LESSONS = {path.stem: nbformat.read(path, 4) for path in workbook.lessons()}
+IN_CPP = ["13_ascend_c", "19_to_a_chip"]
 each_lesson = pytest.mark.parametrize("name", LESSONS)
 
 
@@ -21,9 +23,11 @@ def text_of(cell):
 
 
 def test_the_course_has_its_lessons_and_links_to_each():
-    assert len({name[:2] for name in LESSONS}) == len(LESSONS) >= 18
+    assert [int(name[:2]) for name in LESSONS] == list(range(max(len(LESSONS), 20)))
     start = "".join(cell.source for cell in LESSONS["00_start_here"].cells)
     assert set(re.findall(r"\((\w+)\.ipynb\)", start)) == set(LESSONS) - {"00_start_here"}
+    for name, following in pairwise(LESSONS):
+        assert f"({following}.ipynb)" in LESSONS[name].cells[-1].source
 
 
 @each_lesson
@@ -75,7 +79,7 @@ def test_each_plot_is_followed_by_words(name):
 
 def test_the_solved_workbook_passes_every_check(tmp_path):
     written, _ = workbook.write(tmp_path, solved=True)
-    solved = [path for path in written if not (path.stem == "13_ascend_c" and cpp.why_unavailable())]
+    solved = [path for path in written if not (path.stem in IN_CPP and cpp.why_unavailable())]
     asserted = sum(path.read_text(encoding="utf-8").count("assert verdict.passed") for path in written)
     assert asserted == len(exercises.catalog())
     command = [sys.executable, "-m", "pytest", "-q", "--nbval-lax", "--nbval-current-env", *solved]
@@ -98,18 +102,19 @@ extern "C" __global__ __aicore__ void fragment(GM_ADDR x, uint32_t n, uint32_t s
 
 
 @needs_compiler
-@pytest.mark.parametrize("name", [*list(LESSONS)[1:13], "15_cube", "17_fusion", "18_attention"])
+@pytest.mark.parametrize("name", [*list(LESSONS)[1:13], "14_softmax", "15_cube", "17_fusion", "18_attention"])
 def test_the_cpp_in_a_lesson_compiles(name):
     text = "\n".join(cell.source for cell in LESSONS[name].cells)
     (code,) = re.findall(r"```cpp\n(.*?)```", text, re.S)
     assert len(list(cpp.load(code if "__global__" in code else AROUND_A_FRAGMENT % code))) == 1
 
 
-def test_the_cpp_lesson_skips_without_a_compiler(tmp_path, monkeypatch):
+@pytest.mark.parametrize("name", IN_CPP)
+def test_a_cpp_lesson_skips_without_a_compiler(name, tmp_path, monkeypatch):
     from nbclient import NotebookClient
 
     monkeypatch.setenv("CXX", "no-such-compiler")
-    notebook = NotebookClient(copy.deepcopy(LESSONS["13_ascend_c"])).execute(cwd=tmp_path)
+    notebook = NotebookClient(copy.deepcopy(LESSONS[name])).execute(cwd=tmp_path)
     first, *others = (text_of(cell) for cell in notebook.cells if cell.cell_type == "code")
     assert first.strip() == cpp.why_unavailable()
     assert all(text.startswith("Skipped") for text in others)

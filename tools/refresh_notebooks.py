@@ -4,6 +4,7 @@ python tools/refresh_notebooks.py [notebooks/04_cos.ipynb ...]
 """
 
 import sys
+import tempfile
 from pathlib import Path
 
 import nbformat
@@ -17,7 +18,7 @@ WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
 def refresh(path: Path) -> None:
     notebook = workbook.with_exercises(nbformat.read(path, 4), solved=False)
     client = NotebookClient(notebook, timeout=300, record_timing=False, store_widget_state=False, coalesce_streams=True)
-    with client.setup_kernel(cwd=path.parent):
+    with tempfile.TemporaryDirectory() as folder, client.setup_kernel(cwd=folder):  # a lesson may write files
         code = [(index, cell) for index, cell in enumerate(notebook.cells) if cell.cell_type == "code"]
         for count, (index, cell) in enumerate(code, 1):
             # nbval keeps no history either, so a report says "this notebook" in both, and not "In[7]".

@@ -18,7 +18,7 @@ from ascendlab.cpp.outline import Remark
 from ascendlab.cpp.values import Pointer
 from ascendlab.language import api
 from ascendlab.language.adv.library import find_scratch
-from ascendlab.language.adv.matmul.client import register
+from ascendlab.language.adv.matmul.registration import register
 from ascendlab.language.adv.tilings import TILINGS
 from ascendlab.language.structs import Tiling, c_layout
 from ascendlab.launch import Device, Run

@@ -49,7 +49,7 @@ _FAMILIES = {
     ),
     "time is estimated after the launch, in run.timing": "TRACE_(START|STOP)",
     "tensors here have a type and a length, and no layout": (
-        "[GS]etLayout (Make|Get|Set)?TensorTrait MakeCoord Crd2Idx is_(layout|tensorTrait)"
+        "[GS]etLayout (Make|Get|Set)?TensorTrait Crd2Idx is_(layout|tensorTrait)"
     ),
     "the A2 has it, and the model leaves it out": (
         "(Init|Read|Write)SpmBuffer GetBaseAddr DestroyWithoutPipeAll [GS]etCtrlSpr GetSaturationFlag Async "

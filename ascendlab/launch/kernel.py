@@ -12,7 +12,7 @@ from typing import Any, overload
 import numpy as np
 
 from ascendlab.analysis import run_ahead
-from ascendlab.language.adv.matmul.client import cube_only
+from ascendlab.language.adv.matmul.registration import cube_only
 from ascendlab.language.pipe import alive
 from ascendlab.language.pools import insert_sync
 from ascendlab.launch import methods

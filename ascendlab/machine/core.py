@@ -80,6 +80,8 @@ class Core(CoreState):
         """The buffers of tensors at fixed addresses, by their space, address and size."""
         self.looks: dict[Hashable, tuple[int, ...]] = {}
         """For each scalar read in a polling loop, its last rows in this turn."""
+        self.proxy: Callable[[Instruction], bool] | None = None
+        """A library's, which may take an instruction out of the trace and have another core do it."""
         self._choosy = False
         """Whether the kernel may give it work for the other kind of core."""
         self._checkpoint = 0
@@ -160,6 +162,8 @@ class Core(CoreState):
             self.flags.deadlock("every later instruction")
 
     def _issue_with_care(self, instruction: Instruction, row: int) -> None:
+        if self.proxy and self.proxy(instruction):
+            return None
         if self._choosy and self.shared.wrong_core.skips(self, instruction):
             self.rows.pop()
             return None
@@ -208,7 +212,7 @@ class Core(CoreState):
 
     def close(self) -> None:
         """The checks point back at the core. Without them, it is freed at once and needs no garbage collector."""
-        del self.races, self.flags, self.non_finite, self.memory.watcher, self.caller
+        del self.races, self.flags, self.non_finite, self.memory.watcher, self.caller, self.proxy
 
     def add_region(self, region: Region) -> list[Buffer]:
         self.trace.regions.append(region)

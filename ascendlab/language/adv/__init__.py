@@ -18,14 +18,15 @@ from ascendlab.language.adv import (  # noqa: F401
     special,
     top_k,
 )
-from ascendlab.language.adv.matmul.client import Matmul, register_matmul
-from ascendlab.language.adv.matmul.types import PRESETS, MatmulConfig, MatmulType, TCubeTiling
+from ascendlab.language.adv.matmul.client import Matmul
+from ascendlab.language.adv.matmul import registration  # noqa: F401
+from ascendlab.language.adv.matmul.types import MatmulConfig, MatmulType, TCubeTiling
 from ascendlab.language.adv.norms import LayerNormTiling, RmsNormTiling
 from ascendlab.language.adv.quantisers import AscendQuantConfig as QuantConfig
 from ascendlab.language.adv.softmaxes import SoftmaxTiling
 from ascendlab.machine.errors import NotModelledError
 
-_MATMUL = {each.__name__: each for each in (Matmul, MatmulConfig, MatmulType, TCubeTiling, register_matmul, *PRESETS)}
+_MATMUL = {each.__name__: each for each in (Matmul, MatmulConfig, MatmulType, TCubeTiling)}
 globals().update(catalog.exports("adv"), **_MATMUL)
 __all__ = [
     "LayerNormTiling",

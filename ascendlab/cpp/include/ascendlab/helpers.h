@@ -35,6 +35,15 @@ template <typename T> struct Weak {
 };
 }  // namespace ascendlab
 
+#if __has_builtin(__builtin_bit_cast)
+// Huawei's compiler has this built in, for tiling data that is fixed in the source.
+template <typename T> constexpr T convert_from_bytes(const uint8_t* from) {
+    struct { uint8_t bytes[sizeof(T)]; } copy{};
+    for (size_t at = 0; at < sizeof(T); ++at) copy.bytes[at] = from[at];
+    return __builtin_bit_cast(T, copy);
+}
+#endif
+
 namespace AscendC {
 
 constexpr uint32_t DivCeil(ascendlab::Weak<uint32_t> a, ascendlab::Weak<uint32_t> b) {

@@ -1,4 +1,4 @@
-// A shape with its strides, as TransData takes them. Only the shape is read.
+// A shape with its strides, as TransData takes them. The model reads only the shape.
 #pragma once
 #include <tuple>
 
@@ -8,6 +8,8 @@ namespace AscendC {
 
 template <typename... T> constexpr std::tuple<T...> MakeShape(const T&... sizes) { return {sizes...}; }
 template <typename... T> constexpr std::tuple<T...> MakeStride(const T&... steps) { return {steps...}; }
+template <typename... T> constexpr std::tuple<T...> MakeCoord(const T&... places) { return {places...}; }
+template <typename... T> using Coord = std::tuple<T...>;
 
 template <typename Sizes, typename Steps> struct Layout {
     Sizes shape;
@@ -15,6 +17,12 @@ template <typename Sizes, typename Steps> struct Layout {
     constexpr Layout(const Sizes& shape = {}, const Steps& stride = {}) : shape(shape), stride(stride) {}
     constexpr const Sizes& GetShape() const { return shape; }
     constexpr const Steps& GetStride() const { return stride; }
+    template <typename... T> constexpr int64_t operator()(const Coord<T...>& at) const {
+        return offset(at, std::index_sequence_for<T...>());
+    }
+    template <typename At, size_t... axis> constexpr int64_t offset(const At& at, std::index_sequence<axis...>) const {
+        return ((int64_t(std::get<axis>(at)) * std::get<axis>(stride)) + ...);
+    }
     void describe(ascendlab::Arguments& out) const {
         std::apply([&](const auto&... sizes) { out.group("list", sizes...); }, shape);
     }

@@ -1,4 +1,4 @@
-// The Matmul class. Each method is one of language/adv/matmul/client.py.
+// The Matmul class. Each method is one of language/adv/matmul/settings.py or client.py.
 #pragma once
 #include "ascendlab/matmul_config.h"
 
@@ -40,6 +40,7 @@ public:
     void SetUserDefInfo(uint64_t word) { info_ = word; }
     void SetSelfDefineData(uint64_t word) { data_ = word; }
     void SetSubBlockIdx(uint8_t) {}
+    void SetLocalWorkspace(Local_<uint8_t>) {}  // only older chips use it
 
     template <bool sync = true> bool Iterate(bool adds = false, ASCENDLAB_HERE) {
         return ASCENDLAB_METHOD("next_tile", adds, sync).first;
@@ -113,7 +114,11 @@ template <typename A, typename B, typename C, typename Bias = C, const auto& giv
           typename CallBacks = MatmulCallBackFunc<>, Impl::Detail::Policy policy = Impl::Detail::MatmulPolicy>
 using MatmulImpl = Matmul<A, B, C, Bias, given, CallBacks, policy>;
 
+template <TPosition from, int32_t depth = 1, auto mask = 0> using TSCM = TQueBind<from, TPosition::TSCM, depth, mask>;
+
 }  // namespace AscendC
+
+template <size_t at, typename... T> constexpr auto Get(const std::tuple<T...>& items) { return std::get<at>(items); }
 
 namespace matmul { using namespace AscendC; }
 

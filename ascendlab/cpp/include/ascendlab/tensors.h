@@ -102,9 +102,28 @@ public:
     }
 };
 
+// `c = a + b` is the instruction on the whole of c, and so are -, * and /.
+template <typename Tensor> struct Operation_ {
+    const char* name;
+    const Tensor &left, &right;
+    ascendlab::Here here;
+};
+
 template <typename T> class LocalTensor : public ascendlab::bases::Tensor<LocalTensor<T>, T, ascendlab::Kind::Local> {
 public:
     LocalTensor() = default;
+    struct Operand_ {
+        const LocalTensor& tensor;
+        ascendlab::Here at;
+        Operand_(const LocalTensor& tensor, ASCENDLAB_HERE) : tensor(tensor), at(here) {}
+    };
+    Operation_<LocalTensor> operator+(Operand_ b) const { return {"add", *this, b.tensor, b.at}; }
+    Operation_<LocalTensor> operator-(Operand_ b) const { return {"sub", *this, b.tensor, b.at}; }
+    Operation_<LocalTensor> operator*(Operand_ b) const { return {"mul", *this, b.tensor, b.at}; }
+    Operation_<LocalTensor> operator/(Operand_ b) const { return {"div", *this, b.tensor, b.at}; }
+    template <typename U> void operator=(const Operation_<U>& op) {
+        call(op.here, op.name, *this, op.left, op.right, GetSize(op.here));
+    }
     LocalTensor(TPosition position, int64_t address, int64_t count, ASCENDLAB_HERE) {
         this->become(call(here, "LocalTensor", ascendlab::type<T>, position, address, count));
     }

@@ -1,1 +1,1 @@
-"""`Matmul`: `client` is what a kernel calls, `engine` what the cube core then does, and `server` joins the two."""
+"""`Matmul`. A kernel calls `settings` and `client`, the cube core runs `engine`, and `server` joins the two."""

@@ -11,12 +11,14 @@ from ascendlab.language.cube import layouts, results, routes
 from ascendlab.language.cube.multiply import SUMS
 from ascendlab.language.enums import QuantModes
 from ascendlab.language.tensors import GlobalTensor
+from ascendlab.machine import intervals
 from ascendlab.machine.core import Core
 from ascendlab.machine.dtypes import float16, float32, int4
 from ascendlab.machine.errors import NotModelledError
-from ascendlab.machine.findings import ERROR, Finding
+from ascendlab.machine.findings import WARNING, Finding
 from ascendlab.machine.hardware import GM, L0C, L1, UB
-from ascendlab.machine.intervals import kind_of
+from ascendlab.machine.intervals import Interval, kind_of
+from ascendlab.machine.isa import STORE, Span
 from ascendlab.wording import listing, plural
 
 ROLES = {
@@ -150,13 +152,45 @@ def inside_c(core: Core, product: Product, c: GlobalTensor) -> None:
             _explains_the_rest(core, core.report("gm-out-of-bounds", message, _TAIL, detail, key=("C", core.site)))
 
 
+def shares_apart(cube: Core, clients: tuple[int, int], earlier: range, later: range) -> None:
+    """Two clients' messages, given by the rows that served them, which nothing has put in order."""
+
+    def reads(rows: range) -> list[tuple[int, int]]:
+        return [(span.array, span.start) for row in rows for span in cube.rows[row].srcs if span.space == GM]
+
+    def writes(rows: range) -> dict[int, Span]:
+        plain = (row for row in rows if cube.rows[row].op.kind == STORE and not cube.rows[row].args)
+        return {row: span for row in plain if (span := cube.rows[row].dst)}
+
+    def runs(rows: range) -> list[Interval]:
+        return intervals.merge(run for span in writes(rows).values() if span.array == array for run in span.own_runs())
+
+    if not (mine := writes(later)):
+        return
+    array = mine[first := min(mine)].array
+    if not (both := intervals.repeated(runs(later) + runs(earlier))):
+        return
+    who = listing([cube.launch.core_name(each) for each in sorted(clients)])
+    message = f"{who} both have Matmul write {cube.arrays[array].slices(both)}"
+    hint = "a share of C starts at row * single_core_m * N + column * single_core_n, which follow from get_block_idx()."
+    if reads(earlier) == reads(later):
+        detail = "The operands are the same, so the work is only done twice."
+        _explains_the_rest(cube, cube.report("duplicate-write", message, hint, detail, row=first, severity=WARNING))
+    else:
+        key = array, frozenset({cube.site})  # the same cause as a race between two cube cores there
+        cube.report("core-race", message, hint, "Either product may be the one that stays.", row=first, key=key)
+
+
 def _explains_the_rest(core: Core, cause: Finding) -> None:
-    """A share that is too large also overruns A or B, and meets its neighbours."""
+    """A share that is too large, or is computed twice, also meets other accesses."""
     found, codes = core.log.found, ("gm-out-of-bounds", "core-race", "duplicate-write")
 
     def drop() -> None:
         for key, each in list(found.items()):
-            if each is not cause and each.code in codes and each.site is cause.site and cause.severity == ERROR:
+            mine = [site for site in (each.site, each.other and each.other.site) if site is cause.site]
+            if cause.severity == WARNING and (len(mine) > 1 or not each.other):
+                continue  # two writes may differ, and only the reads of a repeated write are harmless
+            if each is not cause and each.code in codes and mine:
                 del found[key]
 
     core.log.at_end[id(cause)] = drop

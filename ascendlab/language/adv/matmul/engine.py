@@ -113,6 +113,10 @@ class Engine:
                 self._pipe.next_free[space] = max(self._pipe.next_free[space], free[space])
         return self._plans[key]
 
+    @property
+    def l1_end(self) -> int:
+        return self._pipe.next_free[L1]
+
     def _turn_to(self, product: Product, unit_flags: bool) -> None:
         if product is not self._product:
             rings = self.reserve(product)

@@ -69,14 +69,16 @@ class Product:
     callbacks: dict[str, Callable[..., None]] = field(default_factory=dict)
 
     def operands(self) -> tuple[Operand, Operand]:
-        def stored(tensor: Any, kind: MatmulType, k_down: bool, lines: int, k: int) -> Operand:
+        def stored(tensor: Any, kind: MatmulType, k_down: bool, share: int, lines: int, k: int) -> Operand:
+            if type(tensor) is not GlobalTensor:  # L1 holds the share alone
+                lines, k = share, self.k
             rows, columns = (k, lines) if k_down else (lines, k)
             nz = kind.format == CubeFormat.NZ
             return Operand(tensor, k_down, round_up(rows, 16) if nz else columns, nz)
 
         return (
-            stored(self.a, self.a_type, self.a_transposed, self.whole_m, self.whole_ka),
-            stored(self.b, self.b_type, not self.b_transposed, self.whole_n, self.whole_kb),
+            stored(self.a, self.a_type, self.a_transposed, self.m, self.whole_m, self.whole_ka),
+            stored(self.b, self.b_type, not self.b_transposed, self.n, self.whole_n, self.whole_kb),
         )
 
     def c_row(self, length: int) -> int:

@@ -59,7 +59,9 @@ def _faults(t: Any, a: MatmulType, b: MatmulType, bias_size: int, mdl: bool, chi
         if getattr(t, name) % unit:
             yield field(name), f"a base block is whole fractals, so it must be a multiple of {unit}."
     for kind, lines, k in ((a, "m", "k_a"), (b, "n", "k_b")):
-        for name, unit in ((lines, 16), (k, width)) if kind.format == CubeFormat.NZ else ():
+        for name, unit in (
+            ((lines, 16), (k, width)) if (kind.format, kind.position.name) == (CubeFormat.NZ, "GM") else ()
+        ):
             if getattr(t, name) % unit:
                 yield field(name), f"for an operand in NZ it must be a multiple of {unit}."
     for space, formula, needed in (

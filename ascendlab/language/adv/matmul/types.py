@@ -8,6 +8,7 @@ from enum import IntEnum
 from types import SimpleNamespace
 from typing import Any
 
+from ascendlab.language import catalog
 from ascendlab.language.adv.tilings import TILINGS
 from ascendlab.language.enums import TPosition
 from ascendlab.language.structs import Field, Struct
@@ -78,7 +79,7 @@ class MatmulConfig(SimpleNamespace):
         super().__init__(**_OBEYED | options)
 
 
-def _preset(name: str, meaning: str, parameters: str, **fixed: Any) -> Callable[..., MatmulConfig]:
+def _preset(name: str, cpp: str, meaning: str, parameters: str, **fixed: Any) -> None:
     usual = MatmulConfig(**fixed)
     kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
     signature = inspect.Signature(
@@ -91,33 +92,30 @@ def _preset(name: str, meaning: str, parameters: str, **fixed: Any) -> Callable[
         return MatmulConfig(**fixed | {key: value for key, value in given.items() if key in _OBEYED})
 
     vars(function)["__signature__"], function.__doc__ = signature, meaning
-    function.__name__ = function.__qualname__ = name
-    return function
+    catalog.library(cpp=cpp, name=name)(function)
 
 
 _MDL = "intrinsics_limit batch_loop do_mte2_preload is_vec_nd2_nz is_per_tensor has_anti_quant_offset"
-PRESETS = [
-    _preset(
-        "get_normal_config", "Norm: one base block in each copy to L1, and unit flags.",
-        "intrinsics_limit batch_loop is_vec_nd2_nz bmm_mode is_msg_reuse iterate_order schedule_type en_unit_flag",
-        iterate_order=IterateOrder.ORDER_M,
-    ),
-    _preset(
-        "get_mdl_config", "MDL: as many base blocks in each copy to L1 as the tiling's steps say.",
-        f"{_MDL} en_unit_flag is_msg_reuse enable_ub_reuse enable_l1_cache_ub enable_mix_dual_master "
-        "enable_kdim_reorder_load",
-        do_multi_data_load=True, en_unit_flag=False,
-    ),
-    _preset(
-        "get_special_mdl_config", "Here the same as MDL.", _MDL.replace("preload", "pre_load"),
-        do_multi_data_load=True, en_unit_flag=False,
-    ),
-    _preset(
-        "get_ib_share_norm_config", "Here the same as Norm.",
-        "intrinsics_limit batch_loop is_vec_nd2_nz bmm_mode is_double_cache en_unit_flag",
-    ),
-    _preset(
-        "get_basic_config", "Here the same as Norm without unit flags.",
-        "basic_m basic_n basic_k intrinsics_limit batch_loop bmm_mode", en_unit_flag=False,
-    ),
-]  # fmt: skip
+_preset(
+    "get_normal_config", "GetNormalConfig", "Matmul's Norm: one base block in each copy to L1, and unit flags.",
+    "intrinsics_limit batch_loop is_vec_nd2_nz bmm_mode is_msg_reuse iterate_order schedule_type en_unit_flag",
+    iterate_order=IterateOrder.ORDER_M,
+)  # fmt: skip
+_preset(
+    "get_mdl_config", "GetMDLConfig", "Matmul's MDL: as many base blocks in each copy to L1 as the tiling's steps say.",
+    f"{_MDL} en_unit_flag is_msg_reuse enable_ub_reuse enable_l1_cache_ub enable_mix_dual_master "
+    "enable_kdim_reorder_load",
+    do_multi_data_load=True, en_unit_flag=False,
+)  # fmt: skip
+_preset(
+    "get_special_mdl_config", "GetSpecialMDLConfig", "Here the same as MDL.", _MDL.replace("preload", "pre_load"),
+    do_multi_data_load=True, en_unit_flag=False,
+)  # fmt: skip
+_preset(
+    "get_ib_share_norm_config", "GetIBShareNormConfig", "Here the same as Norm.",
+    "intrinsics_limit batch_loop is_vec_nd2_nz bmm_mode is_double_cache en_unit_flag",
+)  # fmt: skip
+_preset(
+    "get_basic_config", "GetBasicConfig", "Here the same as Norm without unit flags.",
+    "basic_m basic_n basic_k intrinsics_limit batch_loop bmm_mode", en_unit_flag=False,
+)  # fmt: skip

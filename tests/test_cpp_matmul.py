@@ -24,7 +24,8 @@ using Float = MatmulType<TPosition::VECIN, CubeFormat::ND, float>;
 constexpr auto FIXED = GetMatmulApiTiling<Half, Half, Float, Float>(
     GetMMConfig<MatmulConfigMode::CONFIG_MDL>(MatmulShapeParams{32, 32, 64, 16, 32, 16}));
 
-__global__ __aicore__ void doubled(GM_ADDR a, GM_ADDR b, GM_ADDR c, __kfc_workspace__ GM_ADDR user, TCubeTiling t, bool turn) {
+__global__ __aicore__ void doubled(GM_ADDR a, GM_ADDR b, GM_ADDR c, __kfc_workspace__ GM_ADDR user,
+                                   TCubeTiling t, bool turn) {
     TPipe pipe;
     Matmul<Half, Half, Float, Float, CFG_MDL> mm;
     REGIST_MATMUL_OBJ(&pipe, GetSysWorkSpacePtr(), mm, &t);
@@ -43,7 +44,8 @@ __global__ __aicore__ void doubled(GM_ADDR a, GM_ADDR b, GM_ADDR c, __kfc_worksp
     }
     mm.End();
 }
-__aicore__ void CopyA(const LocalTensor<int8_t>& to, const __gm__ void* a, int row, int column, int m, int k, uint64_t length, uint64_t) {
+__aicore__ void CopyA(const LocalTensor<int8_t>& to, const __gm__ void* a, int row, int column, int m, int k,
+                      uint64_t length, uint64_t) {
     auto from = At<half>((GM_ADDR)a)[row * 16 * length + column * 16];
     DataCopy(to.ReinterpretCast<half>(), from, Nd2NzParams(1, m, k, 0, length, 16, 1, 0));
 }

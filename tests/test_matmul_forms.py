@@ -49,7 +49,9 @@ def test_nz_in_and_out(split):
 
 def test_nd_align_pads_the_rows():
     (a, b, _, expected), c = operands(20, 13, 16), np.zeros((20, 16), np.float32)
-    assert not on_one_core(whole, [HALF, HALF, (GM, CubeFormat.ND_ALIGN, asc.float32)], tiled(20, 13, 16), a, b, c).findings
+    assert not on_one_core(
+        whole, [HALF, HALF, (GM, CubeFormat.ND_ALIGN, asc.float32)], tiled(20, 13, 16), a, b, c
+    ).findings
     np.testing.assert_array_equal(c[:, :13], expected)
 
 
@@ -110,8 +112,9 @@ def test_a_from_ub_or_tscm_and_c_into_ub(position):
 
 
 @pytest.mark.parametrize(
-    "layout, axes", [(LayoutMode.NORMAL, (0, 1, 2, 3)), (LayoutMode.BSNGD, (0, 2, 1, 3)), (LayoutMode.SBNGD, (2, 0, 1, 3))]
-)  # fmt: skip
+    "layout, axes",
+    [(LayoutMode.NORMAL, (0, 1, 2, 3)), (LayoutMode.BSNGD, (0, 2, 1, 3)), (LayoutMode.SBNGD, (2, 0, 1, 3))],
+)
 def test_batches_in_each_layout_share_an_operand(layout, axes):
     rng, tiler = np.random.default_rng(0), tiling.BatchMatmulTiling()
     a, b = (rng.integers(-3, 4, shape).astype(np.float16) for shape in ((2, 3, 20, 16), (2, 1, 24, 16)))

@@ -18,8 +18,8 @@ from ascendlab.language.adv import (  # noqa: F401
     special,
     top_k,
 )
-from ascendlab.language.adv.matmul.client import Matmul
 from ascendlab.language.adv.matmul import registration  # noqa: F401
+from ascendlab.language.adv.matmul.client import Matmul
 from ascendlab.language.adv.matmul.types import MatmulConfig, MatmulType, TCubeTiling
 from ascendlab.language.adv.norms import LayerNormTiling, RmsNormTiling
 from ascendlab.language.adv.quantisers import AscendQuantConfig as QuantConfig

@@ -2,7 +2,6 @@
 
 import inspect
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum
 from types import SimpleNamespace

@@ -164,6 +164,10 @@ class MatmulApiTiling:
         given, most = self._space[(L1, L0C, UB).index(space)], self._chip.spaces[space].nbytes
         return most if given < 0 else min(given, most)
 
+    def _in_l1(self, name: str) -> bool:
+        """Whether the kernel itself puts the whole operand there."""
+        return SPACES[self._types[name].position.name] == L1
+
     def _share(self, m: int, n: int, k: int) -> tuple[int, int, int]:
         return m, n, k
 
@@ -199,6 +203,8 @@ class MatmulApiTiling:
         size, steps = self._types["a"].dtype.size, parts(t.single_core_k, t.base_k)
         down, across = parts(t.single_core_m, t.base_m), parts(t.single_core_n, t.base_n)
         room = self._room(L1) - 256 - self._scales * t.base_n * 8
+        for name, lines in (("a", t.single_core_m), ("b", t.single_core_n)):
+            room -= self._in_l1(name) * round_up(lines, 16) * t.single_core_k * size
         by_rows = across > 1 and (down - 1) * t.single_core_n < (across - 1) * t.single_core_m
         placed_by_kernel = self._base[0] != -1 or SPACES[self._types["c"].position.name] != GM  # most assume order 0
         t.iterate_order = self._traverse - 1 if self._traverse else by_rows and not placed_by_kernel
@@ -259,6 +265,8 @@ class MultiCoreMatmulTiling(MatmulApiTiling):
         def sizes(axis: int, length: int) -> set[int]:
             if self._single[axis] != -1:
                 return {min(whole("set_single_shape", self._single[axis], 1), length)}
+            if axis < 2 and self._in_l1("ab"[axis]):
+                return {length}
             step = max(self._base[axis], self._align[axis], unit if axis else 16)
             cuts = range(1, cores + 1 if axis < 2 or self._split_k else 2)
             found = {min(round_up(parts(length, cut), step), length) for cut in cuts}

@@ -161,3 +161,7 @@ def test_a_learners_kernel_is_shown_at_its_own_lines_and_an_operator_at_its_help
 
     assert {site.file for site in own[1](halves(16, 16), floats(256)).trace.sites} == {__file__}
     assert any("asc.mmad" in site.text for site in PRODUCT.trace.sites)
+
+
+def test_a_long_product_is_not_said_to_differ_for_its_rounding():
+    assert "Matches NumPy" in widgets.explore(kernels.matmul, ["traffic"], M=256, N=256, K=512).status.value

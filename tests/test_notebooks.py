@@ -102,7 +102,7 @@ extern "C" __global__ __aicore__ void fragment(GM_ADDR x, uint32_t n, uint32_t s
 
 
 @needs_compiler
-@pytest.mark.parametrize("name", [*list(LESSONS)[1:13], "14_softmax", "15_cube", "17_fusion", "18_attention"])
+@pytest.mark.parametrize("name", [*list(LESSONS)[1:13], *list(LESSONS)[14:19]])
 def test_the_cpp_in_a_lesson_compiles(name):
     text = "\n".join(cell.source for cell in LESSONS[name].cells)
     (code,) = re.findall(r"```cpp\n(.*?)```", text, re.S)

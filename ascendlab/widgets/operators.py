@@ -77,7 +77,9 @@ def _inputs(operator: str, settings: dict[str, Any]) -> list[Any]:
     if operator == "attention":
         return [*(draw(settings["n"], settings["d"]) for _ in "qkv"), settings["causal"]]
     if operator in _ON_THE_CUBE:
-        return [draw(settings["M"], settings["K"]), draw(settings["K"], settings["N"])]
+        # Eighths add up exactly. Other sums that nearly cancel would differ from NumPy's by their rounding alone.
+        shapes = (settings["M"], settings["K"]), (settings["K"], settings["N"])
+        return [(rng.integers(-16, 17, shape) / 8).astype(settings["dtype"]) for shape in shapes]
     shape = (settings.get("B", 1), settings["S"], settings["h"]) if "h" in settings else (settings["n"],)
     x = draw(*shape)
     if operator == "hypot_grad":

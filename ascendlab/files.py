@@ -5,15 +5,17 @@ import re
 from itertools import count
 from pathlib import Path
 
+from ascendlab.wording import tr
+
 
 def why_unusable(text: str) -> str:
     """A sentence, if `text` is what a failed download or the wrong kind of saving leaves, and otherwise ""."""
     if not text.strip("\ufeff \t\r\n"):
-        return "It is empty."
+        return tr("It is empty.")
     if re.match(r"\ufeff?\s*<", text):
-        return "It is a web page. Download the file itself, and not the page that shows it."
+        return tr("It is a web page. Download the file itself, and not the page that shows it.")
     if re.match(r"(?s).{0,3}\0.\0", text):
-        return "It is in UTF-16. Save it as UTF-8."
+        return tr("It is in UTF-16. Save it as UTF-8.")
     return ""
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ascendlab.files import write_whole
+from ascendlab.wording import tr
 
 if TYPE_CHECKING:
     from ascendlab.launch import Run
@@ -52,10 +53,10 @@ def write_runs(path: Path, title: str, runs: Mapping[str, "Run"], *above: Any) -
     """The card and the linked view of each run, under its heading. The page needs no server and no network."""
     from ascendlab.plots import browser, linked
 
-    sections = [*above, tag("p", "Run on a model of the chip, not on an NPU. Times are estimates.")]
+    sections = [*above, tag("p", tr("Run on a model of the chip, not on an NPU. Times are estimates."))]
     for heading, run in runs.items():
         sections += [tag("h2", heading)] if heading else []
         sections += [Html(run._repr_html_()), Html(browser.embedded(linked.of(run, summary=False)))]
     if runs:
-        sections += [tag("noscript", "The source and the pictures need JavaScript."), Html(browser.script())]
+        sections += [tag("noscript", tr("The source and the pictures need JavaScript.")), Html(browser.script())]
     write_page(path, title, *sections, style=_WIDE_STYLE)

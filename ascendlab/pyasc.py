@@ -11,6 +11,7 @@ from ascendlab.language import adv, unmodelled
 from ascendlab.launch import Device, KernelType, jit
 from ascendlab.machine import dtypes
 from ascendlab.machine.errors import NotModelledError
+from ascendlab.wording import tr
 
 Backend = Enum("Backend", {"Model": "Model", "NPU": "NPU"})
 Platform = Enum(  # type: ignore[misc]
@@ -30,7 +31,7 @@ def set_platform(backend: Any, soc_version: Any = None, device_id: int | None = 
     if soc_version is not None:
         name = Platform(soc_version).value
         if "910B" not in name:
-            raise NotModelledError(f"{name} is not modelled: choose one of the Ascend910B chips.")
+            raise NotModelledError(tr("{name} is not modelled: choose one of the Ascend910B chips.", name=name))
         Device.current().but(chip=name).replace_current()
 
 
@@ -49,7 +50,9 @@ def _module(name: str, members: dict[str, Any]) -> ModuleType:
     def missing(attribute: str) -> Any:
         if attribute.startswith("__") or attribute in unmodelled.REASONS or not name.startswith("asc.lib"):
             raise unmodelled.missing(name, attribute, list(members))
-        raise NotModelledError(f"{name}.{attribute} is not modelled: it needs Huawei's toolkit.")
+        raise NotModelledError(
+            tr("{name}.{attribute} is not modelled: it needs Huawei's toolkit.", name=name, attribute=attribute)
+        )
 
     module = ModuleType(name)
     spec = ModuleSpec(name, None, is_package=True)
@@ -80,7 +83,9 @@ def install() -> None:
     if present is not None:
         if getattr(present, "jit", None) is jit:
             return
-        raise RuntimeError("Another package called asc has been imported already: call install() before `import asc`.")
+        raise RuntimeError(
+            tr("Another package called asc has been imported already: call install() before `import asc`.")
+        )
     package = sys.modules["ascendlab"]
     language = {name: getattr(package, name) for name in [*package.__all__, "property"]}
     types = {name: value for name, value in language.items() if isinstance(value, dtypes.DataType)}

@@ -5,6 +5,7 @@ from pathlib import Path
 from ascendlab import pages
 from ascendlab.launch import Run
 from ascendlab.machine.findings import AMBER, GREEN, RED, html_box
+from ascendlab.wording import ntr, sentences, tr
 
 MOST_SHOWN = 20
 
@@ -14,7 +15,7 @@ class Report:
         self._path, self._title = path, title
         self._kept: dict[int, Run] = {}
         self._launches = self._failed = self._warned = 0
-        self._write(RED, "The program has not finished: it is still running, or it was killed.", "", {})
+        self._write(RED, tr("The program has not finished: it is still running, or it was killed."), "", {})
 
     def add(self, run: Run) -> None:
         """Past the limit, a launch with findings takes the place of one with lesser findings."""
@@ -30,24 +31,41 @@ class Report:
 
     def finish(self, status: int, failure: str) -> None:
         """`failure` is what stopped the program, if that was not a launch's error."""
-        launches = "1 launch" if self._launches == 1 else f"{self._launches:,} launches"
+        launches = ntr("{n:,} launch", "{n:,} launches", self._launches)
         if self._failed:
-            colour, verdict = RED, f"Failed, with an error in {self._failed:,} of {launches}."
+            colour, verdict = (
+                RED,
+                tr("Failed, with an error in {failed:,} of {launches}.", failed=self._failed, launches=launches),
+            )
         elif failure:
-            colour, verdict = RED, f"Failed, after {launches} that ran to the end."
+            colour, verdict = RED, tr("Failed, after {launches} that ran to the end.", launches=launches)
         elif status:
-            colour, verdict = RED, f"Failed: the program ended with status {status}, after {launches}."
+            colour, verdict = (
+                RED,
+                tr(
+                    "Failed: the program ended with status {status}, after {launches}.",
+                    status=status,
+                    launches=launches,
+                ),
+            )
         elif self._warned:
-            colour, verdict = AMBER, f"Finished, with warnings in {self._warned:,} of {launches}."
+            colour, verdict = (
+                AMBER,
+                tr("Finished, with warnings in {warned:,} of {launches}.", warned=self._warned, launches=launches),
+            )
         elif self._launches:
-            colour, verdict = GREEN, f"Finished, with no findings in {launches}."
+            colour, verdict = GREEN, tr("Finished, with no findings in {launches}.", launches=launches)
         else:
-            colour, verdict = AMBER, "No kernel was launched."
+            colour, verdict = AMBER, tr("No kernel was launched.")
         if self._launches > MOST_SHOWN:
-            verdict += f" Only {MOST_SHOWN} are shown, those with findings first."
+            verdict = sentences(
+                verdict, tr("Only {most_shown} are shown, those with findings first.", most_shown=MOST_SHOWN)
+            )
         numbers = sorted(self._kept, key=self._gravity, reverse=True)
         self._write(colour, verdict, failure, {})  # in case a run cannot be drawn
-        self._write(colour, verdict, failure, {f"Launch {number}": self._kept[number] for number in numbers})
+        self._write(
+            colour, verdict, failure, {tr("Launch {number}", number=number): self._kept[number] for number in numbers}
+        )
 
     def _write(self, colour: str, verdict: str, failure: str, runs: dict[str, Run]) -> None:
         cause = pages.tag("div", failure) if failure else ""

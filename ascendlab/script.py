@@ -13,6 +13,7 @@ from ascendlab.launch.card import heading
 from ascendlab.machine.errors import users_frames
 from ascendlab.machine.findings import report
 from ascendlab.report import Report
+from ascendlab.wording import tr
 
 
 def run(
@@ -29,7 +30,7 @@ def run(
         if page:
             page.add(finished)
         if any(row.op is READ_CLOCK for core in finished.trace.cores for row in core.rows):
-            print("ascendlab: the system cycles here are the model's estimate, not a measurement.", flush=True)
+            print(tr("ascendlab: the system cycles here are the model's estimate, not a measurement."), flush=True)
         if is_python and finished.findings:  # a C++ program prints its own, in their place among its output
             print(f"{heading(finished.trace, finished.findings)}\n\n{report(finished.findings)}\n", flush=True)
 
@@ -55,7 +56,7 @@ def run(
 def _run_python(file: Path, args: Sequence[str]) -> tuple[int, str]:
     """The exit status, and the traceback or message that the script ended with."""
     if cause := files.why_unusable(file.read_text(encoding="utf-8", errors="replace")):
-        raise ValueError(f"{file} cannot be run. {cause}")
+        raise ValueError(tr("{file} cannot be run. {cause}", file=file, cause=cause))
     pyasc.install()
     sys.argv, sys.path[0] = [str(file), *args], str(file.resolve().parent)
     try:

@@ -11,9 +11,10 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from ascendlab import exercises, files, workbook
+from ascendlab import exercises, files, wording, workbook
 from ascendlab.exercises import record
 from ascendlab.exercises.verdict import NOT_ATTEMPTED
+from ascendlab.wording import commas, tr
 from ascendlab.workbook import Edition, digest
 
 Cell = dict[str, Any]
@@ -23,23 +24,29 @@ def _read(path: Path) -> dict[str, Any]:
     try:
         return workbook.parse(path.read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError:
-        raise ValueError("It is in UTF-16 or another encoding, and Jupyter needs UTF-8.") from None
+        raise ValueError(tr("It is in UTF-16 or another encoding, and Jupyter needs UTF-8.")) from None
     except OSError as error:
-        raise ValueError(f"It cannot be opened: {error.strerror}.") from None
+        raise ValueError(tr("It cannot be opened: {strerror}.", strerror=error.strerror)) from None
+
+
+def _fresh(original: Path, language: str) -> dict[str, Any]:
+    return workbook.parse(workbook.handed_out(original, language=language).decode())
 
 
 class _Copy:
     """A learner's copy of a lesson, beside the package's."""
 
-    def __init__(self, path: Path, original: Path) -> None:
-        self.notebook, self.fresh = _read(path), workbook.parse(workbook.handed_out(original).decode())
+    def __init__(self, path: Path, original: Path, language: str) -> None:
+        self.notebook, self.fresh = _read(path), _fresh(original, language)
         self.new, self.notes = workbook.edition_of(self.fresh), list[str]()
         first = json.loads(Path(__file__).with_name("first_edition.json").read_bytes()).get(original.name, self.new)
         stamped = workbook.edition_of(self.notebook)
-        editions = [stamped] if stamped else [self.new, first]
+        editions = [stamped] if stamped else [workbook.edition_of(_fresh(original, wording.ENGLISH)), first]
         self.cells = self._by_id(editions)
         self.old = max(editions, key=self._likeness)
         """The edition that the learner started from."""
+        spoken = self.notebook["metadata"]["ascendlab"]["edition"].get("language") if stamped else None
+        self._switches = (spoken or wording.ENGLISH) != language
 
     def _by_id(self, editions: list[Edition]) -> dict[str, Cell]:
         """Every cell, in order. One that has lost its id, as cut and paste does, is known by its text."""
@@ -94,66 +101,86 @@ class _Copy:
         corrected, is_answer = self.old.get(key) != self.new[key], key.endswith("-answer") and key in self.old
         if not theirs:  # an answer that is gone may be in another cell, which a fresh starter would override
             return [new] if corrected and not is_answer else []
+        if self._switches and self._is_as_in(self.old, key):  # its outputs are in the other language
+            return [new]
         if not corrected or self._is_as_in(self.new, key):
             return [theirs]
         if self._is_as_in(self.old, key):
             return [new]
         if is_answer:
-            self.notes.append(
-                f"The starter of {key.removesuffix('-answer')} has changed. Your answer is kept: check it again."
-            )
+            name = key.removesuffix("-answer")
+            self.notes.append(tr("The starter of {name} has changed. Your answer is kept: check it again.", name=name))
             return [theirs]
         start = new["source"].partition("\n")[0][:50]
-        self.notes.append(f"You had changed the cell that starts `{start}`. Your version is kept above the new one.")
+        self.notes.append(
+            tr("You had changed the cell that starts `{start}`. Your version is kept above the new one.", start=start)
+        )
         return [theirs | {"id": next(self._spare)}, new]
 
 
-def _require_workbook(folder: Path) -> None:
+def _require_workbook(folder: Path, language: str | None = None) -> str:
+    """Returns `language`, or else the workbook's own."""
     if not any((folder / lesson.name).exists() for lesson in workbook.lessons()):
-        raise FileNotFoundError(f"There is no workbook in {folder}. Name its folder, or make one with ascendlab init.")
+        raise FileNotFoundError(
+            tr("There is no workbook in {folder}. Name its folder, or make one with ascendlab init.", folder=folder)
+        )
+    return wording.named(language or workbook.language_of(folder) or wording.ENGLISH)
 
 
 def _unreadable(path: Path, error: ValueError) -> str:
-    return f'{path.name} cannot be read. {error} For a fresh copy, run: ascendlab reset {path.stem} "{path.parent}"'
+    return tr(
+        '{name} cannot be read. {error} For a fresh copy, run: ascendlab reset {stem} "{parent}"',
+        name=path.name,
+        error=error,
+        stem=path.stem,
+        parent=path.parent,
+    )
 
 
 def notices(folder: Path) -> Iterator[str]:
     """What a learner should know about the lessons that they already have."""
-    old = []
+    old, language = [], workbook.language_of(folder) or wording.ENGLISH
     for lesson in (each for each in workbook.lessons() if (folder / each.name).exists()):
         try:
-            old += [lesson.stem] if _Copy(folder / lesson.name, lesson).out_of_date else []
+            old += [lesson.stem] if _Copy(folder / lesson.name, lesson, language).out_of_date else []
         except ValueError as error:
             yield _unreadable(folder / lesson.name, error)
     if old:
-        yield f"These lessons are out of date: {', '.join(old)}."
-        yield f'To get the corrections and keep your answers, run: ascendlab update "{folder}"'
+        yield tr("These lessons are out of date: {old}.", old=commas(old))
+        yield tr('To get the corrections and keep your answers, run: ascendlab update "{folder}"', folder=folder)
 
 
-def update(folder: Path) -> tuple[list[str], bool]:
-    """Returns a report, and whether every lesson could be read."""
-    _require_workbook(folder)
+def update(folder: Path, language: str | None = None) -> tuple[list[str], bool]:
+    """With `language`, the workbook switches to it. Returns a report, and whether every lesson could be read."""
+    language = _require_workbook(folder, language)
+    workbook.set_language(folder, language)
     lines, complete = [], True
     for original in workbook.lessons():
         path = folder / original.name
         if not path.exists():
-            files.write_whole(path, workbook.handed_out(original))
-            lines.append(f"Added {path.name}.")
+            files.write_whole(path, workbook.handed_out(original, language=language))
+            lines.append(tr("Added {name}.", name=path.name))
             continue
         try:
-            copy = _Copy(path, original)
+            copy = _Copy(path, original, language)
         except ValueError as error:
             lines.append(_unreadable(path, error))
             complete = False
             continue
         if copy.out_of_date and (kept := files.replace_keeping(path, copy.merged())):
-            lines += [f"Updated {path.name}. The old file is {kept.name}.", *(f"  {note}" for note in copy.notes)]
+            lines += [
+                tr("Updated {name}. The old file is {kept_name}.", name=path.name, kept_name=kept.name),
+                *(f"  {note}" for note in copy.notes),
+            ]
     glossary = workbook.glossary()
-    if kept := files.replace_keeping(folder / glossary.name, glossary.read_bytes()):
-        lines.append(f"Updated {glossary.name}. The old file is {kept.name}.")
+    if kept := files.replace_keeping(folder / glossary.name, workbook.glossary_in(language)):
+        lines.append(tr("Updated {name}. The old file is {kept_name}.", name=glossary.name, kept_name=kept.name))
     if not lines:
-        return ["The workbook is up to date."], True
-    return [*lines, "If a lesson is open in JupyterLab, choose Reload Notebook from Disk in the File menu."], complete
+        return [tr("The workbook is up to date.")], True
+    return [
+        *lines,
+        tr("If a lesson is open in JupyterLab, choose Reload Notebook from Disk in the File menu."),
+    ], complete
 
 
 def reset(name: str, folder: Path) -> str:
@@ -162,17 +189,23 @@ def reset(name: str, folder: Path) -> str:
     lesson = next((each for each in workbook.lessons() if given.zfill(2) in (each.stem, each.stem[:2])), None)
     if not lesson or not given:
         raise ValueError(
-            f"There is no lesson {name!r}; there are {', '.join(each.stem for each in workbook.lessons())}."
+            tr(
+                "There is no lesson {name!r}; there are {lessons}.",
+                name=name,
+                lessons=commas([each.stem for each in workbook.lessons()]),
+            )
         )
-    _require_workbook(folder)
+    language = _require_workbook(folder)
     record.load(folder)  # if it is damaged, nothing is changed
-    kept = files.replace_keeping(folder / lesson.name, workbook.handed_out(lesson))
+    kept = files.replace_keeping(folder / lesson.name, workbook.handed_out(lesson, language=language))
     record.store(
         folder, {name: NOT_ATTEMPTED for name, each in exercises.catalog().items() if each.lesson == lesson.stem}
     )
     if not kept:
-        return f"{lesson.name} is a fresh copy."
-    return (
-        f"{lesson.name} is a fresh copy, and the old one is {kept.name}.\n"
-        "If it is open in JupyterLab, choose Reload Notebook from Disk in the File menu."
+        return tr("{name} is a fresh copy.", name=lesson.name)
+    return tr(
+        "{name} is a fresh copy, and the old one is {kept_name}.\nIf it is open in JupyterLab, choose Reload "
+        "Notebook from Disk in the File menu.",
+        name=lesson.name,
+        kept_name=kept.name,
     )

@@ -37,6 +37,12 @@ def _standing(variable: str) -> str:
     return named(variable) if variable.strip() else language_of(_STARTED_IN)
 
 
+def asked_for() -> str | None:
+    """What the variable says, if it is set."""
+    variable = os.environ.get(VARIABLE, "").strip()
+    return named(variable) if variable else None
+
+
 def named(name: str) -> str:
     """zh, ZH and zh_CN.UTF-8 are all zh."""
     code = re.split(r"[-_.]", name.strip().lower())[0]
@@ -46,8 +52,9 @@ def named(name: str) -> str:
 
 
 def language_of(folder: Path) -> str:
-    """That of the workbook in `folder`."""
-    if not os.path.isfile(path := folder / SETTINGS):
+    """That of the workbook which `folder` is, or lies in."""
+    paths = (each / SETTINGS for each in (folder, *Path(os.path.abspath(folder)).parents))
+    if not (path := next(filter(os.path.isfile, paths), None)):
         return ENGLISH
     try:
         settings = json.loads(path.read_bytes())

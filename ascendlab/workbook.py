@@ -1,5 +1,6 @@
 """The workbook's notebooks: where they are, their exercise cells, and writing a copy for a learner."""
 
+import contextlib
 import json
 import os
 import zlib
@@ -9,10 +10,11 @@ from typing import Any
 import nbformat
 from nbformat.v4 import new_code_cell, new_markdown_cell
 
-from ascendlab import exercises, files
+from ascendlab import exercises, files, wording
 from ascendlab.exercises import Exercise, record, sources
 from ascendlab.exercises.exercise import MAX_POINTS
-from ascendlab.exercises.verdict import NOT_ATTEMPTED, PASSED
+from ascendlab.exercises.verdict import FAILED, PASSED, UNCHECKED
+from ascendlab.wording import tr
 
 EDITION_VERSION = 1
 Edition = dict[str, str]
@@ -37,12 +39,12 @@ def parse(text: str) -> dict[str, Any]:
     try:
         document = json.loads(text, strict=False)
     except (json.JSONDecodeError, RecursionError) as error:
-        raise ValueError(f"It is not valid JSON, and may have been cut short ({error}).") from None
+        raise ValueError(tr("It is not valid JSON, and may have been cut short ({error}).", error=error)) from None
     try:
         for cell in document["cells"]:
             cell["source"] = "".join(cell.get("source") or "")
     except (KeyError, TypeError, AttributeError):
-        raise ValueError("It is JSON, but not a notebook.") from None
+        raise ValueError(tr("It is JSON, but not a notebook.")) from None
     return document
 
 
@@ -58,11 +60,21 @@ def check_source(name: str, solved: bool = False, homework: bool = False) -> str
     return f"verdict = {call}\ndisplay(verdict)\n### BEGIN HIDDEN TESTS\nassert verdict.passed\n### END HIDDEN TESTS"
 
 
+def task_source(exercise: Exercise) -> str:
+    title, task = (wording.prose(text, exercise.lesson) for text in (exercise.title, exercise.task))
+    headings = {
+        "write": tr("Write: {title}", title=title),
+        "repair": tr("Repair: {title}", title=title),
+        "tune": tr("Tune: {title}", title=title),
+    }
+    return f"### {headings[exercise.kind]}\n\n{task}"
+
+
 def exercise_cells(exercise: Exercise, solved: bool = False, homework: bool = False) -> dict[str, Any]:
     """By cell id: the task, the answer and the check. Solved cells carry nbgrader's metadata and markers."""
     name = exercise.name
     cells = {
-        f"{name}-task": new_markdown_cell(f"### {exercise.kind.capitalize()}: {exercise.title}\n\n{exercise.task}"),
+        f"{name}-task": new_markdown_cell(task_source(exercise)),
         f"{name}-answer": new_code_cell(sources.for_nbgrader(exercise.source) if solved else exercise.starter),
         f"{name}-check": new_code_cell(check_source(name, solved, homework)),
     }
@@ -98,7 +110,7 @@ def edition_of(notebook: dict[str, Any]) -> Edition:
     """As `handed_out` recorded it, or else empty."""
     match notebook:
         case {"metadata": {"ascendlab": {"edition": {"version": int(version)}}}} if version > EDITION_VERSION:
-            raise ValueError("It is from a newer ascendlab. Upgrade ascendlab to use it.")
+            raise ValueError(tr("It is from a newer ascendlab. Upgrade ascendlab to use it."))
         case {"metadata": {"ascendlab": {"edition": {"cells": dict(cells)}}}}:
             return cells
     return {}
@@ -111,42 +123,103 @@ def as_file(notebook: dict[str, Any]) -> bytes:
     return f"{text}\n".encode(errors="replace")
 
 
-def handed_out(lesson: Path, solved: bool = False) -> bytes:
+def _translate(cells: list[dict[str, Any]], lesson: str) -> None:
+    """The saved outputs go, since they are in English. The learner makes them afresh."""
+    tasks = {f"{name}-task": task_source(each) for name, each in exercises.catalog().items() if each.lesson == lesson}
+    for cell in cells:
+        if cell["cell_type"] == "markdown":
+            cell["source"] = tasks.get(cell["id"]) or wording.prose(cell["source"], lesson)
+        elif cell["cell_type"] == "code":
+            cell["outputs"], cell["execution_count"] = [], None
+    if lesson.startswith("00_"):
+        cells[0]["source"] += "\n\n> " + tr("This edition is model-translated. Where in doubt, the English one holds.")
+
+
+def handed_out(lesson: Path, solved: bool = False, language: str = wording.ENGLISH) -> bytes:
     """The lesson with a record of its edition, from which `updating` later tells what the learner has changed."""
-    text = lesson.read_text(encoding="utf-8")
-    notebook = parse(text)
-    cells = {cell["id"]: digest(cell["source"]) for cell in notebook["cells"]}
-    if solved:
-        notebook = parse(nbformat.writes(with_exercises(nbformat.reads(text, 4), solved=True)))
-    notebook["metadata"]["ascendlab"]["edition"] = {"version": EDITION_VERSION, "cells": cells}
+    notebook, edition = parse(lesson.read_text(encoding="utf-8")), dict[str, Any](version=EDITION_VERSION)
+    with wording.speaking(language):
+        if language != wording.ENGLISH:
+            _translate(notebook["cells"], lesson.stem)
+            edition["language"] = language
+        edition["cells"] = {cell["id"]: digest(cell["source"]) for cell in notebook["cells"]}
+        if solved:
+            notebook = parse(nbformat.writes(with_exercises(nbformat.from_dict(notebook), solved=True)))
+    notebook["metadata"]["ascendlab"]["edition"] = edition
     return as_file(notebook)
 
 
-def write(folder: str | os.PathLike[str], solved: bool = False) -> tuple[list[Path], list[Path]]:
-    """Put the notebooks and the glossary into `folder`. Returns the notebooks written, and those there already."""
+def glossary_in(language: str) -> bytes:
+    with wording.speaking(language):
+        return wording.prose(glossary().read_bytes().decode(), glossary().stem).encode()
+
+
+def language_of(folder: Path) -> str | None:
+    """None if it has no lessons. They too record it, since copying a folder often loses a hidden file."""
+    if (folder / wording.SETTINGS).is_file():
+        return wording.language_of(folder)
+    paths = [folder / each.name for each in lessons() if (folder / each.name).is_file()]
+    for path in paths:
+        with contextlib.suppress(OSError, ValueError, LookupError, TypeError, AttributeError):  # `updating` reports it
+            edition = json.loads(path.read_bytes())["metadata"]["ascendlab"].get("edition", {})
+            return wording.named(edition.get("language", wording.ENGLISH))
+    return wording.ENGLISH if paths else None
+
+
+def set_language(folder: Path, language: str) -> None:
+    """Kernels that start in the folder then speak it."""
+    if (folder / wording.SETTINGS).exists() or wording.language_of(folder) != language:
+        settings = {"version": wording.SETTINGS_VERSION, "language": language}
+        files.write_whole(folder / wording.SETTINGS, f"{json.dumps(settings)}\n".encode())
+
+
+def write(
+    folder: str | os.PathLike[str], solved: bool = False, language: str | None = None
+) -> tuple[list[Path], list[Path]]:
+    """Put the notebooks and the glossary into `folder`. Returns the notebooks written, and those there already.
+
+    The language is by default that of the lessons which it has, or else the one that is on.
+    """
     folder = Path(folder)
     if folder.exists() and not folder.is_dir():
-        raise NotADirectoryError(f"{folder} is a file, and the workbook needs a folder.")
+        raise NotADirectoryError(tr("{folder} is a file, and the workbook needs a folder.", folder=folder))
+    own = language_of(folder)
+    language = wording.named(language or own or wording.language())
+    if own not in (None, language):
+        raise ValueError(
+            tr(
+                "{folder} has a workbook in another language. To switch it and keep your answers, run: ascendlab "
+                'update --language {language} "{folder}"',
+                folder=folder,
+                language=language,
+            )
+        )
     folder.mkdir(parents=True, exist_ok=True)
+    set_language(folder, language)
     written: list[Path] = []
     kept: list[Path] = []
     for lesson in lessons():
         if os.path.lexists(target := folder / lesson.name):
             kept.append(target)
         else:
-            files.write_whole(target, handed_out(lesson, solved))
+            files.write_whole(target, handed_out(lesson, solved, language))
             written.append(target)
     if not os.path.lexists(target := folder / glossary().name):
-        files.write_whole(target, glossary().read_bytes())
+        files.write_whole(target, glossary_in(language))
     return written, kept
 
 
 def status(folder: Path) -> str:
     """A line for each exercise, with its latest verdict."""
     if not folder.is_dir() or not record.is_workbook(folder):
-        raise FileNotFoundError(f"There is no workbook in {folder}. Name its folder, or make one with ascendlab init.")
+        raise FileNotFoundError(
+            tr("There is no workbook in {folder}. Name its folder, or make one with ascendlab init.", folder=folder)
+        )
     verdicts = record.load(folder)
     places = {name: each.lesson for name, each in exercises.catalog().items()}
     places |= {name: "homework" for name in verdicts if name not in places}
-    lines = [f"{lesson:<25} {name:<20} {verdicts.get(name, NOT_ATTEMPTED)}" for name, lesson in places.items()]
-    return "\n".join([*lines, f"{list(verdicts.values()).count(PASSED)} of {len(places)} passed."])
+    words = {PASSED: tr("passed"), FAILED: tr("failed"), UNCHECKED: tr("not checked")}
+    states = {name: words.get(verdicts.get(name, ""), tr("not attempted")) for name in places}
+    lines = [f"{lesson:<25} {name:<20} {states[name]}" for name, lesson in places.items()]
+    passed = list(verdicts.values()).count(PASSED)
+    return "\n".join([*lines, tr("{passed} of {total} passed.", passed=passed, total=len(places))])

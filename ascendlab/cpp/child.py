@@ -11,6 +11,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
+from ascendlab import wording
 from ascendlab.cpp import scan, source
 from ascendlab.cpp.host import Block, Host
 from ascendlab.cpp.outline import Remark
@@ -47,11 +48,12 @@ class Child:
     def serve(self, requests: BinaryIO) -> None:
         while True:
             try:
-                method, args = pickle.load(requests)
+                method, args, language = pickle.load(requests)
             except EOFError:
                 return
             try:
-                self._reply("done", getattr(self, method)(*args))
+                with wording.speaking(language):
+                    self._reply("done", getattr(self, method)(*args))
             except Exception as error:
                 self._reply("failed", error)
 

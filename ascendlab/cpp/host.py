@@ -20,6 +20,7 @@ from ascendlab.language import api
 from ascendlab.language.adv.library import find_scratch
 from ascendlab.language.adv.matmul.registration import register
 from ascendlab.language.adv.tilings import TILINGS
+from ascendlab.language.operands import POINTS_NOWHERE
 from ascendlab.language.structs import Tiling, c_layout
 from ascendlab.launch import Device, Run
 from ascendlab.launch.arguments import Allocations
@@ -124,7 +125,7 @@ class Host:
         function = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p)(start.address)
         run = self.run(name, cores, allocations, blocks, remarks, function, closure.address)
         for finding in run.findings:
-            if strays and "points nowhere" in finding.message:
+            if strays and str(POINTS_NOWHERE) in finding.message:
                 finding.hint = f"a kernel reaches only memory from aclrtMalloc, and {strays[0]} points elsewhere."
         infos = {name: info for info in run.trace.arrays for name in info.names}
         run.outputs = {

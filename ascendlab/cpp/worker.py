@@ -69,8 +69,7 @@ class Worker:
         with open(self._output, "ab") as output:
             self._process = subprocess.Popen(
                 [sys.executable, "-u", "-P", "-c", code], stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=output,
-                env={**os.environ, **wording.environment(), "OPENBLAS_NUM_THREADS": "1", "PYTHONIOENCODING": "utf-8"},
-                start_new_session=True,
+                env={**os.environ, "OPENBLAS_NUM_THREADS": "1", "PYTHONIOENCODING": "utf-8"}, start_new_session=True,
             )  # fmt: skip
         self.stop = weakref.finalize(self, _end, self._process, self._folder)
         self._replies: queue.SimpleQueue[tuple[str, Any]] = queue.SimpleQueue()
@@ -85,7 +84,7 @@ class Worker:
         """Have the child call one of its methods. Anything but an orderly answer, an interrupt included, ends it."""
         assert self._process.stdin
         try:
-            self._process.stdin.write(pickle.dumps((method, args)))
+            self._process.stdin.write(pickle.dumps((method, args, wording.language())))
             self._process.stdin.flush()
             kind, content = self._await_reply(on_run, patience)
         except BaseException:

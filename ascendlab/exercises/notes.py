@@ -8,6 +8,7 @@ from ascendlab.exercises import record
 from ascendlab.exercises.exercise import Exercise
 from ascendlab.exercises.homework import Homework
 from ascendlab.exercises.verdict import NOT_ATTEMPTED, PASSED
+from ascendlab.wording import prose
 
 
 @dataclass(repr=False)
@@ -27,13 +28,14 @@ def hint(exercise: Exercise, number: int) -> Note:
     count = len(exercise.hints)
     if not isinstance(number, int) or not 1 <= number <= count:
         return Note(f"`{exercise.name}` has hints 1 to {count}." if count else f"`{exercise.name}` has no hints.")
-    return Note(f"**Hint {number} of {count}.** {exercise.hints[number - 1]}")
+    return Note(f"**Hint {number} of {count}.** {prose(exercise.hints[number - 1], exercise.lesson)}")
 
 
 def answer(exercise: Exercise) -> Note:
     if isinstance(exercise, Homework):
         return Note(f"`{exercise.name}` is homework, and comes without an answer.")
-    return Note(f"```{'cpp' if exercise.is_cpp else 'python'}\n{exercise.solution}\n```\n\n{exercise.explanation}")
+    explanation = prose(exercise.explanation, exercise.lesson)
+    return Note(f"```{'cpp' if exercise.is_cpp else 'python'}\n{exercise.solution}\n```\n\n{explanation}")
 
 
 def _states(exercises: Sequence[Exercise]) -> dict[str, str]:
@@ -56,7 +58,7 @@ def _shown(state: str) -> str:
 
 def progress(exercises: Sequence[Exercise]) -> Note:
     states = _states(exercises)
-    rows = [f"| `{each.name}` | {each.title} | {_shown(states[each.name])} |" for each in exercises]
+    rows = [f"| `{each.name}` | {prose(each.title, each.lesson)} | {_shown(states[each.name])} |" for each in exercises]
     return _table(states, "| Exercise | | Latest check |", rows)
 
 

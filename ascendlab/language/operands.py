@@ -16,8 +16,9 @@ from ascendlab.machine.hardware import BLOCK, GM, MTE2, UB, V
 from ascendlab.machine.intervals import kind_of, round_up
 from ascendlab.machine.isa import NOTE, Instruction, Op, Span
 from ascendlab.machine.trace import QUEUED, Buffer, EmptyCall
-from ascendlab.wording import Text, listing, plural
+from ascendlab.wording import Text, later, listing, plural, tr
 
+POINTS_NOWHERE = later("a GlobalTensor that points nowhere")
 SUPPRESS = Op("undefined result", NOTE, execute.suppress_undefined)
 _HOPELESS_UBS = 8
 """An access of more than this many times the size of UB stops the core, rather than being played out."""
@@ -177,7 +178,7 @@ def _check_bounds(core: Core, name: str, tensor: GlobalView, span: Span, verb: s
     if tensor.array < 0:
         core.halt(
             "gm-out-of-bounds",
-            f"{name} is given a GlobalTensor that points nowhere",
+            tr("{name} is given {tensor}", name=name, tensor=POINTS_NOWHERE),
             "call its set_global_buffer first, with an address in one of the kernel's arrays.",
         )
     array, size = core.arrays[span.array], span.dtype.size

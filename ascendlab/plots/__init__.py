@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from ascendlab.launch import KernelError, Run
 from ascendlab.machine.intervals import kind_of
-from ascendlab.plots import cores, figure, matrices, pipes, roofs, ub, vectors
+from ascendlab.plots import cores, figure, fonts, matrices, pipes, roofs, ub, vectors
 
 __all__ = [
     "blocks", "buffers", "chip", "fractals", "lanes", "load", "partition", "passes", "roofline", "timeline", "traffic",
@@ -33,18 +33,21 @@ def _labelled(runs: Runs) -> tuple[list[Run], list[str]]:
     return found, [str(label) for label in runs] if isinstance(runs, Mapping) else [run.trace.kernel for run in found]
 
 
+@fonts.legible()
 def buffers(run: Run, core: int = 0) -> Figure:
     """A core's UB, or its L1 and L0, by queue, with scratch and free space, and each buffer's state over the run."""
     run = as_run(run)
     return figure.new(ub.address_map(run, core) + ub.states(run, core), f"buffers of {run.trace.kernel}")
 
 
+@fonts.legible()
 def partition(run: Run) -> Figure:
     """Which core read and wrote which part of each array, with tiles, tails, gaps, overlaps and overruns."""
     run = as_run(run)
     return figure.new(cores.partition(run), f"partition of {run.trace.kernel}")
 
 
+@fonts.legible()
 def timeline(run: Runs, core: int = 0, *, window: pipes.Window | str | None = None) -> Figure:
     """The estimated work and stalls of each pipe. A list of runs, or a dictionary of them by label, shares one axis.
 
@@ -54,48 +57,56 @@ def timeline(run: Runs, core: int = 0, *, window: pipes.Window | str | None = No
     return figure.new(pipes.timeline(runs, core, window, labels), f"timeline of {', '.join(labels)}")
 
 
+@fonts.legible()
 def roofline(run: Runs) -> Figure:
     """Where each run stands between the limit of the copies and that of the vector pipe, or of the cube."""
     runs, labels = _labelled(run)
     return figure.new(roofs.roofline(runs, labels), f"roofline of {', '.join(labels)}")
 
 
+@fonts.legible()
 def traffic(run: Runs) -> Figure:
     """The bytes that each run copies to and from each array, and how many different bytes those are."""
     runs, labels = _labelled(run)
     return figure.new(roofs.traffic(runs, labels), f"traffic of {', '.join(labels)}")
 
 
+@fonts.legible()
 def passes(run: Run) -> Figure:
     """Rows per pass against scratch size, for the run's first `adv.rmsnorm` or `adv.layernorm`."""
     run = as_run(run)
     return figure.new(vectors.passes(run), f"passes of {run.trace.kernel}")
 
 
+@fonts.legible()
 def lanes(run: Run, core: int = 0, *, line: int | None = None) -> Figure:
     """The elements that each repeat touches, for the vector instruction on `line`, or else the first with strides."""
     run = as_run(run)
     return figure.new(vectors.lanes(run, core, line), f"lanes of {run.trace.kernel}")
 
 
+@fonts.legible()
 def fractals(run: Run, core: int = 0, *, memory: str = "L1", line: int | None = None) -> Figure:
     """A matrix in ND beside its fractals in L1, L0A, L0B or L0C: the first there, or the first that `line` uses."""
     run = as_run(run)
     return figure.new(matrices.fractals(run.trace, core, memory, line), f"fractals of {run.trace.kernel}")
 
 
+@fonts.legible()
 def blocks(run: Run) -> Figure:
     """The end of an input and of an output, element by element, in 32-byte blocks."""
     run = as_run(run)
     return figure.new(cores.blocks(run), f"blocks of {run.trace.kernel}")
 
 
+@fonts.legible()
 def load(run: Run) -> Figure:
     """The bytes that each core moves."""
     run = as_run(run)
     return figure.new(cores.load(run), f"load of {run.trace.kernel}")
 
 
+@fonts.legible()
 def chip(run: Run) -> Figure:
     """The parts of the chip, labelled with what the run made of them."""
     run = as_run(run)

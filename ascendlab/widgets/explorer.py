@@ -8,7 +8,7 @@ import ipywidgets
 
 from ascendlab.analysis.comparison import compare
 from ascendlab.launch import Device, Run, card
-from ascendlab.plots import as_run, cores, linked, matrices, palette, roofs, scene, ub, vectors
+from ascendlab.plots import as_run, cores, fonts, linked, matrices, palette, roofs, scene, ub, vectors
 from ascendlab.widgets.controls import with_box
 from ascendlab.widgets.view import View
 
@@ -81,7 +81,10 @@ class Explorer(View):
         run, view, lines = self.run, self.view.value, [self._verdict]
         if self.said_busy:  # drawing, too, can be interrupted
             self.say(self._verdict)
-        self.picture.show(VIEWS[view](run) if run else {"panels": [scene.notice("No kernel ran with this setting.")]})
+        with fonts.legible():
+            self.picture.show(
+                VIEWS[view](run) if run else {"panels": [scene.notice("No kernel ran with this setting.")]}
+            )
         if run and view in ("timeline", "inspect"):
             if run.errors:
                 lines.append("A kernel with an error has no time worth giving.")

@@ -9,7 +9,7 @@ import ipywidgets
 from ascendlab.analysis import journey
 from ascendlab.launch import Run
 from ascendlab.machine.findings import on_core
-from ascendlab.plots import linked, palette, scene
+from ascendlab.plots import fonts, linked, palette, scene
 from ascendlab.plots.moment import Moments
 from ascendlab.widgets.controls import with_box
 from ascendlab.widgets.view import View
@@ -60,10 +60,12 @@ class Stepper(View):
         moments, number = self._moments, self.slider.value
         self.next_move.disabled = moments.next_move(number) == number
         if not moments.steps:
-            self.picture.show({"panels": [scene.notice("This core issued no instruction.")]})
+            with fonts.legible():
+                self.picture.show({"panels": [scene.notice("This core issued no instruction.")]})
             return self.say("")
         site, step = moments.site(number), moments.steps[number]
-        source, *tables = still = moments.panels(number)
+        with fonts.legible():
+            source, *tables = still = moments.panels(number)
         view = {"heading": source.title, "notes": moments.whereabouts(number), "source": self._source, "panels": tables}
         self.picture.show(view | {"marked": [moments.run.trace.sites.index(site)]}, still)
         place = f"{escape(str(site))}: <code>{escape(site.text)}</code>"

@@ -11,7 +11,7 @@ import ipywidgets
 import traitlets
 
 from ascendlab.launch import Run
-from ascendlab.plots import browser, figure, linked
+from ascendlab.plots import browser, figure, fonts, linked
 from ascendlab.plots.scene import Panel
 
 _PATIENCE_SECONDS = 0.5
@@ -71,4 +71,5 @@ class Inspector(View):
     def __init__(self, run: Run, core: int | None) -> None:
         super().__init__(f"inspector of {run.trace.kernel}")
         self.run, self.children = run, [self.picture]
-        self.picture.show(linked.of(run, core))
+        with fonts.legible():
+            self.picture.show(linked.of(run, core))

@@ -1,0 +1,121 @@
+"""The Chinese edition, as a learner and an instructor use it."""
+
+import csv
+import json
+import re
+import subprocess
+import sys
+
+import nbformat
+import pytest
+
+from ascendlab import cli, exercises, wording, workbook
+from ascendlab.exercises import record
+
+HAN = re.compile("[\u4e00-\u9fff]")
+FIRST = "01_one_tile.ipynb"
+
+
+@pytest.fixture
+def run(capsys):
+    def run(*words, status=0):
+        assert cli.main(list(map(str, words))) == status
+        printed = capsys.readouterr()
+        return printed.out + printed.err
+
+    return run
+
+
+@pytest.fixture
+def book(tmp_path, run):
+    run("init", tmp_path / "book", "--language", "zh")
+    return tmp_path / "book"
+
+
+def cells(path):
+    nbformat.validate(notebook := nbformat.read(path, 4))
+    return {cell.id: cell for cell in notebook.cells}
+
+
+def answer(path, name):
+    notebook = nbformat.read(path, 4)
+    next(cell for cell in notebook.cells if cell.id == f"{name}-answer").source = exercises.catalog()[name].solution
+    nbformat.write(notebook, path)
+
+
+def test_only_the_prose_differs(book):
+    for lesson in workbook.lessons():
+        english, chinese = cells(lesson), cells(book / lesson.name)
+        assert list(english) == list(chinese)
+        for key, cell in chinese.items():
+            if cell.cell_type == "code":
+                assert cell.source == english[key].source and not cell.outputs
+    assert "由 AI 模型翻译" in next(iter(cells(book / "00_start_here.ipynb").values())).source
+    assert cells(book / FIRST)["copy16-task"].source.startswith("### 编写：")
+    assert (book / "glossary.md").read_text(encoding="utf-8").startswith("# 术语表")
+
+
+def test_a_chinese_workbook_needs_no_setting(book, run):
+    (book / "notes").mkdir()
+    code = "from ascendlab import wording; print(wording.language())"
+    assert subprocess.check_output([sys.executable, "-c", code], cwd=book / "notes", text=True) == "zh\n"
+    assert "未作答" in run("status", book) and run("update", book) == "练习册已是最新版本。\n"
+    before = (book / FIRST).read_bytes()
+    answer(book / FIRST, "copy16")
+    assert HAN.search(run("reset", 1, book)) and (book / FIRST).read_bytes() == before
+
+
+def test_update_switches_the_language_and_keeps_the_answers(tmp_path, run):
+    run("init", tmp_path)
+    answer(tmp_path / FIRST, "copy16")
+    record.store(tmp_path, {"copy16": "passed"})
+    before = cells(tmp_path / FIRST)
+    assert "update --language zh" in run("init", tmp_path, "--language", "zh", status=1)
+    run("update", "--language", "zh", tmp_path)
+    after = cells(tmp_path / FIRST)
+    assert list(after) == list(before) and after["copy16-answer"] == before["copy16-answer"]
+    assert HAN.search(after["copy16-task"].source) and not after["copy16-check"].outputs
+    assert re.search(r"copy16 +通过", run("status", tmp_path))
+    run("update", tmp_path, "--language=en")
+    assert cells(tmp_path / FIRST) == before and wording.language_of(tmp_path) == "en"
+
+
+def test_a_workbook_that_has_lost_its_hidden_file_stays_chinese(book, run):
+    (book / wording.SETTINGS).unlink()
+    assert run("update", book) == "练习册已是最新版本。\n" and wording.language_of(book) == "zh"
+
+
+@pytest.mark.parametrize("text, cause", [("{", "is damaged"), ('{"version": 2, "language": "zh"}', "newer")])
+def test_a_setting_that_cannot_be_read_is_named_and_can_be_written_again(book, run, monkeypatch, text, cause):
+    (book / wording.SETTINGS).write_text(text)
+    assert cause in run("status", book, status=1)
+    run("update", book, "--language", "zh")
+    assert json.loads((book / wording.SETTINGS).read_text()) == {"version": 1, "language": "zh"}
+
+
+def test_an_unknown_language_writes_nothing(tmp_path, run):
+    assert "no language 'fr'" in run("init", tmp_path / "book", "--language", "fr", status=1)
+    assert not (tmp_path / "book").exists()
+
+
+@pytest.mark.parametrize("words", [["--language", "zh", "book"], ["book", "--no-browser", "--language=zh"]])
+def test_lab_takes_the_language_anywhere(tmp_path, run, monkeypatch, words):
+    started = []
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(cli.os, "execv", lambda _, command: started.extend(command))
+    monkeypatch.setattr(cli.subprocess, "call", lambda command: 0)
+    run("lab", *words)
+    assert wording.language_of(tmp_path / "book") == "zh" and not any("--language" in each for each in started)
+
+
+def test_both_editions_are_marked_alike(tmp_path, run):
+    for language in wording.LANGUAGES:
+        (path := tmp_path / "class" / language / FIRST).parent.mkdir(parents=True)
+        path.write_bytes(workbook.handed_out(workbook.lessons()[1], language=language))
+        answer(path, "copy16")
+    run("grade", tmp_path / "class", "--out", tmp_path / "marks.csv", "--language", "zh", "--jobs", 1)
+    with open(tmp_path / "marks.csv", encoding="utf-8-sig", newline="") as file:
+        rows = list(csv.DictReader(file))
+    assert not HAN.search("".join(rows[0]))
+    points = {(row["student"], row["exercise"]): float(row["points"]) for row in rows}
+    assert points == {(each, name): got for each in ("en", "zh") for name, got in (("copy16", 10), ("scale_shift", 0))}

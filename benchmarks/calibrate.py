@@ -100,7 +100,7 @@ def held_out(prepared: Iterable[Prepared]) -> dict[str, float]:
     return {each.case.id: each.predict(without[each.case.family])["task_us"] for each in timed}
 
 
-def _summary(errors: list[float]) -> str:
+def summary(errors: list[float]) -> str:
     sizes = np.abs(errors)
     return f"median {np.median(sizes):.1%}, nine in ten within {np.quantile(sizes, 0.9):.1%}, worst {sizes.max():.1%}"
 
@@ -131,7 +131,7 @@ def report(estimates: dict[str, dict[str, float]], unseen: dict[str, float]) -> 
                     f"| {case.id} | {name} | {measured:.4g} | {predicted[name]:.4g} | "
                     f"{predicted[name] / measured - 1:+.1%} |"
                 )
-    summary = f"{len(own)} rows counted. Fitted on all: {_summary(own)}. Family left out: {_summary(left_out)}."
+    summary = f"{len(own)} rows counted. Fitted on all: {summary(own)}. Family left out: {summary(left_out)}."
     return "\n".join([summary, "", *tasks, "", *others])
 
 

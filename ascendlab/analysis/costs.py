@@ -15,6 +15,11 @@ COPY_BYTES_PER_CYCLE = 128
 """One core's path to GM, from Huawei's own performance model (mskpp)."""
 LOAD_BYTES_PER_CYCLE = {L0A: 256, L0B: 128, L1: 128, BIAS: 32, FIXBUF: 32}
 """Within a cube core, by the memory that is written. From Huawei's table of the cube's peak rates."""
+MMAD_START_CYCLES = 10
+"""Before an Mmad's first fractal. From the cube's time in the hand-written Matmul sample, whose pipeline is full."""
+CUBE_LATENCY_CYCLES = 52
+"""From the end of an Mmad, or of a move within a cube core, until a barrier or a flag lets its result be used.
+An Mmad that runs alone takes about 62 cycles beyond its fractals."""
 LAUNCH_US = 0.5
 """Task time less core time, for a single launch on one core."""
 
@@ -45,21 +50,17 @@ class Costs:
     """L2 bandwidth, shared likewise. Nominally 5,200."""
 
     # The rest are fitted by `python -m benchmarks.calibrate_cube`, which leaves those above as they are.
-    nd_row_cycles: float = 2.1
+    nd_row_cycles: float = 1.88
     """For each row of a matrix that is copied from ND to NZ. A miss in L2 makes it longer, as it does the latency."""
-    odd_block_cycles: float = 1.5
+    odd_block_cycles: float = 1.6
     """More for each 32 bytes of such a copy, if its rows in GM are not a whole number of blocks apart."""
-    fixpipe_row_cycles: float = 3.6
+    fixpipe_row_cycles: float = 2.2
     """For each row of a result that a fixpipe writes as ND."""
-    load_start_cycles: float = 24
+    load_start_cycles: float = 32.6
     """Before a move between a cube core's own memories."""
-    mmad_start_cycles: float = 10
-    """Before an Mmad's first fractal."""
-    cube_latency_cycles: float = 30
-    """From the end of such a move or of an Mmad until a barrier or a flag lets its result be used."""
-    matmul_start_cycles: float = 3800
+    matmul_start_cycles: float = 5790
     """Scalar work on a cube core before the Matmul class's first instruction."""
-    matmul_step_cycles: float = 90
+    matmul_step_cycles: float = 82.5
     """The class's scalar work for each copy, load, Mmad and fixpipe."""
-    message_cycles: float = 1500
+    message_cycles: float = 880
     """For a cube core to take a Matmul call from a vector core."""

@@ -77,8 +77,8 @@ class Shape:
                 self.more_work.append((index, "load_start_cycles", 1))
             elif kind == MMAD:
                 (m, n, k), size = row.args[0][:3], row.srcs[0].dtype.size
-                self.work[index] = -(-m // 16) * -(-n // 16) * -(-k * size // BLOCK) * row.op.cycles[size == 4]
-                self.more_work.append((index, "mmad_start_cycles", 1))
+                fractals = -(-m // 16) * -(-n // 16) * -(-k * size // BLOCK)
+                self.work[index] = costs.MMAD_START_CYCLES + fractals * row.op.cycles[size == 4]
             elif kind == BARRIER:
                 pipes = row.args
             elif kind in (BARRIER_ALL, SYNC_ALL):

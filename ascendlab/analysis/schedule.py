@@ -156,7 +156,7 @@ class CoreSchedule:
     def _run_pipe(self, pipe: int, work: list[float]) -> Iterator[Need]:
         shape, cost, issued_at, start, end, done = self.shape, self._cost, self.issued, self.start, self.end, self.done
         after, follows, copy_bytes = shape.after, shape.follows, shape.copy_bytes
-        latency = cost.vector_latency_cycles if pipe == V else cost.cube_latency_cycles
+        latency = cost.vector_latency_cycles if pipe == V else costs.CUBE_LATENCY_CYCLES
         missed_row = cost.nd_row_cycles * (cost.gm_latency_cycles / cost.l2_latency_cycles - 1)
         free = settled = self.begin  # when the pipe can start more, and when its results so far can be used
         held_by = ISSUE

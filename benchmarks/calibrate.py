@@ -131,8 +131,8 @@ def report(estimates: dict[str, dict[str, float]], unseen: dict[str, float]) -> 
                     f"| {case.id} | {name} | {measured:.4g} | {predicted[name]:.4g} | "
                     f"{predicted[name] / measured - 1:+.1%} |"
                 )
-    summary = f"{len(own)} rows counted. Fitted on all: {summary(own)}. Family left out: {summary(left_out)}."
-    return "\n".join([summary, "", *tasks, "", *others])
+    totals = f"{len(own)} rows counted. Fitted on all: {summary(own)}. Family left out: {summary(left_out)}."
+    return "\n".join([totals, "", *tasks, "", *others])
 
 
 def main() -> None:

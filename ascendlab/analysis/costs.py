@@ -23,6 +23,9 @@ An Mmad that runs alone takes about 62 cycles beyond its fractals."""
 LAUNCH_US = 0.5
 """Task time less core time, for a single launch on one core."""
 
+CUBE_TURN_BYTES = 32_768
+"""A cube core's long copy asks GM for this much at a time, so that others can pass. The size is our choice."""
+
 
 @dataclass(frozen=True)
 class Costs:

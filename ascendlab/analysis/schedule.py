@@ -14,7 +14,7 @@ from itertools import accumulate
 from ascendlab.analysis import costs
 from ascendlab.analysis.costs import Costs
 from ascendlab.analysis.program import Program, Shape
-from ascendlab.machine.hardware import Chip, S, V
+from ascendlab.machine.hardware import Chip, M, S, V
 from ascendlab.machine.isa import LOAD, SYNC_ALL, Who
 from ascendlab.machine.trace import Trace
 
@@ -159,7 +159,7 @@ class CoreSchedule:
         latency = cost.vector_latency_cycles if pipe == V else costs.CUBE_LATENCY_CYCLES
         missed_row = cost.nd_row_cycles * (cost.gm_latency_cycles / cost.l2_latency_cycles - 1)
         free = settled = self.begin  # when the pipe can start more, and when its results so far can be used
-        held_by = ISSUE
+        held_by, in_turns = ISSUE, M in shape.pipes
         for index in shape.lanes[pipe]:
             if issued_at[index] == NOT_YET:
                 yield issued_at, index
@@ -178,15 +178,18 @@ class CoreSchedule:
                     free, held_by = early, index
             start[index] = end[index] = free
             if index in copy_bytes:
-                heappush(self._gm.events, (free, self._number, pipe))
-                yield None
                 far = copy_bytes[index] * self.gm_fractions[index]
                 near = copy_bytes[index] - far
                 missed = far / (far + near) if far and shape.rows[index].op.kind == LOAD else 0
                 # The next copy need not wait out this one's latency, so a bar starts where the last one ended.
                 start[index] = free if free > settled else settled
                 own = work[index] + missed * missed_row * shape.nd_rows.get(index, 0)
-                free = max(self._gm.serve(free, far, near), free + own, free + cost.copy_issue_cycles)
+                earliest = free + cost.copy_issue_cycles
+                turns = -(-copy_bytes[index] // costs.CUBE_TURN_BYTES) if in_turns else 1
+                for _ in range(turns):
+                    heappush(self._gm.events, (free, self._number, pipe))
+                    yield None
+                    free = max(self._gm.serve(free, far / turns, near / turns), free + own / turns, earliest)
                 arrives = free + cost.l2_latency_cycles + missed * (cost.gm_latency_cycles - cost.l2_latency_cycles)
                 end[index] = settled = arrives if arrives > settled else settled
             elif work[index]:

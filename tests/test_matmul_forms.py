@@ -1,5 +1,8 @@
 """Matmul's other places, formats and calls."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from test_matmul import GM, ND, WORKSPACE, in_gm, launch, operands, tiled
@@ -178,3 +181,43 @@ def test_calls_out_of_turn_are_named(body, words):
     with asc.Device(strict=False):
         run = on_one_core(body, [HALF, HALF, FLOAT], tiled(16, 16, 16), *operands(16, 16, 16)[:3], alone=False)
     assert [words in each.message for each in run.findings] == [True]
+
+
+def test_a_tile_is_lost_if_another_object_runs_before_it_is_taken():
+    @asc.jit(matmul_cube_only=True)
+    def kernel(a, b, c):
+        first, second = (Matmul(*(MatmulType(*each) for each in (HALF, HALF, FLOAT))) for _ in range(2))
+        asc.adv.register_matmul(asc.TPipe(), None, first, tiled(16, 16, 16), second, tiled(16, 16, 16))
+        for mm in (first, second):
+            mm.set_tensor_a(in_gm(a))
+            mm.set_tensor_b(in_gm(b))
+            mm.iterate()
+        first.get_tensor_c(in_gm(c))
+
+    with asc.Device(strict=False):
+        (finding,) = kernel[1](*operands(16, 16, 16)[:3]).findings
+    assert "another Matmul" in finding.message and "get_tensor_c" in finding.site.text
+
+
+@pytest.mark.parametrize("before, severity", [(0, "warning"), (1, "error")])
+def test_a_cube_core_cannot_clear_c_for_a_split_k(before, severity):
+    c = np.full(64, before, np.float32)
+    with asc.Device(strict=False):
+        run = on_one_core(lambda mm, c: asc.adv.fill(c, 64, 0.0), [HALF, HALF, FLOAT], tiled(16, 16, 16), c)
+    assert [(each.code, each.severity) for each in run.findings] == [("bad-route", severity)] and (c == before).all()
+
+
+PYASC_HOST = """
+import asc, asc.lib.host as host
+tiler = host.MultiCoreMatmulTiling(host.get_ascendc_platform())
+tiler.set_c_type(host.TPosition.VECCALC, host.CubeFormat.ND, host.DataType.DT_FLOAT)
+tiler.set_dim(2), tiler.set_org_shape(1024, 640, 256), tiler.set_fix_split(256, 128, -1)
+tiler.set_traverse(host.MatrixTraverse.FIRSTM)
+t = asc.adv.TCubeTiling()
+print(tiler.get_tiling(t), t.single_core_m, t.single_core_n, t.iterate_order, asc.property(asc.DEFAULT_C0_SIZE))
+"""
+
+
+def test_pyasc_programs_find_the_host_tiler():
+    command = [sys.executable, "-c", f"import ascendlab.pyasc; ascendlab.pyasc.install()\n{PYASC_HOST}"]
+    assert subprocess.run(command, capture_output=True, text=True).stdout == "0 512 640 0 32\n"

@@ -9,6 +9,7 @@ from ascendlab.language.params import DataCopyExtParams
 from ascendlab.language.tensors import GlobalTensor
 from ascendlab.machine import dtypes
 from ascendlab.machine.core import Core, enter
+from ascendlab.machine.findings import WARNING
 from ascendlab.machine.hardware import BLOCK, MTE3, REPEAT, V
 from ascendlab.machine.intervals import kind_of
 
@@ -25,6 +26,13 @@ def _fill(core: Core, name: str, gm: GlobalTensor, size: int, value: float, most
     if dtype not in _TYPES and (name, dtype) != ("init_output", dtypes.bfloat16):
         hint = "view the array as int16, float16, int32 or float32, or their unsigned kinds."
         core.halt("bad-dtype", f"{name} cannot fill {dtype}", hint)
+    if not core.launch.task.vectors and gm.array >= 0:
+        there = core.memory.gm[gm.array][gm.addr : gm.addr + size * dtype.size].tobytes()
+        if there == numbers.scalar(core, value, dtype, name).tobytes() * size:
+            message = f"{name} does nothing on a cube core, and this launch has no vector core"
+            detail = "It did no harm only because the array held that value already."
+            core.report("bad-route", message, "fill the array on the host.", detail, severity=WARNING)
+            return None
     if scratch.nbytes < BLOCK:
         return scratch.report_short(core, name, BLOCK)
     tile, count = scratch.tensor.reinterpret_cast(dtype), min(scratch.nbytes, most_bytes) // dtype.size

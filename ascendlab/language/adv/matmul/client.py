@@ -20,6 +20,9 @@ from ascendlab.machine.errors import NotModelledError
 from ascendlab.machine.hardware import BLOCK, MTE2, MTE3, V
 from ascendlab.machine.intervals import round_up
 
+_LEFT_OUT = (
+    "async_get_tensor_c wait_get_tensor_c get_offset_c set_sparse_index set_self_define_data set_user_def_info".split()
+)
 Work = Callable[[Engine], None]
 
 
@@ -43,7 +46,7 @@ class Matmul(Settings):
             core.halt("bad-tiling", message, "make base_m and base_n cover the share.")
         tile, self._done = self._tiles[self._done], self._done + 1
         if sync or isinstance(self._worker, Engine):
-            self._fetched = self._done - 1
+            self._fetched, self._in_l0c = self._done - 1, product
             with grouped(core, "Matmul.iterate"):
                 self._send(core, "iterate", lambda engine: engine.multiply(product, tile, adds, into), keeps=True)
         elif self._done == 1:
@@ -72,9 +75,9 @@ class Matmul(Settings):
                     return source
                 self._fetch(core, tensor, source, round_up(tile.m * product.c_row(tile.n), BLOCK // source.dtype.size))
                 return None
-            c = self._target(core, product, tensor, en_atomic, en_sequential_write)
+            c, held = self._target(core, product, tensor, en_atomic, en_sequential_write), self._in_l0c
             self._send(
-                core, "get_tensor_c", lambda engine: engine.write(product, tile, c, en_atomic, en_sequential_write),
+                core, "get_tensor_c", lambda engine: engine.write(held, tile, c, en_atomic, en_sequential_write),
                 answered=True, keeps=self._fetched < len(self._tiles),
             )  # fmt: skip
             self._finish(core, tensor, c)
@@ -96,7 +99,7 @@ class Matmul(Settings):
                 self._finish(core, tensor, c)
 
     def iterate_batch(
-        self, tensor: GlobalTensor | LocalTensor, batch_a: int, batch_b: int, en_sequential_write: bool,
+        self, tensor: GlobalTensor | LocalTensor, batch_a: int = 0, batch_b: int = 0, en_sequential_write: bool = False,
         matrix_stride_a: int = 0, matrix_stride_b: int = 0, matrix_stride_c: int = 0, en_partial_sum: bool = False,
         en_atomic: int = 0, sync: bool = True, wait_iterate_batch: bool | None = None,
     ) -> None:  # fmt: skip
@@ -105,7 +108,8 @@ class Matmul(Settings):
         """
         core = self._begin()
         if isinstance(self._worker, Engine):
-            en_partial_sum, en_atomic, (batch_a, batch_b) = bool(batch_a), batch_b, self._batch
+            en_partial_sum, en_atomic = en_partial_sum or bool(batch_a), en_atomic or batch_b
+            batch_a, batch_b = self._batch
         if en_partial_sum:
             raise NotModelledError("A batch with en_partial_sum is not modelled.")
         with grouped(core, "Matmul.iterate_batch"):
@@ -153,6 +157,11 @@ class Matmul(Settings):
         self._await(core, 1)
 
     wait_iterate_batch = wait_iterate_all
+
+    def __getattr__(self, name: str) -> Any:
+        if name in _LEFT_OUT:
+            raise NotModelledError(f"Matmul.{name} is not modelled.")
+        raise AttributeError(f"A Matmul has no {name!r}.")
 
     def end(self) -> None:
         """Free the cube core for another Matmul."""

@@ -143,6 +143,8 @@ class Engine:
         self._turn_to(product, unit_flags)
         core, rings, sides, (a, b) = self._core, self._rings, Side.both(product.tiling), product.operands()
         size, m, n = product.a_type.dtype.size, tile.m, tile.n
+        if not into and "CO1" not in rings:
+            core.halt("bad-parameter", "C's MatmulType says CO1, and no such tensor is given", "pass one to iterate.")
         if into or not (adds and self._sums):
             self._sums = into or rings["CO1"].take()
             if unit_flags:
@@ -212,6 +214,9 @@ class Engine:
     def write(self, product: Product, tile: Tile, c: Any, atomic: int, packed: bool) -> None:
         """From L0C to the tile's place in `c`, or `packed` to its start."""
         core, size, scale, words = self._core, c.dtype.size, product.scale, None
+        if product is not self._product:
+            message = "another Matmul has used the cube core since this one computed its tile"
+            core.halt("bad-parameter", message, "they share L0C: take the tile, and call end, before the other runs.")
         modes = [mode for mode, pairs in results.MODES.items() if (self._sums.dtype, c.dtype) in pairs]
         params = FixpipeParamsV220(tile.n, tile.m, round_up(tile.m, 16), 0, modes[0], unit_flag=3 * self._unit_flags)
         if isinstance(scale, GlobalTensor) and modes[0] > QuantModes.F322BF16:

@@ -34,6 +34,7 @@ class Settings:
         self._next = Product(a, b, c, bias, matmul_config or MatmulConfig(), MatmulPolicy(matmul_policy))
         self._now: Product | None = None
         """The product whose tiles are being handed out. `_next` is what the setters change."""
+        self._in_l0c = self._next
         self._tiles: list[Tile] = []
         self._done = self._fetched = self._unanswered = 0
         self._worker: Engine | Server | None = None

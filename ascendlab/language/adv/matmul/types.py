@@ -66,7 +66,7 @@ _IGNORED = """do_norm do_basic_block basic_m basic_n basic_k is_n_batch en_vec_n
     has_anti_quant_offset do_ib_share_norm do_special_mdl enable_init batch_mode enable_end enable_get_tensor_c
     enable_set_org_shape enable_set_bias enable_set_tail enable_quant_vector enable_set_define_data iterate_mode
     enable_reuse enable_ub_reuse enable_l1_cache_ub schedule_type enable_double_cache enable_static_pad_zeros
-    is_a2b2_shared enable_kdim_reorder_load is_co1_shared shared_co1_buffer_size""".split()
+    is_a2b2_shared enable_kdim_reorder_load is_co1_shared shared_co1_buffer_size batch_out_mode""".split()
 
 
 class MatmulConfig(SimpleNamespace):

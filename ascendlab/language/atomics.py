@@ -6,6 +6,7 @@ from ascendlab.language import catalog
 from ascendlab.machine import dtypes
 from ascendlab.machine.core import Core, enter
 from ascendlab.machine.dtypes import DataType, as_dtype
+from ascendlab.wording import tr
 
 _ATOMIC_TYPES = (dtypes.int8, dtypes.int16, dtypes.int32, dtypes.float16, dtypes.bfloat16, dtypes.float32)
 
@@ -18,8 +19,13 @@ def mode(core: Core, dtype: DataType) -> tuple[str, int] | tuple[()]:
     if dtype is not registers.atomic_dtype:
         core.report(
             "bad-dtype",
-            f"this copy stores {dtype} while atomic {registers.atomic} is on for {registers.atomic_dtype}",
-            "call set_atomic_none() after the atomic copies, or switch it on with this type.",
+            tr(
+                "this copy stores {dtype} while atomic {atomic} is on for {atomic_dtype}",
+                dtype=dtype,
+                atomic=registers.atomic,
+                atomic_dtype=registers.atomic_dtype,
+            ),
+            tr("call set_atomic_none() after the atomic copies, or switch it on with this type."),
         )
     return registers.atomic, registers.atomic_site
 
@@ -28,7 +34,11 @@ def set_atomic(core: Core, mode: str, dtype: DataType) -> None:
     registers, dtype = core.registers, as_dtype(dtype)
     if dtype not in _ATOMIC_TYPES:
         names = ", ".join(each.name for each in _ATOMIC_TYPES)
-        core.report("bad-dtype", f"the chip has no atomic copies of {dtype}", f"use one of {names}.")
+        core.report(
+            "bad-dtype",
+            tr("the chip has no atomic copies of {dtype}", dtype=dtype),
+            tr("use one of {names}.", names=names),
+        )
     registers.atomic, registers.atomic_dtype, registers.atomic_site = mode, dtype, core.site
 
 

@@ -8,6 +8,7 @@ from ascendlab.machine.core import Core
 from ascendlab.machine.findings import Finding
 from ascendlab.machine.hardware import BLOCK, FRACTAL, L1, UB
 from ascendlab.machine.trace import Region
+from ascendlab.wording import tr
 
 
 def code_for(space: int) -> str:
@@ -31,24 +32,43 @@ def _describe(core: Core, region: Region, finding: Finding) -> None:
     """Written when the core ends, since by then every buffer and its type is known."""
     regions = [each for each in core.trace.regions if each.kind != "scratch" and each.space == region.space]
     asked, room = max(each.end for each in regions), room_in(core, region.space)
-    where = "" if region.space == UB else f" in {core.chip.spaces[region.space].name}"
-    finding.message = f"`{region.name}` does not fit{where}: {asked:,} bytes asked, {room:,} available"
+    memory = core.chip.spaces[region.space].name
+    finding.message = tr(
+        "`{name}` does not fit in {memory}: {asked:,} bytes asked, {room:,} available",
+        name=region.name,
+        memory=memory,
+        asked=asked,
+        room=room,
+    )
+    if region.space == UB:
+        finding.message = tr(
+            "`{name}` does not fit: {asked:,} bytes asked, {room:,} available", name=region.name, asked=asked, room=room
+        )
     width = max(len(each.name) for each in regions)
-    table = [f"  {each.name:<{width}}  {each.buffers} x {each.buffer_bytes:,} bytes" for each in regions[:12]]
-    whole = f"UB has {core.chip.ub_bytes:,} bytes, of which Ascend C reserves the top {core.chip.ub_bytes - room:,}."
-    rule = "The device does not check: it faults at the first access past the end."
-    finding.detail = "\n".join([*table, rule] if where else [*table, whole, rule])
+    table = [
+        f"  {each.name:<{width}}  " + tr("{each.buffers} x {each.buffer_bytes:,} bytes", each=each)
+        for each in regions[:12]
+    ]
+    total, reserved = core.chip.ub_bytes, core.chip.ub_bytes - room
+    whole = tr(
+        "UB has {total:,} bytes, of which Ascend C reserves the top {reserved:,}.", total=total, reserved=reserved
+    )
+    rule = tr("The device does not check: it faults at the first access past the end.")
+    finding.detail = "\n".join([*table, rule] if region.space != UB else [*table, whole, rule])
     largest = max(regions, key=lambda each: each.buffer_bytes)
     growing = [each for each in regions if each.buffer_bytes * 8 >= largest.buffer_bytes]
     fixed = sum(each.end - each.start for each in regions if each not in growing)
     fits = (room - fixed) * largest.buffer_bytes // sum(each.end - each.start for each in growing)
     fits -= fits % (BLOCK if region.space in (UB, L1) else FRACTAL)
     if region.kind == "fixed" or fits <= 0:
-        finding.hint = "place the tensors lower, or make them smaller."
+        finding.hint = tr("place the tensors lower, or make them smaller.")
     else:
         elements = f" ({largest.dtype.amount(fits // largest.dtype.size)})" if largest.dtype else ""
-        finding.hint = (
-            f"loop over smaller tiles: the largest `{largest.name}` that fits is {fits:,} bytes{elements} a buffer."
+        finding.hint = tr(
+            "loop over smaller tiles: the largest `{name}` that fits is {fits:,} bytes{elements} a buffer.",
+            name=largest.name,
+            fits=fits,
+            elements=elements,
         )
 
 
@@ -60,9 +80,19 @@ def need_reserved(core: Core, name: str) -> None:
         if in_the_way and region.kind != "scratch" and not region.retired:
             core.report(
                 "no-scratch",
-                f"{name} overwrites the reserved top 8 KiB of UB, and `{core.names.of(region)}` reaches into it, "
-                f"to byte {region.end:,}",
-                f"keep all buffers within the {core.chip.usable_ub_bytes:,} bytes that a kernel may use.",
-                "The call does not ask TPipe for that space, so the device would corrupt the buffer without a word.",
+                tr(
+                    "{name} overwrites the reserved top 8 KiB of UB, and `{other_name}` reaches into it, to byte "
+                    "{end:,}",
+                    name=name,
+                    other_name=core.names.of(region),
+                    end=region.end,
+                ),
+                tr(
+                    "keep all buffers within the {usable_ub_bytes:,} bytes that a kernel may use.",
+                    usable_ub_bytes=core.chip.usable_ub_bytes,
+                ),
+                tr(
+                    "The call does not ask TPipe for that space, so the device would corrupt the buffer without a word."
+                ),
             )
             return

@@ -5,6 +5,7 @@ from ascendlab.language.enums import HardEvent
 from ascendlab.machine.core import Core
 from ascendlab.machine.hardware import PIPES
 from ascendlab.machine.isa import BARRIER, BARRIER_ALL, Event, Instruction, Op
+from ascendlab.wording import tr
 
 PIPE_BARRIER, PIPE_ALL = Op("pipe_barrier", BARRIER), Op("pipe_barrier", BARRIER_ALL)
 _EVENTS = {event: tuple(map(PIPES.index, event.name.split("_"))) for event in HardEvent}
@@ -15,8 +16,8 @@ def event_of(core: Core, event: HardEvent) -> Event:
     source, target = _EVENTS[event]
     if source not in core.trace.kind.pipes or target not in core.trace.kind.pipes:
         if not any({source, target} <= {*kind.pipes} for kind in core.chip.kinds.values()):
-            hint = "V belongs to a vector core, and MTE1 and M to a cube core: order those with a cross-core flag."
-            core.halt("bad-route", f"no core of this chip has both pipes of HardEvent.{event.name}", hint)
+            hint = tr("V belongs to a vector core, and MTE1 and M to a cube core: order those with a cross-core flag.")
+            core.halt("bad-route", tr("no core of this chip has both pipes of HardEvent.{name}", name=event.name), hint)
         core.be_choosy()
     return source, target
 

@@ -9,16 +9,18 @@ from ascendlab.machine.core import current, enter
 from ascendlab.machine.dtypes import DataType
 from ascendlab.machine.findings import WARNING
 from ascendlab.machine.sites import frames_to_user
+from ascendlab.wording import Text, later, tr
 
 INT32_END = 2**31
 _WATCHED_FROM = 2**24
 """A smaller argument stays a plain int, which is quicker. What it overflows is then seen only as an offset."""
-_WIDEN = "compute it in 64 bits, from an operand such as n.cast(asc.int64)."
+THIS_VALUE = later("this value")
+_WIDEN = later("compute it in 64 bits, from an operand such as n.cast(asc.int64).")
 
 
-def _warn(message: str, hint: str) -> None:
+def _warn(message: str, hint: Text) -> None:
     if current.get():
-        enter().report("bad-parameter", message, hint, "The device does not check.", severity=WARNING)
+        enter().report("bad-parameter", message, hint, tr("The device does not check."), severity=WARNING)
     else:
         warnings.warn(f"{message}: {hint}", RuntimeWarning, stacklevel=frames_to_user())
 
@@ -28,19 +30,35 @@ def wrapped(number: int, bits: int, signed: bool) -> int:
     return (number - low) % (1 << bits) + low
 
 
-def narrowed(number: int, dtype: DataType, what: str = "this value", as_bits: bool = False) -> int:
+def narrowed(number: int, dtype: DataType, what: Text = THIS_VALUE, as_bits: bool = False) -> int:
     """C's conversion. -1 is the usual way to write all ones, and `as_bits` allows any pattern of the right width."""
     kept = wrapped(number, dtype.bitwidth, dtype.is_signed())
     meant = number == -1 or (as_bits and number == wrapped(number, dtype.bitwidth, not dtype.is_signed()))
     if kept != number and not meant:
-        _warn(f"{what} is {number:,}, which does not fit in {dtype} and wraps to {kept:,}", "use a wider type.")
+        _warn(
+            tr(
+                "{what} is {number:,}, which does not fit in {dtype} and wraps to {kept:,}",
+                what=what,
+                number=number,
+                dtype=dtype,
+                kept=kept,
+            ),
+            tr("use a wider type."),
+        )
     return kept
 
 
 def check_offset(offset: Any) -> None:
     """pyasc's integers have 32 bits, unless the kernel has asked for more."""
     if type(offset) is int and offset >= INT32_END and not enter().pinned:
-        _warn(f"an offset of {offset:,} would wrap to {wrapped(offset, 32, True):,} in the chip's 32 bits", _WIDEN)
+        _warn(
+            tr(
+                "an offset of {offset:,} would wrap to {wrapped:,} in the chip's 32 bits",
+                offset=offset,
+                wrapped=wrapped(offset, 32, True),
+            ),
+            _WIDEN,
+        )
 
 
 class Int64(int):
@@ -64,7 +82,11 @@ def _arithmetic(operation: Callable[[int, int], int], reflected: bool) -> Callab
             return Int64(result)
         if abs(result) >= INT32_END and current.get():
             _warn(
-                f"this makes {result:,}, which would wrap to {wrapped(result, 32, True):,} in the chip's 32 bits",
+                tr(
+                    "this makes {result:,}, which would wrap to {wrapped:,} in the chip's 32 bits",
+                    result=result,
+                    wrapped=wrapped(result, 32, True),
+                ),
                 _WIDEN,
             )
         return watched(result)

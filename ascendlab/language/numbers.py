@@ -11,11 +11,12 @@ from ascendlab.language import integers
 from ascendlab.machine.core import Core
 from ascendlab.machine.dtypes import DataType
 from ascendlab.machine.intervals import kind_of
+from ascendlab.wording import Text, later, tr
 
 E = TypeVar("E", bound=IntEnum)
 
 
-def whole(core: Core, value: Any, what: str) -> int:
+def whole(core: Core, value: Any, what: Text) -> int:
     """`value` as an int. A whole-valued float will do."""
     if type(value) is int:
         return value
@@ -26,14 +27,16 @@ def whole(core: Core, value: Any, what: str) -> int:
             return int(value)
         core.halt(
             "bad-parameter",
-            f"{what} must be a whole number, not {value:g}: divide with //, not /",
-            "a // b rounds down, and asc.ceildiv(a, b) rounds up.",
+            tr("{what} must be a whole number, not {value:g}: divide with //, not /", what=what, value=value),
+            tr("a // b rounds down, and asc.ceildiv(a, b) rounds up."),
         )
-    found = "missing" if value is None else kind_of(value)
-    core.halt("bad-parameter", f"{what} must be a whole number, and is {found}", "check the order of the arguments.")
+    message = tr("{what} must be a whole number, and is {kind}", what=what, kind=kind_of(value))
+    if value is None:
+        message = tr("{what} must be a whole number, and is missing", what=what)
+    core.halt("bad-parameter", message, tr("check the order of the arguments."))
 
 
-def field(core: Core, value: Any, what: str, most: int, hint: str = "") -> int:
+def field(core: Core, value: Any, what: Text, most: int, hint: Text = "") -> int:
     """A parameter that must lie in 0..`most`. One that does not is cut to its bits, as on the device."""
     number = value if type(value) is int else whole(core, value, what)
     if 0 <= number <= most:
@@ -41,21 +44,21 @@ def field(core: Core, value: Any, what: str, most: int, hint: str = "") -> int:
     kept = number & ((1 << most.bit_length()) - 1)
     core.report(
         "bad-parameter",
-        f"{what} is {number:,}, and must lie between 0 and {most:,}",
-        hint or "split the work over several calls.",
-        f"The device would keep its low bits and use {kept:,}.",
+        tr("{what} is {number:,}, and must lie between 0 and {most:,}", what=what, number=number, most=most),
+        hint or tr("split the work over several calls."),
+        tr("The device would keep its low bits and use {kept:,}.", kept=kept),
     )
     return kept
 
 
-def count_of(core: Core, value: Any, name: str) -> int:
-    count = value if type(value) is int else whole(core, value, f"the count of {name}")
+def count_of(core: Core, value: Any, name: Text) -> int:
+    count = value if type(value) is int else whole(core, value, tr("the count of {name}", name=name))
     if count < 0:
         core.halt(
             "bad-parameter",
-            f"the count of {name} is negative ({count:,})",
-            "a core whose share starts past the end of the array has nothing to do: guard it with an if.",
-            "The device would take it for a huge unsigned number.",
+            tr("the count of {name} is negative ({count:,})", name=name, count=count),
+            tr("a core whose share starts past the end of the array has nothing to do: guard it with an if."),
+            tr("The device would take it for a huge unsigned number."),
         )
     return count
 
@@ -68,8 +71,12 @@ def member(core: Core, value: Any, enum: type[E]) -> E:
     names: Sequence[str] = list(enum.__members__)
     core.halt(
         "bad-parameter",
-        f"expected a {enum.__name__} here, not {value!r}",
-        f"pass one such as asc.{enum.__name__}.{names[min(4, len(names) - 1)]}, and check the order of the arguments.",
+        tr("expected a {name} here, not {value!r}", name=enum.__name__, value=value),
+        tr(
+            "pass one such as asc.{name}.{names}, and check the order of the arguments.",
+            name=enum.__name__,
+            names=names[min(4, len(names) - 1)],
+        ),
     )
 
 
@@ -77,7 +84,7 @@ def _truncated(value: float) -> int:
     return int(value) if isinstance(value, int | np.integer) or math.isfinite(value) else 0
 
 
-def converted(value: float, dtype: DataType, what: str = "this value") -> Any:
+def converted(value: float, dtype: DataType, what: Text = integers.THIS_VALUE) -> Any:
     """C's conversion. To an integer type, it drops the fraction and the high bits."""
     if dtype.is_float():
         return dtype.numpy.type(value)
@@ -90,12 +97,15 @@ def scalar(core: Core, value: Any, dtype: DataType, name: str) -> Any:
     if not isinstance(value, (float, int, np.generic)):
         core.halt(
             "bad-parameter",
-            f"{name} takes a number here, not {kind_of(value)}",
-            "t[i] is a view that starts at element i; t.get_value(i) reads the number.",
+            tr("{name} takes a number here, not {kind}", name=name, kind=kind_of(value)),
+            tr("t[i] is a view that starts at element i; t.get_value(i) reads the number."),
         )
     if not dtype.is_float():
-        return dtype.numpy.type(integers.narrowed(_truncated(value), dtype, f"the scalar of {name}", as_bits=True))  # type: ignore[arg-type]
+        what = later("the scalar of {name}", name=name)
+        return dtype.numpy.type(integers.narrowed(_truncated(value), dtype, what, as_bits=True))  # type: ignore[arg-type]
     rounded = dtype.numpy.type(float(value))
     if not math.isfinite(rounded) and math.isfinite(float(value)):
-        core.non_finite.scalar_fault(f"its scalar operand {float(value):g} is too large for {dtype}")
+        core.non_finite.scalar_fault(
+            tr("its scalar operand {float:g} is too large for {dtype}", float=float(value), dtype=dtype)
+        )
     return rounded

@@ -16,7 +16,7 @@ from ascendlab.machine.hardware import BLOCK, GM, MTE2, UB, V
 from ascendlab.machine.intervals import kind_of, round_up
 from ascendlab.machine.isa import NOTE, Instruction, Op, Span
 from ascendlab.machine.trace import QUEUED, Buffer, EmptyCall
-from ascendlab.wording import Text, later, listing, plural, tr
+from ascendlab.wording import Text, later, listing, plural, sentences, tr
 
 POINTS_NOWHERE = later("a GlobalTensor that points nowhere")
 SUPPRESS = Op("undefined result", NOTE, execute.suppress_undefined)
@@ -48,27 +48,28 @@ def _check_state(core: Core, name: str, tensor: LocalView) -> Buffer:
     if buffer is None:
         core.halt(
             "buffer-overrun",
-            f"{name} is given a LocalTensor that has no memory",
-            "get the tensor from alloc_tensor or TBuf.get, or give it an address and a size.",
+            tr("{name} is given a LocalTensor that has no memory", name=name),
+            tr("get the tensor from alloc_tensor or TBuf.get, or give it an address and a size."),
         )
     owner, line = core.names.of(buffer.region), core.line_at(buffer.site)
     buffer.region.misused = True
     if tensor.lease == buffer.lease and buffer.state == QUEUED:
         core.report(
             "queue-misuse",
-            f"{name} uses a tensor that is still in the queue `{owner}`",
-            f"call {owner}.deque first, and use the tensor that it returns.",
-            f"enque on line {line} handed it over, and only deque waits until its data is ready.",
+            tr("{name} uses a tensor that is still in the queue `{owner}`", name=name, owner=owner),
+            tr("call {owner}.deque first, and use the tensor that it returns.", owner=owner),
+            tr("enque on line {line} handed it over, and only deque waits until its data is ready.", line=line),
             key=("queued", buffer.site),
         )
     else:
-        same = tensor.lease == buffer.lease
-        since = f"It was given back on line {line}" if same else "Its buffer has been handed out again"
+        detail = tr("Its buffer has been handed out again, so the next tile may overwrite it at any moment.")
+        if tensor.lease == buffer.lease:
+            detail = tr("It was given back on line {line}, so the next tile may overwrite it at any moment.", line=line)
         core.report(
             "use-after-free",
-            f"{name} uses a tensor of `{owner}` after it was freed",
-            "call free_tensor after the tensor's last use.",
-            f"{since}, so the next tile may overwrite it at any moment.",
+            tr("{name} uses a tensor of `{owner}` after it was freed", name=name, owner=owner),
+            tr("call free_tensor after the tensor's last use."),
+            detail,
             key=(buffer.region.site, buffer.site),
         )
     return buffer
@@ -83,13 +84,25 @@ def _check_place(core: Core, name: str, tensor: LocalView, span: Span, align: in
     if span.start % align:
         step = align // dtype.size
         next_one = round_up(offset, align) // dtype.size
-        following = "" if buffer.span.start % align else f"; the next such element is {next_one}"
+        element, byte = offset // dtype.size, offset or span.start
+        rule = tr(
+            "This operand must start on a multiple of {align} bytes; the next such element is {next_one}.",
+            align=align,
+            next_one=next_one,
+        )
+        if buffer.span.start % align:
+            rule = tr("This operand must start on a multiple of {align} bytes.", align=align)
         core.report(
             "misaligned",
-            f"{name} is given element {offset // dtype.size} of `{owner}`, "
-            f"which starts at byte {offset or span.start:,}",
-            f"start each piece of a buffer on a multiple of {dtype.amount(step)}.",
-            f"This operand must start on a multiple of {align} bytes{following}. The device would fault.",
+            tr(
+                "{name} is given element {element} of `{owner}`, which starts at byte {byte:,}",
+                name=name,
+                element=element,
+                owner=owner,
+                byte=byte,
+            ),
+            tr("start each piece of a buffer on a multiple of {amount}.", amount=dtype.amount(step)),
+            sentences(rule, tr("The device would fault.")),
         )
     if span.start >= buffer.span.start and span.end <= tensor.limit:
         return span
@@ -98,30 +111,69 @@ def _check_place(core: Core, name: str, tensor: LocalView, span: Span, align: in
     limit = tensor.limit if tensor.limit > 0 else buffer.limit
     span = replace(span, legal_range=(max(buffer.span.start, 0), max(limit, 0)))
     if offset < 0 or span.start < 0:
-        message = f"{name} starts {plural(-min(offset, span.start), 'byte')} before `{owner}`"
-        core.report("buffer-overrun", message, "an offset into a tensor must not be negative.")
+        message = tr(
+            "{name} starts {bytes} before `{owner}`",
+            name=name,
+            bytes=plural(-min(offset, span.start), "byte"),
+            owner=owner,
+        )
+        core.report("buffer-overrun", message, tr("an offset into a tensor must not be negative."))
     elif span.end > buffer.span.end or limit < buffer.limit:
         size = (limit if limit < buffer.limit else buffer.span.end) - buffer.span.start
         needed = span.end - buffer.span.start
-        spread = f", spread over {needed - offset:,}" if span.pattern and needed - offset != span.nbytes else ""
-        amount = f"{dtype.amount(span.count)} ({span.nbytes:,} bytes{spread})"
-        at = f" from element {offset // dtype.size:,}" if offset else ""
+        amount = tr("{amount} ({nbytes:,} bytes)", amount=dtype.amount(span.count), nbytes=span.nbytes)
+        if span.pattern and (spread := needed - offset) != span.nbytes:
+            amount = tr(
+                "{amount} ({nbytes:,} bytes, spread over {spread:,})",
+                amount=dtype.amount(span.count),
+                nbytes=span.nbytes,
+                spread=spread,
+            )
         line = core.line_at(region.site)
-        hint = f"make the buffer on line {line} larger, or the count smaller."
+        hint = tr("make the buffer on line {line} larger, or the count smaller.", line=line)
         if limit < buffer.limit:
-            hint = "ask the TBuf for a longer tensor, or make the count smaller."
+            hint = tr("ask the TBuf for a longer tensor, or make the count smaller.")
         elif region.kind in ("queue", "tbuf") and region.asked_bytes * dtype.size == needed:
-            hint = (
-                f"init_buffer on line {line} counts bytes, not elements: "
-                f"this needs {region.asked_bytes} * {dtype.size}, so multiply by dtype.sizeof()."
+            hint = tr(
+                "init_buffer on line {line} counts bytes, not elements: this needs {asked_bytes} * {size}, so "
+                "multiply by dtype.sizeof().",
+                line=line,
+                asked_bytes=region.asked_bytes,
+                size=dtype.size,
             )
         elif advice:
-            hint = f"{advice} The buffer is from line {line}."
+            hint = sentences(advice, tr("The buffer is from line {line}.", line=line))
         elif span.pattern:
-            hint = f"check the strides, which count 32-byte blocks, or {hint}"
-        room = f"a {size:,}-byte {'part' if limit < buffer.limit else 'buffer'} of `{owner}`"
-        message = f"{name} needs {amount}{at} in {room}, {needed - size:,} bytes too many"
-        detail = f"The device does not check, and would run on into {_neighbour(core, buffer, limit)}."
+            hint = tr(
+                "check the strides, which count 32-byte blocks, or make the buffer on line {line} larger, or the "
+                "count smaller.",
+                line=line,
+            )
+        room = (
+            tr("a {size:,}-byte part of `{owner}`", size=size, owner=owner)
+            if limit < buffer.limit
+            else tr("a {size:,}-byte buffer of `{owner}`", size=size, owner=owner)
+        )
+        element, excess = offset // dtype.size, needed - size
+        message = tr(
+            "{name} needs {amount} in {room}, {excess:,} bytes too many",
+            name=name,
+            amount=amount,
+            room=room,
+            excess=excess,
+        )
+        if offset:
+            message = tr(
+                "{name} needs {amount} from element {element:,} in {room}, {excess:,} bytes too many",
+                name=name,
+                amount=amount,
+                element=element,
+                room=room,
+                excess=excess,
+            )
+        detail = tr(
+            "The device does not check, and would run on into {neighbour}.", neighbour=_neighbour(core, buffer, limit)
+        )
         core.report("buffer-overrun", message, hint, detail, key=(region.site, owner))
     if span.nbytes > _HOPELESS_UBS * core.chip.ub_bytes:
         raise Halt
@@ -139,9 +191,14 @@ def _only_spills(core: Core, name: str, buffer: Buffer, span: Span) -> bool:
         return False
     finding = core.report(
         "buffer-overrun",
-        f"{name} runs {beyond.end - beyond.start:,} bytes past the end of `{core.names.of(buffer.region)}`",
-        f"make the tensor on line {core.line_at(buffer.region.site)} large enough for whole fractals.",
-        "The device does not check, so this is harmless only while no other tensor lies there.",
+        tr(
+            "{name} runs {end:,} bytes past the end of `{other_name}`",
+            name=name,
+            end=beyond.end - beyond.start,
+            other_name=core.names.of(buffer.region),
+        ),
+        tr("make the tensor on line {line} large enough for whole fractals.", line=core.line_at(buffer.region.site)),
+        tr("The device does not check, so this is harmless only while no other tensor lies there."),
         severity=WARNING,
         key=(buffer.region.site, "spills"),
     )
@@ -154,8 +211,9 @@ def _neighbour(core: Core, buffer: Buffer, limit: int) -> str:
         same_memory = other.span.space == buffer.span.space and other.region.kind != "scratch"
         if same_memory and other.span.start <= limit < other.span.end:
             core.names.of(other.region)
-            return "the rest of the buffer" if other is buffer else f"`{other.name}`"
-    return f"the {core.chip.spaces[buffer.span.space].name.removeprefix('the ')} beyond it"
+            return tr("the rest of the buffer") if other is buffer else f"`{other.name}`"
+    memory = core.chip.spaces[buffer.span.space].name.removeprefix("the ")
+    return tr("the {memory} beyond it", memory=memory)
 
 
 def in_gm(
@@ -168,70 +226,127 @@ def in_gm(
     if tensor.bypass:
         span.bypass = bool(tensor.bypass & (2 if writes else 1))
     if end > tensor.limit:
-        _check_bounds(core, name, tensor, span, "writes" if writes else "reads")
+        _check_bounds(core, name, tensor, span, writes)
     if writes and core.memory.gm_data[span.array].readonly:
-        raise ValueError(f"The kernel writes to `{core.arrays[span.array].name}`, but that array is read-only.")
+        raise ValueError(
+            tr("The kernel writes to `{name}`, but that array is read-only.", name=core.arrays[span.array].name)
+        )
     return span
 
 
-def _check_bounds(core: Core, name: str, tensor: GlobalView, span: Span, verb: str) -> None:
+def _check_bounds(core: Core, name: str, tensor: GlobalView, span: Span, writes: bool) -> None:
     if tensor.array < 0:
         core.halt(
             "gm-out-of-bounds",
             tr("{name} is given {tensor}", name=name, tensor=POINTS_NOWHERE),
-            "call its set_global_buffer first, with an address in one of the kernel's arrays.",
+            tr("call its set_global_buffer first, with an address in one of the kernel's arrays."),
         )
     array, size = core.arrays[span.array], span.dtype.size
     length, where = array.nbytes // size, array.slices([(span.start, span.end)])
     if span.start % size and name != "data_copy_pad":
-        message = f"{name} starts at byte {span.start:,} of `{array.name}`, which is not the start of an element"
-        core.report("misaligned", message, "offset the pointer after casting it, or use data_copy_pad.")
+        message = tr(
+            "{name} starts at byte {start:,} of `{array_name}`, which is not the start of an element",
+            name=name,
+            start=span.start,
+            array_name=array.name,
+        )
+        core.report("misaligned", message, tr("offset the pointer after casting it, or use data_copy_pad."))
     if span.start < 0 or span.end > array.nbytes:
         span.legal_range = 0, array.nbytes
     if span.start == span.end:
         return
     if span.start < 0:
-        message = f"{name} {verb} {plural(-span.start // size, 'element')} before the start of `{array.name}`"
-        core.report("gm-out-of-bounds", message, "check the offset: it must not be negative.")
+        elements = plural(-span.start // size, "element")
+        message = tr(
+            "{name} reads {elements} before the start of `{array_name}`",
+            name=name,
+            elements=elements,
+            array_name=array.name,
+        )
+        if writes:
+            message = tr(
+                "{name} writes {elements} before the start of `{array_name}`",
+                name=name,
+                elements=elements,
+                array_name=array.name,
+            )
+        core.report("gm-out-of-bounds", message, tr("check the offset: it must not be negative."))
     elif span.end > array.nbytes:
         past = plural(-(-(span.end - max(array.nbytes, span.start)) // size), "element")
-        message = f"{name} {verb} {where}, {past} past the end of `{array.name}` ({length:,})"
+        message = tr(
+            "{name} reads {where}, {past} past the end of `{array_name}` ({length:,})",
+            name=name,
+            where=where,
+            past=past,
+            array_name=array.name,
+            length=length,
+        )
+        if writes:
+            message = tr(
+                "{name} writes {where}, {past} past the end of `{array_name}` ({length:,})",
+                name=name,
+                where=where,
+                past=past,
+                array_name=array.name,
+                length=length,
+            )
         left = (array.nbytes - span.start) // size
         if span.start < array.nbytes and span.end <= round_up(array.nbytes, BLOCK):
-            detail = (
+            detail = tr(
                 "It only finishes the last 32-byte block: harmless on a whole allocation, but not on a slice of one."
             )
-            hint = "data_copy_pad copies an exact number of bytes."
+            hint = tr("data_copy_pad copies an exact number of bytes.")
             if name != "data_copy":
-                hint = f"check the offset and the length: an element of `{array.name}` is {plural(size, 'byte')}."
+                hint = tr(
+                    "check the offset and the length: an element of `{name}` is {bytes}.",
+                    name=array.name,
+                    bytes=plural(size, "byte"),
+                )
             core.report("gm-out-of-bounds", message, hint, detail, severity=WARNING)
         else:
-            effect = "overwrite whatever lies there" if verb == "writes" else "return whatever lies there"
-            hint = f"the last tile is shorter: only {left:,} elements are left from here."
+            detail = tr("The device would return whatever lies there, or fault.")
+            if writes:
+                detail = tr("The device would overwrite whatever lies there, or fault.")
+            hint = tr("the last tile is shorter: only {left:,} elements are left from here.", left=left)
             if left <= 0 or span.pattern:
-                hint = "check the offset, the strides and the number of tiles."
-            core.report("gm-out-of-bounds", message, hint, f"The device would {effect}, or fault.")
+                hint = tr("check the offset, the strides and the number of tiles.")
+            core.report("gm-out-of-bounds", message, hint, detail)
     elif tensor.end is not None and (span.end > tensor.end or span.start < tensor.base):
+        line, given = core.line_at(tensor.site), array.slices([(tensor.base, tensor.end)])
+        message = tr(
+            "{name} reads {where}, but set_global_buffer on line {line} gave only {given}",
+            name=name,
+            where=where,
+            line=line,
+            given=given,
+        )
+        if writes:
+            message = tr(
+                "{name} writes {where}, but set_global_buffer on line {line} gave only {given}",
+                name=name,
+                where=where,
+                line=line,
+                given=given,
+            )
         core.report(
             "gm-out-of-bounds",
-            f"{name} {verb} {where}, but set_global_buffer on line {core.line_at(tensor.site)} "
-            f"gave only {array.slices([(tensor.base, tensor.end)])}",
-            "correct that size, or the offset and count here.",
-            "The device does not enforce the size, so this may reach into another core's share.",
+            message,
+            tr("correct that size, or the offset and count here."),
+            tr("The device does not enforce the size, so this may reach into another core's share."),
             severity=WARNING,
         )
 
 
 def not_a_local_tensor(core: Core, name: str, value: Any) -> NoReturn:
     if isinstance(value, GlobalView):
-        message = f"{name} is given a GlobalTensor, and vector instructions work only on UB"
-        core.halt("bad-parameter", message, "bring the data into a LocalTensor with data_copy first.")
-    hint = "get one from alloc_tensor, deque or TBuf.get."
+        message = tr("{name} is given a GlobalTensor, and vector instructions work only on UB", name=name)
+        core.halt("bad-parameter", message, tr("bring the data into a LocalTensor with data_copy first."))
+    hint = tr("get one from alloc_tensor, deque or TBuf.get.")
     if isinstance(value, int | float | np.number):
-        hint = "adds, muls, maxs and mins are the forms that take a number."
+        hint = tr("adds, muls, maxs and mins are the forms that take a number.")
     elif value is None:
-        hint = "an instruction returns nothing: it writes into its first operand."
-    core.halt("bad-parameter", f"{name} needs a LocalTensor here, not {kind_of(value)}", hint)
+        hint = tr("an instruction returns nothing: it writes into its first operand.")
+    core.halt("bad-parameter", tr("{name} needs a LocalTensor here, not {kind}", name=name, kind=kind_of(value)), hint)
 
 
 def check_locals(core: Core, name: str, *tensors: Any) -> None:
@@ -246,14 +361,22 @@ def check_types(core: Core, name: str, allowed: Collection[DataType], dst: Local
     types = [tensor.dtype for tensor in (dst, *srcs)]
     if len(set(types)) > 1:
         found = listing([each.name for each in dict.fromkeys(types)])
-        message, hint = f"the operands of {name} must have one type, not {found}", "convert with asc.cast first."
+        message, hint = (
+            tr("the operands of {name} must have one type, not {found}", name=name, found=found),
+            tr("convert with asc.cast first."),
+        )
     elif dst.dtype not in allowed:
-        message = f"the chip has no {dst.dtype} {name}; it takes {listing([each.name for each in allowed])}"
-        hint = "convert with asc.cast first, and back afterwards."
+        message = tr(
+            "the chip has no {dtype} {name}; it takes {allowed}",
+            dtype=dst.dtype,
+            name=name,
+            allowed=listing([each.name for each in allowed]),
+        )
+        hint = tr("convert with asc.cast first, and back afterwards.")
         if dst.dtype is float64:
-            hint = "NumPy makes float64 by default: pass x.astype(np.float32)."
+            hint = tr("NumPy makes float64 by default: pass x.astype(np.float32).")
         elif dst.dtype is bfloat16:
-            hint = "bfloat16 is only for storage: cast to float32, compute, and cast back."
+            hint = tr("bfloat16 is only for storage: cast to float32, compute, and cast back.")
     else:
         return True
     core.report("bad-dtype", message, hint)

@@ -10,6 +10,7 @@ from ascendlab.machine.findings import WARNING
 from ascendlab.machine.hardware import REPEAT
 from ascendlab.machine.isa import Span
 from ascendlab.machine.patterns import Lanes
+from ascendlab.wording import Text, later, tr
 
 APART, IN_PLACE, SHIFTED, CHAINED = range(4)
 """No byte in common; each repeat reads what it writes or nothing of it; a repeat's source and destination overlap in
@@ -58,23 +59,36 @@ def check(core: Core, name: str, dst: Span, src: Span, may_accumulate: bool = Fa
         return False
     if relation == CHAINED and may_accumulate and 0 in (mine.repeat_stride, theirs.repeat_stride):
         return True
-    hint = "work exactly in place, or write to another buffer."
+    hint = tr("work exactly in place, or write to another buffer.")
     if widening:
         risky = relation == IN_PLACE and name == "cast" and dst.start != src.start
-        message = f"{name} widens {src.dtype} to {dst.dtype} over its own source"
-        detail = "The results are larger than their sources, and may land on some that have not been read yet."
-        core.report("overlap", message, "write to another buffer.", detail, severity=WARNING if risky else "error")
+        message = tr(
+            "{name} widens {dtype} to {dst_dtype} over its own source", name=name, dtype=src.dtype, dst_dtype=dst.dtype
+        )
+        detail = tr("The results are larger than their sources, and may land on some that have not been read yet.")
+        core.report("overlap", message, tr("write to another buffer."), detail, severity=WARNING if risky else "error")
     elif relation == SHIFTED:
-        message = f"the source and destination of {name} overlap, {abs(src.start - dst.start):,} bytes apart"
-        core.report("overlap", message, hint, "Within a repeat they must coincide exactly or not at all.")
+        message = tr(
+            "the source and destination of {name} overlap, {abs:,} bytes apart",
+            name=name,
+            abs=abs(src.start - dst.start),
+        )
+        core.report("overlap", message, hint, tr("Within a repeat they must coincide exactly or not at all."))
     else:
         if 0 in (mine.repeat_stride, theirs.repeat_stride):
-            hint = "only add, sub, mul, max and min may accumulate, and only through their second source."
-        detail = "Repeats are pipelined, so the device may read the old value or the new."
-        core.report("overlap", f"a repeat of {name} reads what an earlier repeat wrote", hint, detail)
+            hint = tr("only add, sub, mul, max and min may accumulate, and only through their second source.")
+        detail = tr("Repeats are pipelined, so the device may read the old value or the new.")
+        core.report("overlap", tr("a repeat of {name} reads what an earlier repeat wrote", name=name), hint, detail)
     return relation == CHAINED
 
 
-def forbid(core: Core, name: str, dst: Span, src: Span, roles: str = "source and destination") -> None:
+_BOTH_ENDS = later("source and destination")
+
+
+def forbid(core: Core, name: str, dst: Span, src: Span, roles: Text = _BOTH_ENDS) -> None:
     if dst.overlaps(src) and not dst.legal_range and not src.legal_range:
-        core.report("overlap", f"the {roles} of {name} must not overlap at all", "give each a buffer of its own.")
+        core.report(
+            "overlap",
+            tr("the {roles} of {name} must not overlap at all", roles=roles, name=name),
+            tr("give each a buffer of its own."),
+        )

@@ -19,7 +19,7 @@ from ascendlab.machine.intervals import kind_of, round_up
 from ascendlab.machine.isa import NOTE, SET, WAIT, Event, Flag, Instruction, Op, event_name
 from ascendlab.machine.registers import Registers
 from ascendlab.machine.trace import FREE, Buffer, Region
-from ascendlab.wording import listing
+from ascendlab.wording import later, listing, tr
 
 INIT_BUFFER = Op("init_buffer", NOTE, execute.forget)
 _OWN_SET, _OWN_WAIT = Op("TPipe", SET), Op("TPipe", WAIT)
@@ -64,20 +64,32 @@ class Allocator:
         core = enter()
         owner = buf or que
         if not isinstance(owner, BufferOwner):
-            core.halt("bad-parameter", f"init_buffer needs a TQue or a TBuf, not {kind_of(owner)}", _USAGE)
+            core.halt(
+                "bad-parameter", tr("init_buffer needs a TQue or a TBuf, not {kind}", kind=kind_of(owner)), _USAGE
+            )
         if isinstance(owner, TBuf):
             if num and len:
-                core.halt("bad-parameter", "a TBuf is a single buffer, so init_buffer takes only its size", _USAGE)
+                core.halt("bad-parameter", tr("a TBuf is a single buffer, so init_buffer takes only its size"), _USAGE)
             num, len = 1, num or len
-        number, size = numbers.whole(core, num, "the number of buffers"), numbers.whole(core, len, "a buffer's size")
+        number, size = (
+            numbers.whole(core, num, later("the number of buffers")),
+            numbers.whole(core, len, later("a buffer's size")),
+        )
         if not 1 <= number <= 4 * MAX_BUFFERS:
             code = "event-limit" if number > 0 else "bad-parameter"
-            core.halt(code, f"a queue has 1 to {MAX_BUFFERS} buffers, not {number:,}", _USAGE)
+            core.halt(
+                code,
+                tr("a queue has 1 to {max_buffers} buffers, not {number:,}", max_buffers=MAX_BUFFERS, number=number),
+                _USAGE,
+            )
         if size <= 0:
             core.report(
                 "bad-parameter",
-                f"init_buffer is asked for buffers of {size:,} bytes",
-                f"if the size comes from a division, it has rounded down to nothing. Otherwise: {_USAGE}",
+                tr("init_buffer is asked for buffers of {size:,} bytes", size=size),
+                tr(
+                    "if the size comes from a division, it has rounded down to nothing. Otherwise: {usage}",
+                    usage=_USAGE,
+                ),
                 key="empty buffer",
             )
         kind = "tbuf" if isinstance(owner, TBuf) else "queue"
@@ -92,7 +104,11 @@ class Allocator:
         """Give a `TBufPool` the next `len` bytes, or the same bytes as the pool `share_buf`."""
         core = enter()
         if not hasattr(buf_pool, "_open"):
-            core.halt("bad-parameter", f"init_buf_pool needs a TBufPool, not {kind_of(buf_pool)}", "pass it first.")
+            core.halt(
+                "bad-parameter",
+                tr("init_buf_pool needs a TBufPool, not {kind}", kind=kind_of(buf_pool)),
+                tr("pass it first."),
+            )
         buf_pool._open(core, self, len, share_buf)
         return True
 
@@ -117,9 +133,9 @@ class TPipe(Allocator):
         if other:
             core.halt(
                 "queue-misuse",
-                f"a second TPipe is made while the one from line {core.line_at(other.site)} is alive",
-                "make one TPipe and pass it around, or call destroy() on the first.",
-                "Both would hand out the same UB and the same event ids.",
+                tr("a second TPipe is made while the one from line {line} is alive", line=core.line_at(other.site)),
+                tr("make one TPipe and pass it around, or call destroy() on the first."),
+                tr("Both would hand out the same UB and the same event ids."),
             )
         self.site: int = core.site
         self._start(core)
@@ -144,8 +160,14 @@ class TPipe(Allocator):
         self.next_free[space] += nbytes
         if self.next_free[space] > core.chip.spaces[space].nbytes and space in core.trace.kind.spaces:
             room = capacity.room_in(core, space)
-            message = f"the pool does not fit: {self.next_free[space]:,} bytes asked, {room:,} available"
-            core.report(capacity.code_for(space), message, "make it smaller, or let it share an earlier pool's memory.")
+            message = tr(
+                "the pool does not fit: {next_free:,} bytes asked, {room:,} available",
+                next_free=self.next_free[space],
+                room=room,
+            )
+            core.report(
+                capacity.code_for(space), message, tr("make it smaller, or let it share an earlier pool's memory.")
+            )
         return self
 
     def _add(self, core: Core, owner: BufferOwner, buffers: list[Buffer]) -> None:
@@ -154,8 +176,12 @@ class TPipe(Allocator):
         if self._count > MAX_BUFFERS:
             core.report(
                 "event-limit",
-                f"this makes {self._count} buffers, and a TPipe keeps track of {MAX_BUFFERS}",
-                "put several tensors in one buffer and slice it.",
+                tr(
+                    "this makes {count} buffers, and a TPipe keeps track of {max_buffers}",
+                    count=self._count,
+                    max_buffers=MAX_BUFFERS,
+                ),
+                tr("put several tensors in one buffer and slice it."),
                 key="buffers",
             )
         self._hand_over(core, owner, buffers)
@@ -193,13 +219,20 @@ class TPipe(Allocator):
         core.names.settle()
         holders = [f"`{each.name}`" for each in self._buffers if each.flag and each.flag.event == event]
         if len(holders) < EVENT_IDS:
-            holders.append("alloc_event_id or queues of depth 0")
+            holders.append(tr("alloc_event_id or queues of depth 0"))
         core.report(
             "event-limit",
-            f"this needs a ninth {event_name(event)} event id, and the chip has {EVENT_IDS}",
-            "bytes are not the problem: put several inputs in one buffer and slice it, or use fewer buffers.",
-            f"The ids are held by {listing(holders[:EVENT_IDS])}.\n"
-            "A buffer holds one from enque to deque, and one from free_tensor until it is allocated again.",
+            tr(
+                "this needs a ninth {event_name} event id, and the chip has {event_ids}",
+                event_name=event_name(event),
+                event_ids=EVENT_IDS,
+            ),
+            tr("bytes are not the problem: put several inputs in one buffer and slice it, or use fewer buffers."),
+            tr(
+                "The ids are held by {holders}.\nA buffer holds one from enque to deque, and one from free_tensor "
+                "until it is allocated again.",
+                holders=listing(holders[:EVENT_IDS]),
+            ),
             key="ids",
         )
 
@@ -210,7 +243,7 @@ class TPipe(Allocator):
 
     def release_event_id(self, id: int, event: HardEvent = HardEvent.V_S) -> None:
         core = enter()
-        ids, number = self.ids(events.event_of(core, event)), numbers.field(core, id, "an event id", 255)
+        ids, number = self.ids(events.event_of(core, event)), numbers.field(core, id, later("an event id"), 255)
         if number < len(ids.flags) and number not in ids.unused:
             heappush(ids.unused, number)
 
@@ -254,7 +287,7 @@ class TPipe(Allocator):
             buffer.state, buffer.usable, buffer.site, buffer.region.retired = FREE, -1, core.site, True
 
 
-_USAGE = "write init_buffer(queue, buffers, bytes_each) or init_buffer(tbuf, bytes)."
+_USAGE = later("write init_buffer(queue, buffers, bytes_each) or init_buffer(tbuf, bytes).")
 
 
 @catalog.ordering(cpp="GetTPipePtr")
@@ -262,7 +295,7 @@ def get_tpipe_ptr() -> TPipe:
     """The kernel's `TPipe`."""
     core = enter()
     if not (pipe := alive.get()):
-        core.halt("queue-misuse", "this kernel has made no TPipe yet", "call asc.TPipe() first.")
+        core.halt("queue-misuse", tr("this kernel has made no TPipe yet"), tr("call asc.TPipe() first."))
     return pipe
 
 
@@ -289,22 +322,30 @@ class TBuf(BufferOwner):
 
     def _tensor(self, core: Core, dtype: DataType, size: int | None, offset: int) -> LocalTensor:
         if self._buffer is None:
-            core.halt("queue-misuse", "this TBuf has no memory", "call pipe.init_buffer(tbuf, bytes) first.")
+            core.halt("queue-misuse", tr("this TBuf has no memory"), tr("call pipe.init_buffer(tbuf, bytes) first."))
         tensor = tensor_of(self._buffer, as_dtype(dtype))
         if size is None:
             return tensor
-        offset = numbers.count_of(core, offset, "the offset's bytes")
-        nbytes = numbers.count_of(core, size, "elements") * tensor.dtype.bitwidth // 8
+        offset = numbers.count_of(core, offset, later("the offset's bytes"))
+        nbytes = numbers.count_of(core, size, later("elements")) * tensor.dtype.bitwidth // 8
         region = self._buffer.region
         if offset % BLOCK:
-            message = f"the offset into `{core.names.of(region)}` is {offset:,} bytes, which is not a multiple of 32"
-            core.report("misaligned", message, "the offset counts bytes: round it up to a whole block.")
+            message = tr(
+                "the offset into `{name}` is {offset:,} bytes, which is not a multiple of 32",
+                name=core.names.of(region),
+                offset=offset,
+            )
+            core.report("misaligned", message, tr("the offset counts bytes: round it up to a whole block."))
         if offset + nbytes > region.buffer_bytes:
             core.report(
                 "buffer-overrun",
-                f"a tensor that ends at byte {offset + nbytes:,} is asked of `{core.names.of(region)}`, "
-                f"which has {region.buffer_bytes:,}",
-                f"init_buffer on line {core.line_at(region.site)} counts bytes, and get counts elements.",
+                tr(
+                    "a tensor that ends at byte {offset:,} is asked of `{name}`, which has {buffer_bytes:,}",
+                    offset=offset + nbytes,
+                    name=core.names.of(region),
+                    buffer_bytes=region.buffer_bytes,
+                ),
+                tr("init_buffer on line {line} counts bytes, and get counts elements.", line=core.line_at(region.site)),
                 key=(region.site, region.name),
             )
         start = tensor.addr + offset

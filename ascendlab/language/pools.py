@@ -18,6 +18,7 @@ from ascendlab.machine.intervals import kind_of, round_up
 from ascendlab.machine.isa import LOAD, STORE, Instruction
 from ascendlab.machine.sites import users_stack
 from ascendlab.machine.trace import Buffer, Region
+from ascendlab.wording import later, tr
 
 _MOST_IN_A_POOL = 16
 
@@ -34,39 +35,52 @@ class TBufPool(Allocator):
         """How many buffers it has given out, and the line that last gave it memory or reset it."""
 
     def _open(self, core: Core, parent: Allocator, length: int, shared: Any) -> None:
-        length = round_up(numbers.whole(core, length, "a pool's size"), BLOCK)
+        length = round_up(numbers.whole(core, length, later("a pool's size")), BLOCK)
         if length <= 0 or not 1 <= self._most <= _MOST_IN_A_POOL:
-            message = f"this pool has {length:,} bytes and room for {self._most} buffers"
-            core.halt("bad-parameter", message, f"give it some bytes, and a buf_id_size of 1 to {_MOST_IN_A_POOL}.")
+            message = tr("this pool has {length:,} bytes and room for {most} buffers", length=length, most=self._most)
+            core.halt(
+                "bad-parameter",
+                message,
+                tr("give it some bytes, and a buf_id_size of 1 to {most_in_a_pool}.", most_in_a_pool=_MOST_IN_A_POOL),
+            )
         if shared is None:
             self._start, self._length = parent.next_free[self._space], length
             parent._take(core, self._space, length)
         elif isinstance(shared, TBufPool) and length <= shared._length:
             self._start, self._length = shared._start, shared._length
         else:
-            has = f"a pool of {shared._length:,}" if isinstance(shared, TBufPool) else kind_of(shared)
-            hint = "share a pool that is at least as large, after its init_buf_pool and before its reset."
-            core.halt("bad-parameter", f"a pool of {length:,} bytes is to share {has}", hint)
+            has = tr("a pool of {length:,}", length=shared._length) if isinstance(shared, TBufPool) else kind_of(shared)
+            hint = tr("share a pool that is at least as large, after its init_buf_pool and before its reset.")
+            core.halt("bad-parameter", tr("a pool of {length:,} bytes is to share {has}", length=length, has=has), hint)
         self._pipe, self.next_free[self._space], self._site = alive.get(), self._start, core.site
 
     def _take(self, core: Core, space: int, nbytes: int) -> TPipe:
         if self._pipe is None:
-            core.halt("queue-misuse", "this TBufPool has no memory", "call pipe.init_buf_pool(pool, bytes) first.")
+            core.halt(
+                "queue-misuse", tr("this TBufPool has no memory"), tr("call pipe.init_buf_pool(pool, bytes) first.")
+            )
         if space != self._space:
             pool, asked = (core.chip.spaces[each].name for each in (self._space, space))
             core.halt(
-                "bad-parameter", f"this pool lies in {pool}, and is asked for {asked}", "give each memory a pool."
+                "bad-parameter",
+                tr("this pool lies in {pool}, and is asked for {asked}", pool=pool, asked=asked),
+                tr("give each memory a pool."),
             )
         self.next_free[space] += nbytes
         taken, line = self.next_free[space] - self._start, core.line_at(self._site)
         if not self._length and self._start:
-            message = f"this pool has had no memory since its reset on line {line}"
-            hint = "call init_buf_pool again, or go on using the buffers that it has given out."
-            core.report("queue-misuse", message, hint, "The device would start again at address 0.", key=self._site)
+            message = tr("this pool has had no memory since its reset on line {line}", line=line)
+            hint = tr("call init_buf_pool again, or go on using the buffers that it has given out.")
+            core.report("queue-misuse", message, hint, tr("The device would start again at address 0."), key=self._site)
         elif taken > self._length > 0:
-            message = f"this takes the pool to {taken:,} bytes, and line {line} gave it {self._length:,}"
-            detail = "The device does not check, and would run on into what follows the pool."
-            hint = "make the pool larger, or the buffers smaller."
+            message = tr(
+                "this takes the pool to {taken:,} bytes, and line {line} gave it {length:,}",
+                taken=taken,
+                line=line,
+                length=self._length,
+            )
+            detail = tr("The device does not check, and would run on into what follows the pool.")
+            hint = tr("make the pool larger, or the buffers smaller.")
             core.report(capacity.code_for(space), message, hint, detail, key=self._site)
         return self._pipe
 
@@ -75,8 +89,13 @@ class TBufPool(Allocator):
         pipe = self._take(core, last.space, last.end - self.next_free[last.space])
         self._count += len(buffers)
         if self._count > self._most:
-            message = f"this makes {self._count} buffers in a pool that keeps track of {self._most}"
-            hint = f"declare the TBufPool with a greater buf_id_size, up to {_MOST_IN_A_POOL}."
+            message = tr(
+                "this makes {count} buffers in a pool that keeps track of {most}", count=self._count, most=self._most
+            )
+            hint = tr(
+                "declare the TBufPool with a greater buf_id_size, up to {most_in_a_pool}.",
+                most_in_a_pool=_MOST_IN_A_POOL,
+            )
             core.report("event-limit", message, hint, key=self._site)
         self._owners.append(owner)
         pipe._hand_over(core, owner, buffers)
@@ -102,7 +121,7 @@ class TBufPool(Allocator):
             self.init_buffer(owner, *([length] if isinstance(owner, TBuf) else [number, length]))
             self.next_free, self._first = kept, address
         elif address != self._first + index * round_up(length, BLOCK):
-            raise NotModelledError("A queue whose buffers do not lie end to end is not modelled.")
+            raise NotModelledError(tr("A queue whose buffers do not lie end to end is not modelled."))
 
 
 class _OwnPipe(TPipe):
@@ -142,8 +161,12 @@ def _check_own_flags(core: Core) -> None:
     if any(span.buffer >= 0 and core.trace.buffers[span.buffer].region.kind in ("tbuf", "fixed") for span in copied):
         for index, row in enumerate(core.rows):
             if row.op.name in ("set_flag", "pipe_barrier") and not core.trace.call_at(index):
-                message = f"with insert_sync, which LocalTensorAuto turns on, pyasc deletes every {row.op.name}"
-                detail = "It then orders no copy of a TBuf or of a tensor at a fixed address. The model kept this call."
-                hint = "copy only to and from a LocalTensorAuto or a queue's tensor."
+                message = tr(
+                    "with insert_sync, which LocalTensorAuto turns on, pyasc deletes every {name}", name=row.op.name
+                )
+                detail = tr(
+                    "It then orders no copy of a TBuf or of a tensor at a fixed address. The model kept this call."
+                )
+                hint = tr("copy only to and from a LocalTensorAuto or a queue's tensor.")
                 core.report("flag-misuse", message, hint, detail, row=index, severity=WARNING)
                 return

@@ -3,6 +3,7 @@
 from ascendlab.language.enums import TPosition
 from ascendlab.machine.errors import NotModelledError
 from ascendlab.machine.hardware import BIAS, FIX, FIXBUF, GM, L0A, L0B, L0C, L1, MTE1, MTE2, MTE3, UB, M, V
+from ascendlab.wording import tr
 
 SPACES = {
     "GM": GM, "CO2": GM, "VECIN": UB, "VECOUT": UB, "VECCALC": UB, "A1": L1, "B1": L1, "C1": L1, "TSCM": L1,
@@ -32,6 +33,6 @@ def local(position: TPosition) -> str:
     name = name_of(position)
     if SPACES.get(name, GM) == GM:
         raise NotModelledError(
-            f"A buffer at TPosition.{name} is not modelled: on this chip, no core has such a memory."
+            tr("A buffer at TPosition.{name} is not modelled: on this chip, no core has such a memory.", name=name)
         )
     return name

@@ -23,11 +23,24 @@ from ascendlab.machine.findings import WARNING
 from ascendlab.machine.hardware import EVENT_IDS, GM, L0C, UB
 from ascendlab.machine.isa import SET, WAIT, Event, Flag, Instruction, Op
 from ascendlab.machine.trace import ALLOCATED, DEQUEUED, FREE, QUEUED, Buffer, Region
-from ascendlab.wording import listing, plural
+from ascendlab.wording import later, listing, plural, sentences, tr
 
 ALLOC, ENQUE = Op("alloc_tensor", WAIT, execute.forget), Op("enque", SET)
 DEQUE, FREE_TENSOR = Op("deque", WAIT), Op("free_tensor", SET)
 FIRST_FREE, LAST_FREE = Op("init_buffer", SET), Op("free_all_event", WAIT)
+
+
+_LEFT = {
+    ALLOCATED: later("This is where it was allocated."),
+    QUEUED: later("This is where it was enqueued, and never dequeued."),
+    DEQUEUED: later("This is where it was dequeued."),
+}
+
+
+def _held(state: str, line: int) -> str:
+    if state == ALLOCATED:
+        return tr("allocated on line {line}", line=line)
+    return tr("queued on line {line}", line=line) if state == QUEUED else tr("dequeued on line {line}", line=line)
 
 
 def _spaces(src: TPosition, dst: TPosition) -> tuple[int, int]:
@@ -57,10 +70,12 @@ class TQueBind(BufferOwner):
         source, target = _spaces(src, dst)
         self.position = positions.local(src if source in (UB, L0C) or target == GM else dst)
         if (source, target) not in positions.READY:
-            ends = " to ".join(map(positions.name_of, (src, dst)))
-            raise NotModelledError(f"A queue from {ends} is not modelled: this chip has no such path.")
+            start, end = map(positions.name_of, (src, dst))
+            raise NotModelledError(
+                tr("A queue from {start} to {end} is not modelled: this chip has no such path.", start=start, end=end)
+            )
         if not isinstance(depth, int) and not float(depth).is_integer() or depth < 0:
-            raise ValueError(f"A queue's depth is a whole number from 0 up, not {depth!r}.")
+            raise ValueError(tr("A queue's depth is a whole number from 0 up, not {depth!r}.", depth=depth))
         self._depth = int(depth)
         self._ready = positions.READY[source, target]
         self._free = self._ready[1], self._ready[0]
@@ -89,12 +104,11 @@ class TQueBind(BufferOwner):
         for buffer in self._buffers:
             if buffer.state != FREE:
                 core.flags.excused.add(buffer.flag)
-                left = "enqueued, and never dequeued" if buffer.state == QUEUED else buffer.state
                 core.report(
                     "leak",
-                    f"a tensor of `{core.names.of(buffer.region)}` is never freed",
-                    "call free_tensor after the tensor's last use.",
-                    f"This is where it was {left}. One more tile would find no free buffer.",
+                    tr("a tensor of `{name}` is never freed", name=core.names.of(buffer.region)),
+                    tr("call free_tensor after the tensor's last use."),
+                    sentences(_LEFT[buffer.state], tr("One more tile would find no free buffer.")),
                     site=buffer.site,
                     severity=WARNING,
                 )
@@ -142,9 +156,9 @@ class TQueBind(BufferOwner):
         if self._fifo and len(self._fifo) >= self._depth > 0:
             core.report(
                 "queue-misuse",
-                f"`{self._name(core)}` is full: its depth is {self._depth}",
-                "deque a tensor before the next enque, or declare the queue with a greater depth.",
-                "Depth counts tensors between enque and deque, not buffers. The device would lose the oldest one.",
+                tr("`{name}` is full: its depth is {depth}", name=self._name(core), depth=self._depth),
+                tr("deque a tensor before the next enque, or declare the queue with a greater depth."),
+                tr("Depth counts tensors between enque and deque, not buffers. The device would lose the oldest one."),
             )
         self._fifo.append(buffer)
         buffer.state, buffer.usable, buffer.site = QUEUED, -1, core.site
@@ -163,9 +177,9 @@ class TQueBind(BufferOwner):
         if not self._fifo:
             core.halt(
                 "queue-misuse",
-                f"deque finds `{self._name(core)}` empty",
-                "each deque needs an enque on the same queue before it.",
-                "The device would hand back a stale tensor and wait for nothing.",
+                tr("deque finds `{name}` empty", name=self._name(core)),
+                tr("each deque needs an enque on the same queue before it."),
+                tr("The device would hand back a stale tensor and wait for nothing."),
             )
         buffer = self._fifo.pop(0)
         buffer.state, buffer.usable, buffer.site = DEQUEUED, buffer.lease, core.site
@@ -207,41 +221,48 @@ class TQueBind(BufferOwner):
     # Misuse
 
     def enqueue(self, *_: Any) -> NoReturn:
-        raise AttributeError("A queue's calls are spelt enque and deque.")
+        raise AttributeError(tr("A queue's calls are spelt enque and deque."))
 
     dequeue = enqueue
 
     def _user_event(self, core: Core, src: TPosition, dst: Any) -> Event:
         if (ends := _spaces(src, dst)) not in positions.READY or ends == (UB, UB):
-            core.halt("bad-parameter", "these positions name no stage of a queue", "use GM, VECIN or VECOUT, GM.")
+            core.halt(
+                "bad-parameter", tr("these positions name no stage of a queue"), tr("use GM, VECIN or VECOUT, GM.")
+            )
         return positions.READY[ends]
 
     def _name(self, core: Core) -> str:
         if self._region is None:
-            hint = "call pipe.init_buffer(queue, buffers, bytes) first."
-            core.halt("queue-misuse", "this queue has no buffers", hint)
+            hint = tr("call pipe.init_buffer(queue, buffers, bytes) first.")
+            core.halt("queue-misuse", tr("this queue has no buffers"), hint)
         return core.names.of(self._region)
 
     def _no_free_buffer(self, core: Core) -> None:
         name = self._name(core)
-        held = [f"{each.state} on line {core.line_at(each.site)}" for each in self._buffers]
+        held = [_held(each.state, core.line_at(each.site)) for each in self._buffers]
         core.halt(
             "queue-misuse",
-            f"`{name}` has no free buffer: it has {plural(len(held), 'buffer')}, {listing(list(dict.fromkeys(held)))}",
-            f"call {name}.free_tensor on each tensor after its last use.",
-            "Nothing else can free one, so the device would search for ever.",
+            tr(
+                "`{name}` has no free buffer: it has {buffers}, {fromkeys}",
+                name=name,
+                buffers=plural(len(held), "buffer"),
+                fromkeys=listing(list(dict.fromkeys(held))),
+            ),
+            tr("call {name}.free_tensor on each tensor after its last use.", name=name),
+            tr("Nothing else can free one, so the device would search for ever."),
         )
 
     def _own_buffer(self, core: Core, call: str, tensor: LocalTensor) -> Buffer:
         name = self._name(core)
         operands.check_locals(core, call, tensor)
         if not tensor.buffer or tensor.buffer.region is not self._region:
-            owner = f"`{core.names.of(tensor.buffer.region)}`" if tensor.buffer else "no queue"
+            owner = f"`{core.names.of(tensor.buffer.region)}`" if tensor.buffer else tr("no queue")
             core.halt(
                 "queue-misuse",
-                f"{call} on `{name}` is given a tensor that belongs to {owner}",
-                "a tensor goes back to the queue that allocated it.",
-                "The device does not check, and would set the wrong pipe's flag.",
+                tr("{call} on `{name}` is given a tensor that belongs to {owner}", call=call, name=name, owner=owner),
+                tr("a tensor goes back to the queue that allocated it."),
+                tr("The device does not check, and would set the wrong pipe's flag."),
             )
         return tensor.buffer
 
@@ -249,24 +270,26 @@ class TQueBind(BufferOwner):
         buffer = self._own_buffer(core, "enque", tensor)
         line = core.line_at(buffer.site)
         if tensor.lease == buffer.lease and buffer.state is QUEUED:
-            message = f"this tensor is already in `{self._name(core)}`, since line {line}"
-            core.report("queue-misuse", message, "enque a tensor once, and deque it before the next enque.")
+            message = tr("this tensor is already in `{name}`, since line {line}", name=self._name(core), line=line)
+            core.report("queue-misuse", message, tr("enque a tensor once, and deque it before the next enque."))
         else:
-            message = f"enque is given a tensor of `{self._name(core)}` that has been freed"
-            core.halt("queue-misuse", message, "the order is alloc_tensor, enque, deque, free_tensor.")
+            message = tr("enque is given a tensor of `{name}` that has been freed", name=self._name(core))
+            core.halt("queue-misuse", message, tr("the order is alloc_tensor, enque, deque, free_tensor."))
 
     def _cannot_free(self, core: Core, tensor: LocalTensor) -> None:
         buffer = self._own_buffer(core, "free_tensor", tensor)
         name, line = self._name(core), core.line_at(buffer.site)
         if tensor.lease != buffer.lease or buffer.state is FREE:
-            first = f", first on line {line}" if tensor.lease == buffer.lease else ""
-            core.report("queue-misuse", f"a tensor of `{name}` is freed twice{first}", "free each tensor once.")
+            message = tr("a tensor of `{name}` is freed twice", name=name)
+            if tensor.lease == buffer.lease:
+                message = tr("a tensor of `{name}` is freed twice, first on line {line}", name=name, line=line)
+            core.report("queue-misuse", message, tr("free each tensor once."))
             return
         core.report(
             "queue-misuse",
-            f"a tensor is freed while it is still in the queue `{name}`",
-            f"call {name}.deque first, and free the tensor that it returns.",
-            f"The flag that enque set on line {line} is never awaited.",
+            tr("a tensor is freed while it is still in the queue `{name}`", name=name),
+            tr("call {name}.deque first, and free the tensor that it returns.", name=name),
+            tr("The flag that enque set on line {line} is never awaited.", line=line),
             key=("queued", buffer.site),
         )
         self._fifo.remove(buffer)

@@ -8,6 +8,7 @@ from ascendlab.machine import cross_core, execute
 from ascendlab.machine.core import Core
 from ascendlab.machine.hardware import GM, S
 from ascendlab.machine.isa import NOTE, SCALAR, Instruction, Op, Span
+from ascendlab.wording import tr
 
 GET_VALUE = Op("get_value", SCALAR)
 SET_VALUE = Op("set_value", SCALAR, execute.set_value)
@@ -16,7 +17,7 @@ DUMP = Op("dump_tensor", NOTE)
 
 
 def _span(core: Core, name: str, tensor: Any, index: Any, count: int = 1) -> Span:
-    view = tensor[index if isinstance(index, int) else numbers.whole(core, index, f"the index of {name}")]
+    view = tensor[index if isinstance(index, int) else numbers.whole(core, index, tr("the index of {name}", name=name))]
     if isinstance(tensor, LocalView):
         return operands.local(core, name, view, count, align=1)
     return operands.in_gm(core, name, view, count * tensor.dtype.size, None, name.startswith(("set", "write")))

@@ -8,8 +8,10 @@ from typing import Any, ClassVar, NamedTuple, get_args
 
 import numpy as np
 
+from ascendlab.language.integers import THIS_VALUE
 from ascendlab.language.numbers import converted
 from ascendlab.machine.dtypes import DataType, as_dtype, bfloat16, float16, float32, int32, uint16, uint32
+from ascendlab.wording import Text, tr
 
 _REQUIRED: Any = object()
 
@@ -60,7 +62,7 @@ class Field:
     def __init__(self, dtype: DataType, default: Any = _REQUIRED, name: str | None = None, enum: Any = None) -> None:
         self.dtype, self.default, self.name = as_dtype(dtype), default, name
 
-    def convert(self, value: Any, what: str = "this value") -> Any:
+    def convert(self, value: Any, what: Text = THIS_VALUE) -> Any:
         return converted(value, self.dtype, what)
 
 
@@ -70,7 +72,7 @@ class StructField:
     def __init__(self, struct_cls: type, default: Any = None, name: str | None = None) -> None:
         self.struct_cls, self.default, self.name = struct_cls, default, name
 
-    def convert(self, value: Any, what: str = "this value") -> Any:
+    def convert(self, value: Any, what: Text = THIS_VALUE) -> Any:
         return self.struct_cls() if value is None else copy.deepcopy(value)
 
 
@@ -88,14 +90,23 @@ class Struct(Packed):
     def __init__(self, **values: Any) -> None:
         for name, field in self._fields.items():
             if name not in values and field.default is _REQUIRED:
-                raise TypeError(f"{type(self).__name__} needs a value for its field {name}.")
+                raise TypeError(
+                    tr("{type_name} needs a value for its field {name}.", type_name=type(self).__name__, name=name)
+                )
             setattr(self, name, values.pop(name, field.default))
         for name, value in values.items():
             setattr(self, name, value)
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name not in self._fields:
-            raise AttributeError(f"{type(self).__name__} has no field {name}; it has {', '.join(self._fields)}.")
+            raise AttributeError(
+                tr(
+                    "{type_name} has no field {name}; it has {fields}.",
+                    type_name=type(self).__name__,
+                    name=name,
+                    fields=", ".join(self._fields),
+                )
+            )
         self.__dict__[name] = self._fields[name].convert(value, f"{type(self).__name__}.{name}")
 
     def __repr__(self) -> str:

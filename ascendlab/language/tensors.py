@@ -15,13 +15,14 @@ from ascendlab.machine.hardware import BLOCK, UB
 from ascendlab.machine.intervals import ENDLESS, kind_of, round_up
 from ascendlab.machine.sites import users_stack
 from ascendlab.machine.trace import Buffer, Region
+from ascendlab.wording import later, tr
 
 
 class GlobalAddress(NotAnArray):
     """What a kernel receives for an array. `address + n` lies n elements further on."""
 
     __slots__ = ("array", "dtype", "offset")
-    _ADVICE = "give it to GlobalTensor.set_global_buffer, and pass its length to the kernel as a number"
+    _ADVICE = later("give it to GlobalTensor.set_global_buffer, and pass its length to the kernel as a number")
 
     def __init__(self, array: int, offset: int, dtype: DataType) -> None:
         self.array, self.offset, self.dtype = array, offset, dtype
@@ -40,8 +41,12 @@ class GlobalAddress(NotAnArray):
         written = re.search(r"([\w.]+)\[([^:\[\]]+):", core.launch.sites[core.site].text)
         name, offset = written.groups() if written else (core.arrays[self.array].name, "offset")
         raise TypeError(
-            f"`{name}` is an address, not a NumPy array, and takes no index: write {name} + {offset.strip()} for the "
-            "address of a later element, and give that to GlobalTensor.set_global_buffer."
+            tr(
+                "`{name}` is an address, not a NumPy array, and takes no index: write {name} + {strip} for the "
+                "address of a later element, and give that to GlobalTensor.set_global_buffer.",
+                name=name,
+                strip=offset.strip(),
+            )
         )
 
 
@@ -49,10 +54,12 @@ def _offset(index: Any) -> int:
     """The slow way to the start of `t[index]`."""
     if isinstance(index, slice):
         if index.stop is not None or index.step is not None:
-            raise TypeError("A tensor view has only a start: write t[start:], and give the length to the instruction.")
+            raise TypeError(
+                tr("A tensor view has only a start: write t[start:], and give the length to the instruction.")
+            )
         index = index.start or 0
     integers.check_offset(index)
-    return numbers.whole(enter(), index, "an offset")
+    return numbers.whole(enter(), index, later("an offset"))
 
 
 class GlobalTensor(GlobalView):
@@ -71,14 +78,14 @@ class GlobalTensor(GlobalView):
         if type(buffer) is not GlobalAddress:
             core.halt(
                 "bad-parameter",
-                f"set_global_buffer needs an array argument of the kernel, not {kind_of(buffer)}",
-                "pass a NumPy array at the launch, as in np.asarray(values, dtype=np.float32).",
+                tr("set_global_buffer needs an array argument of the kernel, not {kind}", kind=kind_of(buffer)),
+                tr("pass a NumPy array at the launch, as in np.asarray(values, dtype=np.float32)."),
             )
         self.array, self.dtype, self.site = buffer.array, buffer.dtype, core.site
         self.addr = self.base = buffer.offset
         self.end, self.limit = None, core.arrays[buffer.array].nbytes
         if buffer_size is not None:
-            self.end = self.addr + numbers.whole(core, buffer_size, "the buffer's size") * self.dtype.size
+            self.end = self.addr + numbers.whole(core, buffer_size, later("the buffer's size")) * self.dtype.size
             self.limit = min(self.limit, self.end)
         if self.addr < 0 or self.addr % self.dtype.size:
             self.limit = -ENDLESS
@@ -116,13 +123,22 @@ class GlobalTensor(GlobalView):
     def get_size(self) -> int:
         core = enter()
         if self.end is None:
-            name = f"`{core.arrays[self.array].name}`" if self.array >= 0 else "this tensor"
-            line = f" on line {core.line_at(self.site)}" if self.array >= 0 else ""
+            message = tr("the size of this tensor is undefined: set_global_buffer gave none")
+            if self.array >= 0:
+                name, line = core.arrays[self.array].name, core.line_at(self.site)
+                message = tr(
+                    "the size of `{name}` is undefined: set_global_buffer on line {line} gave none",
+                    name=name,
+                    line=line,
+                )
             core.report(
                 "bad-parameter",
-                f"the size of {name} is undefined: set_global_buffer{line} gave none",
-                "give set_global_buffer the number of elements, or pass that number to the kernel.",
-                "A kernel receives only an address, so the device cannot know the array's length. The model answers 0.",
+                message,
+                tr("give set_global_buffer the number of elements, or pass that number to the kernel."),
+                tr(
+                    "A kernel receives only an address, so the device cannot know the array's length. The model "
+                    "answers 0."
+                ),
             )
             return 0
         return (self.end - self.addr) // self.dtype.size
@@ -148,7 +164,7 @@ class LocalTensor(LocalView):
         core = enter()
         self.dtype, self.buffer, self.lease = as_dtype(dtype), None, 0
         if size := numbers.count_of(core, tile_size, "LocalTensor"):
-            start, nbytes = numbers.whole(core, addr, "the tensor's address"), size * self.dtype.bitwidth // 8
+            start, nbytes = numbers.whole(core, addr, later("the tensor's address")), size * self.dtype.bitwidth // 8
             self.buffer = _fixed_buffer(core, pos, start, nbytes)
             self.buffer.region.dtype = self.dtype
             self._move_to(start, start + nbytes, self.buffer.limit if start >= 0 else -ENDLESS)
@@ -202,7 +218,7 @@ class LocalTensor(LocalView):
         self.set_buffer_len(size * self.dtype.size)
 
     def set_buffer_len(self, data_len: int) -> None:
-        self._move_to(self.addr, self.addr + numbers.count_of(enter(), data_len, "the tensor"), self.limit)
+        self._move_to(self.addr, self.addr + numbers.count_of(enter(), data_len, later("the tensor")), self.limit)
 
     def get_position(self) -> TPosition:
         return TPosition[self.buffer.region.position] if self.buffer else TPosition.MAX
@@ -242,13 +258,13 @@ def tensor_of(buffer: Buffer, dtype: DataType) -> LocalTensor:
 
 def tensor_at(core: Core, name: str, address: Any, dtype: DataType) -> LocalTensor:
     """A tensor from an address that `get_phy_addr` gave. Where buffers overlap, it is of a live one that ends last."""
-    address = numbers.whole(core, address, f"an address for {name}")
+    address = numbers.whole(core, address, later("an address for {name}", name=name))
     holding = [
         each for each in core.trace.buffers if each.span.space == UB and each.span.start <= address < each.span.end
     ]
     if not holding:
-        message = f"{name} is given the address {address:,}, which lies in no buffer"
-        core.halt("buffer-overrun", message, "take it from get_phy_addr of a view inside a tensor.")
+        message = tr("{name} is given the address {address:,}, which lies in no buffer", name=name, address=address)
+        core.halt("buffer-overrun", message, tr("take it from get_phy_addr of a view inside a tensor."))
     buffer = max(holding, key=lambda each: (not each.region.retired, each.region.kind != "scratch", each.span.end))
     tensor = _new(LocalTensor)
     tensor.buffer, tensor.lease, tensor.dtype = buffer, buffer.lease, dtype
@@ -287,8 +303,12 @@ class LocalMemAllocator:
 
     def alloc(self, pos: TPosition, data_type: DataType, tile_size: int) -> LocalTensor:
         if positions.SPACES[name := positions.local(pos)] != getattr(hardware, self._memory.name, None):
-            message = f"this allocator hands out {self._memory.name}, where TPosition.{name} does not lie"
-            enter().halt("bad-parameter", message, "make an allocator for each memory.")
+            message = tr(
+                "this allocator hands out {memory_name}, where TPosition.{name} does not lie",
+                memory_name=self._memory.name,
+                name=name,
+            )
+            enter().halt("bad-parameter", message, tr("make an allocator for each memory."))
         tensor = LocalTensor(data_type, pos, self._next, tile_size)
         self._next += round_up(tensor.get_length(), BLOCK)
         return tensor

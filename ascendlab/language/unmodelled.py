@@ -4,21 +4,22 @@ import re
 
 from ascendlab.language import catalog, enums
 from ascendlab.machine.errors import NotModelledError
+from ascendlab.wording import later, sentences, tr
 
 _GROUPS = {
-    "sparse products are left out": "mmad_with_sparse load_data_with_sparse",
-    "convolution is left out; load a tile with LoadData3DParamsV2": "LoadData3DParamsV1 LoadData3DParamsV2Pro",
-    "it is for other chips; use the form without V2": "LoadData2dTransposeParamsV2",
-    "in Python, a Matmul takes a TCubeTiling from the host, and a MatmulConfig or one of its presets": (
+    later("sparse products are left out"): "mmad_with_sparse load_data_with_sparse",
+    later("convolution is left out; load a tile with LoadData3DParamsV2"): "LoadData3DParamsV1 LoadData3DParamsV2Pro",
+    later("it is for other chips; use the form without V2"): "LoadData2dTransposeParamsV2",
+    later("in Python, a Matmul takes a TCubeTiling from the host, and a MatmulConfig or one of its presets"): (
         "MatmulApiStaticTiling get_matmul_api_tiling get_mm_config get_special_basic_config MatmulConfigMode "
         "MatmulBatchParams MatmulFuncParams MatmulQuantParams MatmulShapeParams IterateMode"
     ),
-    "time is estimated after the launch, in run.timing or the HTML report": "print_time_stamp",
-    "a kernel here is Python; for C++ use ascendlab.cpp": "inline",
-    "these chips lack it": "scatter",
-    "these chips lack it; sort with sort32 and mrg_sort": "mrg_sort4 rp_sort16 proposal_concat proposal_extract",
-    "build it from the basic instructions": "DeqScale bilinear_interpolation",
-    "the model leaves out such special uses of the chip and of its compiler": (
+    later("time is estimated after the launch, in run.timing or the HTML report"): "print_time_stamp",
+    later("a kernel here is Python; for C++ use ascendlab.cpp"): "inline",
+    later("these chips lack it"): "scatter",
+    later("these chips lack it; sort with sort32 and mrg_sort"): "mrg_sort4 rp_sort16 proposal_concat proposal_extract",
+    later("build it from the basic instructions"): "DeqScale bilinear_interpolation",
+    later("the model leaves out such special uses of the chip and of its compiler"): (
         "DataCopyEnhancedParams BlockMode pad_t load_image_to_local "
         "LoadImageToLocalParams set_aipp_functions AippParams AippInputFormat AippPaddingParams AippSwapParams "
         "AippSingleLineParams AippDataTypeConvParams AippChannelPaddingParams AippColorSpaceConvParams AtomicDtype "
@@ -29,7 +30,7 @@ _GROUPS = {
 }
 REASONS = {name: reason for reason, names in _GROUPS.items() for name in names.split()}
 _FAMILIES = {
-    "it is for other chips, and the A2 lacks it": (
+    later("it is for other chips, and the A2 lacks it"): (
         "Prelu (Div|Sub|And|Or)s Mull Neg (Fused)?(MulsCast|ExpSub|AbsSub) Truncate Dn2NzParams MultiCopy.* "
         "VectorPadding (Res|S)etLoopModePara NdDma.* (De)?Interleave Atomic(Add|Max|Min|Exch|Cas) Mutex.* .*MutexID "
         "NumericLimits Get(UBSizeInBytes|SsbufBaseAddr|RuntimeUBSize|VecLen|Spr) ClearSpr ResetCtrlSpr Nop MarkStamp "
@@ -39,25 +40,25 @@ _FAMILIES = {
         "SetFixPipe(ClipRelu|Addr) DataCopyL1ToUB Reg MicroAPI Simt (hifloat8|fp[48](x2)?_e.m.*)_t __simd_vf__ "
         "complex(32|64) LoopModeParams GetVecRegLen asc_mark_stamp"
     ),
-    "communication between chips is left out": "(Get|Set)?Hccl.* HCCL_.* Mc2.*",
-    "convolutions are left out": "T?Conv3[Dd].* ConvCommonApi",
-    "groups of cores that pass messages are left out": (
+    later("communication between chips is left out"): "(Get|Set)?Hccl.* HCCL_.* Mc2.*",
+    later("convolutions are left out"): "T?Conv3[Dd].* ConvCommonApi",
+    later("groups of cores that pass messages are left out"): (
         "(Create)?CubeResGroup.* KfcWorkspace GroupBarrier PipeMode GetRes.*WorkSpaceSize"
     ),
-    "Huawei's own CPU debugger is not needed; run the kernel as on a device": (
+    later("Huawei's own CPU debugger is not needed; run the kernel as on a device"): (
         "Gm(Alloc|Free) (Set)?KernelMode ICPU_.* ToFile ASC_CPU_LOG"
     ),
-    "time is estimated after the launch, in run.timing": "TRACE_(START|STOP)",
-    "tensors here have a type and a length, and no layout": (
+    later("time is estimated after the launch, in run.timing"): "TRACE_(START|STOP)",
+    later("tensors here have a type and a length, and no layout"): (
         "[GS]etLayout (Make|Get|Set)?TensorTrait Crd2Idx is_(layout|tensorTrait)"
     ),
-    "the A2 has it, and the model leaves it out": (
+    later("the A2 has it, and the model leaves it out"): (
         "(Init|Read|Write)SpmBuffer GetBaseAddr DestroyWithoutPipeAll [GS]etCtrlSpr GetSaturationFlag Async "
         "GetReduce(Repeat)?MaxMin(Spr|Count) TQueSync COPY_TILING_WITH_.* "
         "SK_BIND GetCore(NumVector|MemBw) "
         "GetCurNpuArch ReserveLocalMemory"
     ),
-    "only the 950 sorts by radix; use the forms of Sort and TopK that take no config": "TopK(Config|Algo|Order)",
+    later("only the 950 sorts by radix; use the forms of Sort and TopK that take no config"): "TopK(Config|Algo|Order)",
 }
 """More of Ascend C's documented names, as regular expressions."""
 _COMPANION = re.compile(
@@ -77,13 +78,13 @@ def reason(name: str) -> str | None:
     for why, patterns in _FAMILIES.items():
         either = patterns.replace(" ", "|")
         if re.fullmatch(either, name) or (name.islower() and re.fullmatch(either, plain, re.I)):
-            return why
+            return str(why)
     if found := next((why for each, why in REASONS.items() if each.replace("_", "").lower() == plain), None):
-        return found
+        return str(found)
     if not (match := _COMPANION.fullmatch(name)):
         return None
     if name.endswith(("TmpSize", "FactorSize")) and any(match[1] in entry.cpp for entry in catalog.CALLS.values()):
-        return f"{match[1]} itself is modelled, but not this way to size its scratch"
+        return tr("{match} itself is modelled, but not this way to size its scratch", match=match[1])
     return reason(match[1])
 
 
@@ -93,6 +94,11 @@ def missing(module: str, name: str, known: list[str]) -> AttributeError:
 
     elsewhere = {each: f"adv.{each}" for each in catalog.exports("adv")} | _ELSEWHERE if module == "asc" else {}
     if name not in elsewhere and (why := reason(name)):
-        return NotModelledError(f"{module}.{name} is not modelled: {why}.")
+        return NotModelledError(tr("{module}.{name} is not modelled: {why}.", module=module, name=name, why=why))
     near = [elsewhere[name]] if name in elsewhere else get_close_matches(name, known, 1)
-    return AttributeError(f"{module} has no {name!r}." + (f" Did you mean {near[0]!r}?" if near else ""))
+    return AttributeError(
+        sentences(
+            tr("{module} has no {name!r}.", module=module, name=name),
+            tr("Did you mean {near!r}?", near=near[0]) if near else "",
+        )
+    )

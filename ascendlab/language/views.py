@@ -8,16 +8,19 @@ from typing import Any, NoReturn
 from ascendlab.machine.dtypes import DataType
 from ascendlab.machine.isa import Span
 from ascendlab.machine.trace import Buffer
+from ascendlab.wording import Text, later, tr
 
 
 class NotAnArray:
     """Says what to do instead when a kernel treats an address or a tensor as a NumPy array."""
 
     __slots__ = ()
-    _ADVICE = ""
+    _ADVICE: Text = ""
 
     def _refuse(self, *_: Any, **__: Any) -> NoReturn:
-        raise TypeError(f"A {type(self).__name__} is not a NumPy array or a number: {self._ADVICE}.")
+        raise TypeError(
+            tr("A {name} is not a NumPy array or a number: {advice}.", name=type(self).__name__, advice=self._ADVICE)
+        )
 
     __array__ = __array_ufunc__ = __iter__ = __len__ = __float__ = __setitem__ = _refuse
     __sub__ = __rsub__ = __mul__ = __rmul__ = __truediv__ = __rtruediv__ = __neg__ = __pow__ = _refuse
@@ -30,7 +33,7 @@ class NotAnArray:
 
 class Tensor(NotAnArray):
     __slots__ = ("_shape_info", "dtype")
-    _ADVICE = "compute with instructions such as asc.add, and reach one element with get_value or set_value"
+    _ADVICE = later("compute with instructions such as asc.add, and reach one element with get_value or set_value")
     __add__ = __radd__ = NotAnArray._refuse
     dtype: DataType
 

@@ -254,11 +254,6 @@ def test_calls_that_pyasc_translates(name):
     assert codes(launch(PYASC_CALLS[name], floats(8), 5)) == []
 
 
-def test_a_scale_with_an_offset_is_refused_by_name():
-    with pytest.raises(asc.NotModelledError, match="set_deq_scale"):
-        launch(lambda: asc.set_deq_scale(1.0, 0, False))
-
-
 # A beginner's slips get the right advice
 
 

@@ -1,9 +1,11 @@
+import re
+
 import numpy as np
 import pytest
 
 import ascendlab as asc
 from ascendlab import cpp, exercises
-from ascendlab.exercises import sources, trial
+from ascendlab.exercises import advice, sources, trial
 
 CATALOG = exercises.catalog()
 EACH = [
@@ -38,6 +40,9 @@ def test_wrong_answers_fail_with_a_cause_and_a_picture(exercise):
         assert verdict.status in ("failed", "not attempted") and verdict.points < 10, why
         assert "smallest case" in verdict.message and "NameError" not in verdict.message, (why, verdict)
         assert verdict.run is None or verdict.picture.axes
+        assert "ascendlab/" not in verdict.message, (why, verdict)
+        hints = " ".join([*exercise.hints, *re.findall(r"hint: .*", verdict.message)])
+        assert not set(re.findall(r"\w+", hints)) & set(advice.forbidden(exercise.banned, exercise.budget)), why
         if verdict.parts["values"] == "failed":
             assert verdict.points == 0
 
@@ -104,6 +109,50 @@ def test_right_numbers_with_a_race_earn_only_the_values():
     verdict = exercise.check(exercise.answer_from(sources.edited(exercise.solution, exercise.wrong["no barrier"])))
     assert verdict.parts == {"values": "passed", "safety": "failed", "budget": "not checked"} and verdict.points == 6
     assert "pipe-race" in verdict.message and verdict.plot == "timeline"
+
+
+def test_a_hint_keeps_only_what_the_exercise_allows():
+    def hint(name, why):
+        exercise = CATALOG[name]
+        verdict = exercise.check(exercise.answer_from(sources.edited(exercise.solution, exercise.wrong[why])))
+        return re.search(r"hint: (.*)", verdict.message)[1]
+
+    assert "PIPE_ALL" in hint("copy16", "no barrier")
+    assert hint("scale_in_place", "no flag going back").endswith("HardEvent.MTE3_MTE2 between the two.")
+    names = advice.forbidden(["sync_all"], CATALOG["scale_in_place"].budget)
+    for given, kept in {
+        "use HardEvent.V_MTE2, or take it from a queue, with alloc_tensor. PIPE_ALL would do.": "use HardEvent.V_MTE2.",
+        "call sync_all(), or wait. Then go on.": "Then go on.",
+        "各核分开处理，或调用 sync_all()。也可以用 PIPE_ALL。": "各核分开处理。",  # noqa: RUF001
+    }.items():
+        assert advice.allowed(given, names) == kept
+
+
+def test_a_finding_in_the_exercises_own_kernel_has_its_cause_and_no_line():
+    verdict = exercises.check("largest_tile", lambda buffers, size: 10**6)
+    assert "error[ub-overflow]" in verdict.message and "launched with your numbers" in verdict.message
+    assert "line" not in verdict.message and "hint" not in verdict.message
+
+
+@pytest.mark.skipif(bool(cpp.why_unavailable()), reason=cpp.why_unavailable())
+@pytest.mark.parametrize(
+    "right, slip", [("TILE = 64;", "TILE = 64"), ("uint32_t share)", "uint32_t share"), ("%%ascendc", "%%ascendc --no")]
+)
+def test_a_check_after_a_cell_that_did_not_compile_says_so(right, slip):
+    from IPython.core.interactiveshell import InteractiveShell
+    from traitlets.config import Config
+
+    shell = InteractiveShell(config=Config({"HistoryManager": {"enabled": False}}))
+    asc.load_ipython_extension(shell)
+    for earlier in ({}, {"add_cpp": CATALOG["add_cpp"].reference}):
+        shell.user_ns.update(earlier)
+        magic, _, cell = CATALOG["add_cpp"].solution.replace(right, slip).partition("\n")
+        with pytest.raises(cpp.CompileError):
+            shell.run_cell_magic("ascendc", magic.removeprefix("%%ascendc"), cell)
+        verdict = exercises.check("add_cpp", shell.user_ns["add_cpp"])
+        assert verdict.status == "failed" and "defines add_cpp did not compile" in verdict.message
+        with pytest.raises(cpp.CompileError, match="did not compile"):
+            shell.user_ns["add_cpp"][1]()
 
 
 def test_hints_answers_and_progress():

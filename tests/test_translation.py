@@ -12,7 +12,7 @@ import pytest
 from helpers import ROOT, needs_compiler
 
 import ascendlab as asc
-from ascendlab import cpp, tiling
+from ascendlab import cpp, exercises, tiling
 from ascendlab.kernels import stages
 from ascendlab.launch import translation
 from ascendlab.machine.errors import TranslationError
@@ -197,3 +197,10 @@ def test_without_pyasc_the_call_says_how_to_install_it_as_ci_does(monkeypatch):
     with pytest.raises(ImportError, match=f" --no-deps {translation.PACKAGES}\n"):
         times.to_ascend_c(1, 2)
     assert f"--no-deps {translation.PACKAGES}" in (ROOT / ".ci" / "run").read_text()
+
+
+@needs_pyasc
+def test_the_kernel_of_the_last_lessons_exercise_translates_as_its_explanation_says():
+    scope = exercises.catalog()["multiply_op"].reference.__globals__
+    x, plan = np.ones(8, np.float16), scope["MultiplyTiling"](length=8, share=16, tile=16)
+    assert "AscendC::Mul" in scope["multiply_kernel"].to_ascend_c(x, x.copy(), x.copy(), plan)

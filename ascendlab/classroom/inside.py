@@ -14,6 +14,7 @@ import numpy as np
 
 import ascendlab
 from ascendlab.classroom import wire
+from ascendlab.cpp.magic import Uncompiled
 from ascendlab.exercises import Wrong, trial
 from ascendlab.exercises.form import Form
 from ascendlab.launch import Device
@@ -45,7 +46,11 @@ class Server:
         self._held: list[Any] = []
 
     def remember(self, names: list[str]) -> None:
-        self._earlier += [(name, dict(self._variables)) for name in names if name in self._variables]
+        self._earlier += [(name, dict(self._variables)) for name in names if self._has(name)]
+
+    def _has(self, name: str) -> bool:
+        """A cell that did not compile is reported with its own error, as any cell that left no answer is."""
+        return name in self._variables and not isinstance(self._variables[name], Uncompiled)
 
     def serve(self, request_file: str, reply_file: str) -> None:
         Path(reply_file).write_bytes(self.reply(Path(request_file).read_bytes()))
@@ -63,7 +68,7 @@ class Server:
                 return None
             self._latest = dict(self._variables)
             self._replace(then)
-        if form.name not in self._variables:
+        if not self._has(form.name):
             return None
         answer = self._variables[form.name]
         screening = form.screen(answer)

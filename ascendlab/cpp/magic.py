@@ -7,6 +7,7 @@ from typing import Any, NoReturn
 from ascendlab import cpp
 from ascendlab.cpp import scan
 from ascendlab.launch import Launchable, Run
+from ascendlab.wording import tr
 
 _SKIPPED = 'print("Skipped: this needs a C++ compiler. Install one, and restart the kernel.")\n'
 
@@ -27,13 +28,13 @@ def _parser() -> _Parser:
 
 
 class Uncompiled(Launchable):
-    """Stands for a kernel whose cell could not be compiled for want of a compiler."""
+    """Stands for a kernel whose cell was not compiled. Launching it raises the reason."""
 
-    def __init__(self, name: str, reason: str) -> None:
-        self.__name__, self.reason = name, reason
+    def __init__(self, name: str, reason: str, error: type[Exception] = cpp.CompileError) -> None:
+        self.__name__, self.reason, self._error = name, reason, error
 
     def launch(self, cores: int, *args: Any, **kwargs: Any) -> Run:
-        raise cpp.CompilerMissingError(self.reason)
+        raise self._error(self.reason)
 
 
 def register(shell: Any) -> None:
@@ -41,26 +42,28 @@ def register(shell: Any) -> None:
 
     def ascendc(line: str, cell: str) -> None:
         """Compile the cell as Ascend C, and make a variable of each of its kernels. docs/cpp.md lists the options."""
-        options = _parser().parse_args(shlex.split(line, comments=True))
         text = "\n" + cell  # the magic's own line is line 1
+        names = [] if "--header" in line else scan.kernel_names(text)
+        for name in names:  # if this cell fails, an older build must not answer to its names
+            reason = tr("The cell that defines {name} did not compile. Mend its error, and run it again.", name=name)
+            shell.user_ns[name] = Uncompiled(name, reason)
+        options = _parser().parse_args(shlex.split(line, comments=True))
         if options.header:
             headers[options.header] = text
             return
         if options.tiling and options.tiling not in shell.user_ns:
             raise cpp.CompileError(f"--tiling names the variable {options.tiling}, and there is none.")
-        names = [kernel.name for kernel in scan.kernels(text)]
         if reason := cpp.why_unavailable():
-            shell.user_ns.update({name: Uncompiled(name, reason) for name in names})
+            shell.user_ns.update({name: Uncompiled(name, reason, cpp.CompilerMissingError) for name in names})
             return print(reason)
-        for name in names:  # if this cell fails, an older build must not answer to its names
-            if isinstance(shell.user_ns.get(name), Launchable):
-                del shell.user_ns[name]
         history = shell.history_manager.input_hist_raw if shell.history_manager else [""]
         module = cpp.load(
             text, defines=cpp.parse_defines(options.defines), headers=headers, include=options.include,
             tiling=shell.user_ns.get(options.tiling), timeout=options.timeout,
             label=f"In[{len(history) - 1}]" if cell.strip() in history[-1] else "this notebook",
         )  # fmt: skip
+        for name in names:  # one that is only declared, or is under an #if, is no kernel after all
+            del shell.user_ns[name]
         shell.user_ns.update({kernel.__name__: kernel for kernel in module})
         print(
             "Compiled",

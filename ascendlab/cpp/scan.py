@@ -131,6 +131,12 @@ def kernels(text: str) -> list[Signature]:
     return found
 
 
+def kernel_names(text: str) -> set[str]:
+    """What seem to be kernels, even in a source whose brackets do not match or whose keywords are misspelt."""
+    heads = r"\b_*global_*\b[^;{}]*?\bvoid\s+(\w+)|\b__global__\b[^;{}(]*?(\w+)\s*\("
+    return {"".join(match) for match in re.findall(heads, bare(text))}
+
+
 def head_of(kernel: str, texts: dict[str, str]) -> tuple[str, int]:
     """The file and the line where a kernel begins, or else the first line of all."""
     for file, text in texts.items():

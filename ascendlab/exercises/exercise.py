@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ascendlab import cpp
-from ascendlab.exercises import record, sources, trial
+from ascendlab.exercises import advice, record, sources, trial
 from ascendlab.exercises.cases import Case
 from ascendlab.exercises.form import Form, Screening
 from ascendlab.exercises.rules import Rule
@@ -148,16 +148,18 @@ class Exercise:
 
     def _try_cases(self, answer: Any, cases: Iterable[Case]) -> Verdict:
         verdict = Verdict(self.name, PASSED, {"values": PASSED})
-        count, advice = 0, ""
+        count, aside, forbidden = 0, "", advice.forbidden(self.form.banned, self.budget)
         for case in cases:
             count += 1
             result = trial.attempt(answer, case, self.auto_sync)
             faults = {"values": result.wrong}
             if run := result.run:
+                for each in run.findings:
+                    each.hint = advice.allowed(each.hint, forbidden)
                 free = [each for each in run.findings if each.code in _FREE_WARNINGS and each not in run.errors]
-                advice = advice or "".join(f"\nThis costs no marks:\n{each}" for each in free[:1] if not case.hidden)
+                aside = aside or "".join(f"\nThis costs no marks:\n{each}" for each in free[:1] if not case.hidden)
                 first = (run.errors or [each for each in run.findings if each not in free])[:1]
-                faults["safety"] = str(first[0]) if first else ""
+                faults["safety"] = advice.of_finding(first[0]) if first else ""
                 if self.budget:
                     applies = case.budget and not result.wrong and not run.errors
                     faults["budget"] = (
@@ -171,7 +173,7 @@ class Exercise:
                 break
         self._score(verdict)
         if verdict.passed:
-            verdict.message = f"Right in all {count} cases.{advice}"
+            verdict.message = f"Right in all {count} cases.{aside}"
         return verdict
 
     def _explain(self, verdict: Verdict, case: Case, result: trial.Result, faults: dict[str, str]) -> None:
@@ -179,7 +181,7 @@ class Exercise:
         causes = (
             [faults["safety"], result.wrong.partition("\n")[0]]
             if errors
-            else [result.wrong, faults.get("safety"), faults.get("budget")]
+            else [advice.of_values(result.wrong), faults.get("safety"), faults.get("budget")]
         )
         verdict.status, verdict.run, verdict.hidden = FAILED, result.run, case.hidden
         verdict.message = "\n".join([f"The smallest case that fails: {case}.", *filter(None, causes)])

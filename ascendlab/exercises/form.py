@@ -4,6 +4,7 @@ import inspect
 from dataclasses import dataclass
 from typing import Any
 
+from ascendlab.cpp.magic import Uncompiled
 from ascendlab.exercises import sources
 from ascendlab.launch import Kernel, Launchable
 from ascendlab.machine.intervals import kind_of
@@ -46,6 +47,8 @@ class Form:
 
     def _problem(self, answer: Any) -> str:
         what = "a plain function" if inspect.isfunction(answer) else kind_of(answer)
+        if isinstance(answer, Uncompiled):
+            return answer.reason
         if self.is_cpp:
             if isinstance(answer, Launchable) and not isinstance(answer, Kernel):
                 return ""

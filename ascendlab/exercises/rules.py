@@ -10,6 +10,16 @@ from ascendlab.machine.isa import BARRIER_ALL
 Rule = Callable[[Run, Case], str | None]
 
 
+def _forbids(*names: str) -> Callable[[Rule], Rule]:
+    """Marks a rule with the names that it rules out, so that no hint advises them."""
+
+    def marked(rule: Rule) -> Rule:
+        vars(rule)["forbids"] = names
+        return rule
+
+    return marked
+
+
 def on_the_vector_pipe(run: Run, case: Case) -> str | None:
     """Elements are moved by copies and computed by vector instructions, not one at a time."""
     accesses = usage.of(run.trace).scalar_accesses
@@ -57,15 +67,17 @@ def at_most(count: int, what: str, *names: str) -> Rule:
         made = max(sum(row.op.name in names for row in core.rows) for core in run.trace.cores)
         return None if made <= count else f"A core makes {made:,} {what}, and this exercise allows {count or 'none'}."
 
-    return rule
+    return rule if count else _forbids(*names)(rule)
 
 
+@_forbids("PIPE_ALL")
 def no_full_barrier(run: Run, case: Case) -> str | None:
     if any(row.op.kind == BARRIER_ALL and row.op.name != "end" for core in run.trace.cores for row in core.rows):
         return "It drains every pipe with PIPE_ALL. Order only the pipes that need it."
     return None
 
 
+@_forbids("adv")
 def no_library(run: Run, case: Case) -> str | None:
     call = next((call for core in run.trace.cores for call in core.calls), None)
     return f"It calls {call.name}, and this exercise is about the basic instructions." if call else None

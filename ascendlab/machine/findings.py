@@ -77,7 +77,7 @@ class Finding(_Located):
             other, core = self.other, self.other.core_name or f"core {self.other.core}"
             lines.append(f"against {other.site}: {other.instruction} on {other.pipe} of {core}")
             lines += _quoted(other.site) + _called_from(other.callers)
-        return [*lines, *self.detail.splitlines(), f"hint: {self.hint}"]
+        return [*lines, *self.detail.splitlines(), *([f"hint: {self.hint}"] if self.hint else [])]
 
     def __repr__(self) -> str:
         return "\n  ".join([f"{self.severity}[{self.code}]: {self.message}", *self._body()])

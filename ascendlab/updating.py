@@ -7,6 +7,7 @@ learner's changes from the course's. Those of 0.1.0 have none, so first_edition.
 import json
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -33,13 +34,25 @@ def _fresh(original: Path, language: str) -> dict[str, Any]:
     return workbook.parse(workbook.handed_out(original, language=language).decode())
 
 
+@cache
+def _first_edition() -> dict[str, Edition]:
+    return json.loads(Path(__file__).with_name("first_edition.json").read_bytes())
+
+
+@cache
+def course_cells() -> set[str]:
+    """The digest of each cell of the course, as it is and as it first was."""
+    present = {digest(cell["source"]) for lesson in workbook.lessons() for cell in _read(lesson)["cells"]}
+    return present.union(*(edition.values() for edition in _first_edition().values()))
+
+
 class _Copy:
     """A learner's copy of a lesson, beside the package's."""
 
     def __init__(self, path: Path, original: Path, language: str) -> None:
         self.notebook, self.fresh = _read(path), _fresh(original, language)
         self.new, self.notes = workbook.edition_of(self.fresh), list[str]()
-        first = json.loads(Path(__file__).with_name("first_edition.json").read_bytes()).get(original.name, self.new)
+        first = _first_edition().get(original.name, self.new)
         stamped = workbook.edition_of(self.notebook)
         editions = [stamped] if stamped else [workbook.edition_of(_fresh(original, wording.ENGLISH)), first]
         self.cells = self._by_id(editions)

@@ -17,6 +17,7 @@ from nbformat.v4 import new_code_cell
 
 from ascendlab import classroom, exercises, pages, workbook
 from ascendlab.classroom import submissions
+from ascendlab.classroom.notebook import Notebook, cells_to_run, parse
 
 LESSON = "01_one_tile"
 FIRST, SECOND = (exercises.catalog()[name] for name in ("copy16", "scale_shift"))
@@ -164,6 +165,18 @@ def test_a_term_with_a_roster(tmp_path, monkeypatch):
     assert "05_tails" not in summary and "00_start" not in summary and "roster.csv" not in summary
     assert {path.stem for path in folder.iterdir()} == {*statuses, "summary", "notes"}
     assert all(name in (folder / "summary.html").read_text(encoding="utf-8") for name in files)
+
+
+def test_an_example_runs_only_if_the_students_code_may_need_it():
+    cells = parse(workbook.lessons()[4].read_bytes()).cells
+    own = [each for each in exercises.catalog().values() if each.lesson == "04_cos"]
+
+    def run(*added):
+        return "\n".join(cells_to_run(Notebook([*cells, *added], "", set()), own))
+
+    assert all(each.starter in run() for each in own) and "import ascendlab" in run()
+    assert "plots.partition" not in run() and "broken, _ =" not in run()
+    assert all(text in run("print(broken)") for text in ("broken, _ =", "def launch_cos", "def vendor_cos"))
 
 
 def test_the_outputs_are_tried_before_marking(tmp_path):

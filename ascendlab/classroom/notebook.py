@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from ascendlab import workbook
+from ascendlab import updating, workbook
 from ascendlab.classroom.submissions import decode
 from ascendlab.exercises import Exercise
 
@@ -55,10 +55,32 @@ def exercises_in(name: str, notebook: Notebook | None, catalog: Mapping[str, Exe
 
 
 def cells_to_run(notebook: Notebook, exercises: list[Exercise]) -> list[str]:
-    """With the lesson's own check cells emptied."""
+    """The others are emptied: check cells, and the course's own examples on which nothing of the student's depends."""
     forms = ((False, False), (True, False), (False, True))
     spare = {workbook.check_source(each.name, *form) for each in exercises for form in forms}
-    return ["" if cell.strip() in spare else cell for cell in notebook.cells]
+    cells = ["" if cell.strip() in spare else cell for cell in notebook.cells]
+    idle = {cell: names for cell in cells if (names := _bound_by_example(cell)) is not None}
+    mentioned: set[str] = set()
+    needed = [*(each.name for each in exercises), *(cell for cell in cells if cell not in idle)]
+    while needed:
+        mentioned.update(re.findall(r"\w\w+|[^\W_]", "\n".join(needed)))
+        needed = [cell for cell, names in idle.items() if names & mentioned]
+        idle = {cell: names for cell, names in idle.items() if cell not in needed}
+    return ["" if cell in idle else cell for cell in cells]
+
+
+def _bound_by_example(cell: str) -> set[str] | None:
+    """The names that a cell of the course binds. None for any other cell, and for one that imports or has a magic."""
+    if workbook.digest(cell) not in updating.course_cells():
+        return None
+    try:
+        nodes = list(ast.walk(ast.parse(cell)))
+    except SyntaxError:
+        return None
+    if any(isinstance(node, ast.Import | ast.ImportFrom) for node in nodes):
+        return None
+    names = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+    return names | {node.name for node in nodes if isinstance(node, ast.FunctionDef | ast.ClassDef)}
 
 
 def definitions_only(cell: str) -> str:

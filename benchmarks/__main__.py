@@ -4,12 +4,13 @@ import argparse
 import os
 import platform
 
-from benchmarks import builds, marking, model, operators, sliders, views
+from benchmarks import builds, cube, marking, model, operators, sliders, views
 
 BENCHMARKS = {
     each.__name__: each
     for each in (
         *(model.triton, operators.against_release, model.twins, model.large, model.scaling, model.imports),
+        *(cube.product, cube.attention),
         *(builds.builds, sliders.explorers, sliders.moves, sliders.chromium, views.linked, marking.marking),
     )
 }

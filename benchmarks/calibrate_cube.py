@@ -175,13 +175,13 @@ def table_row(each: Prepared, own: dict[str, float], unseen: dict[str, float]) -
 
 def pairs(some: Iterable[Case]) -> list[tuple[Case, Case, str]]:
     """Two versions of one product from one page, the faster first, whose measured times differ by more than 10%."""
-    found = []
+    found: list[tuple[Case, Case, str]] = []
     for one, other in combinations(some, 2):
-        same = one.product == other.product and one.source == other.source
-        for name in [name for name in ("task_us", "core_us", "mte2_us") if name in one.measured and same][:1]:
-            if name in other.measured:
-                fast, slow = sorted((one, other), key=lambda case: case.measured[name])
-                found += [(fast, slow, name)] * (slow.measured[name] > 1.1 * fast.measured[name])
+        name = total(one) or "mte2_us"
+        if (one.product, one.source) == (other.product, other.source) and name in other.measured:
+            fast, slow = sorted((one, other), key=lambda case: case.measured[name])
+            if slow.measured[name] > 1.1 * fast.measured[name]:
+                found.append((fast, slow, name))
     return found
 
 
@@ -212,8 +212,11 @@ def report(prepared: list[Prepared], cost: Costs) -> str:
         off = [own[case.id][name] / case.measured[name] - 1 for case in published]
         lines.append(f"| {name} | {len(off)} | {summary(off)} |")
     every = pairs(each.case for each in prepared)
-    wrong = [f"{fast.id}, {slow.id}" for fast, slow, name in every if own[slow.id][name] < 1.02 * own[fast.id][name]]
-    return "\n".join([*lines, "", f"Of {len(every)} pairs, these are not told apart or reversed: {'; '.join(wrong)}."])
+    wrong = [
+        f"`{fast.id}` and `{slow.id}`" for fast, slow, name in every if own[slow.id][name] < 1.02 * own[fast.id][name]
+    ]
+    ranking = f"Of {len(every)} pairs, {len(every) - len(wrong)} are in the right order. Not so: {'; '.join(wrong)}."
+    return "\n".join([*lines, "", ranking])
 
 
 def main() -> None:

@@ -1,12 +1,19 @@
 """What the benchmarks share: one kernel, and fair ways to time things on a busy machine."""
 
 import gc
+import os
+import subprocess
+import sys
 import time
 import tracemalloc
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import ascendlab as asc
+
+NO_TRITON = "to compare, set TRITON_PYTHON to a Python that has triton and torch"
 
 
 class Line(NamedTuple):
@@ -35,6 +42,21 @@ def peak_bytes(work: Callable[[], Any]) -> int:
         return tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
+
+
+@contextmanager
+def triton_interpreter() -> Iterator[tuple[str, Callable[..., float]]]:
+    """Triton's version, which is empty if there is none, and a function that times a kernel of `in_triton.py`."""
+    command = [os.environ.get("TRITON_PYTHON", sys.executable), str(Path(__file__).with_name("in_triton.py"))]
+    with subprocess.Popen(command, stdin=-1, stdout=-1, stderr=subprocess.DEVNULL, text=True) as child:
+        assert child.stdin and child.stdout
+        questions, answers = child.stdin, child.stdout
+
+        def ask(name: str, *sizes: int) -> float:
+            print(name, *sizes, file=questions, flush=True)
+            return float(answers.readline())
+
+        yield answers.readline().strip(), ask
 
 
 @asc.jit

@@ -1,7 +1,6 @@
 """The speed of the model, with every check on."""
 
 import compileall
-import os
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
@@ -13,7 +12,7 @@ import numpy as np
 
 import ascendlab as asc
 from ascendlab import kernels, plots
-from benchmarks.measure import Line, add, best_of, peak_bytes, seconds
+from benchmarks.measure import NO_TRITON, Line, add, best_of, peak_bytes, seconds, triton_interpreter
 
 CORES, TILES_PER_CORE = 40, 64
 
@@ -26,23 +25,16 @@ def _launcher(cores: int, tiles: int, tile: int, dtype: Any = np.float32) -> Cal
 
 
 def triton() -> Iterator[Line]:
-    command = [os.environ.get("TRITON_PYTHON", sys.executable), str(Path(__file__).with_name("triton_add.py"))]
-    with subprocess.Popen(command, stdin=-1, stdout=-1, stderr=subprocess.DEVNULL, text=True) as child:
-        assert child.stdin and child.stdout
-        ask, answer, tiles = child.stdin, child.stdout, CORES * TILES_PER_CORE
-        version = answer.readline().strip()
-
-        def theirs(tile: int) -> float:
-            print(CORES, TILES_PER_CORE, tile, file=ask, flush=True)
-            return float(answer.readline())
-
+    tiles = CORES * TILES_PER_CORE
+    with triton_interpreter() as (version, ask):
         for tile in (128, 4096):
             name, ours = f"Add, {tiles:,} tiles of {tile:,} floats", partial(seconds, _launcher(CORES, tiles, tile))
             if not version:
                 own = f"{best_of(7, ours)[0] / tiles * 1e6:.0f} µs a tile"
-                yield Line(name, f"{own}; to compare, set TRITON_PYTHON to a Python that has triton and torch")
+                yield Line(name, f"{own}; {NO_TRITON}")
                 continue
-            own_us, their_us = (time / tiles * 1e6 for time in best_of(15, ours, partial(theirs, tile)))
+            theirs = partial(ask, "add", CORES, TILES_PER_CORE, tile)
+            own_us, their_us = (time / tiles * 1e6 for time in best_of(15, ours, theirs))
             result = f"{their_us / own_us:.1f} times as fast: {own_us:.0f} µs a tile against {their_us:.0f}"
             yield Line(f"{name}, against Triton {version}", result, "at least 18", their_us >= 18 * own_us)
 

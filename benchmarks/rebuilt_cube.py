@@ -255,7 +255,7 @@ def run_copies(case: Case) -> asc.Run:
         return _copies[its.cubes](np.zeros(its.m // cut * its.k, its.dtype), replace(its, m=its.m // cut), case.id)
 
 
-@asc.jit(kernel_type=asc.KernelType.AIC_ONLY)
+@asc.jit(kernel_type=asc.KernelType["AIC_ONLY"])
 def _copies(a: Address, its: Kernel, name: str) -> None:
     """From ND in GM to one place in L1, with no waits."""
     source, core, rows = _from(a, 0), asc.get_block_idx(), its.m // its.cubes

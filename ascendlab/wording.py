@@ -16,6 +16,7 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
+from unicodedata import east_asian_width
 
 ENGLISH, CHINESE = LANGUAGES = "en", "zh"
 VARIABLE = "ASCENDLAB_LANGUAGE"
@@ -106,6 +107,10 @@ class later:
     def __str__(self) -> str:
         return _worded(self.file, self.message, self.values)
 
+    def given(self, **values: Any) -> str:
+        """For a message that was written without its values."""
+        return _worded(self.file, self.message, values)
+
     def __format__(self, spec: str) -> str:
         return format(str(self), spec)
 
@@ -128,9 +133,19 @@ def commas(words: Sequence[str]) -> str:
     return (", " if language() == ENGLISH else "、").join(words)
 
 
+def clauses(parts: Sequence[str]) -> str:
+    """ "a; b; c"."""
+    return ("; " if language() == ENGLISH else "；").join(parts)
+
+
 def sentences(*parts: Text) -> str:
     """Whole sentences in a row, without the empty ones."""
     return " ".join(filter(None, map(str, parts))) if language() == ENGLISH else _spaced(_GAP.join(map(str, parts)))
+
+
+def columns(text: str) -> int:
+    """How wide it is in a terminal, where a Chinese character takes two columns."""
+    return len(text) if text.isascii() else sum(1 + (east_asian_width(each) in "WF") for each in text)
 
 
 def _series(words: Sequence[str], english: str, chinese: str) -> str:

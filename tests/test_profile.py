@@ -78,7 +78,7 @@ def test_a_library_call_and_a_helper_count_once_at_the_learners_line():
     assert (load.count, load.bytes, cos.count, row_of(run, "adv.cos", "S").count) == (8, 4 * 8192, 8, 8)
     assert cos.busy_us == pytest.approx(run.timing.pipe_us["V"]) and cos.file.endswith("cos.py")
     assert load.stalls["V_MTE2"] > cos.busy_us / 2 and "MTE2_V" in row_of(run, "in_x.deque", "V").stalls
-    assert "line 31" in Advice(run.timing).costliest and "asc.adv.cos(" in run._repr_html_()
+    assert f"line {cos.line}:" in Advice(run.timing).costliest and "asc.adv.cos(" in run._repr_html_()
     assert "for done in range" in repr(run.profile) and "cos_original" not in repr(run.profile)
 
 

@@ -53,7 +53,7 @@ def marked(file: Any, keywords: Any, comment_tags: Any = (), options: Any = None
             texts = f"{{n:,}} {texts[0]}", f"{{n:,}} {texts[0]}s"
         used = {each for text in texts for field in placeholders(text) for each in re.findall(r"\{(\w*)", field)}
         given, count = {str(each.arg) for each in call.keywords}, {"n"} if len(texts) == 2 else set()
-        if used - count != given:
+        if used - count != given and (given or name != "later"):
             raise ValueError(
                 f"{file.name}, line {call.lineno}: it has placeholders {sorted(used)} and values {sorted(given)}."
             )

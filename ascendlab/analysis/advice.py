@@ -13,7 +13,7 @@ from ascendlab.analysis.profile import Profile
 from ascendlab.analysis.timing import Timing
 from ascendlab.machine.hardware import PIPES, UB, S, V
 from ascendlab.machine.isa import SCALAR
-from ascendlab.wording import listing, plural
+from ascendlab.wording import listing, sentences, tr
 
 _A_FLAW, _WORTH_TRYING = 0.15, 0.02
 """Fractions of the launch's time. A flaw in the kernel is named first, since more cores would only repeat it."""
@@ -42,14 +42,21 @@ class Advice:
         """On the busiest pipe, since that is where a saving shows."""
         lines = {site: each[self._pipe] for site, each in self._lines.items() if self._pipe in each and site != KERNEL}
         if not lines:
-            return "No line of this kernel takes any time."
+            return tr("No line of this kernel takes any time.")
         site = max(lines, key=lambda site: lines[site].busy_us)
         cost, place = lines[site], self._sites[site]
         waiting = cost.share * cost.stalls.get("barrier", 0) / cost.busy_us if cost.busy_us else 0
-        also = f" It waits {waiting:.0%} more for earlier results." if waiting >= 0.1 else ""
-        return (
-            f"The costliest line on {cost.pipe}, the busiest pipe, is {place}: `{place.text}`. "
-            f"It works for {cost.share:.0%} of the slowest core's time.{also}"
+        also = tr("It waits {waiting:.0%} more for earlier results.", waiting=waiting) if waiting >= 0.1 else ""
+        return sentences(
+            tr(
+                "The costliest line on {pipe}, the busiest pipe, is {place}: `{text}`. It works for {share:.0%} of "
+                "the slowest core's time.",
+                pipe=cost.pipe,
+                place=place,
+                text=place.text,
+                share=cost.share,
+            ),
+            also,
         )
 
     @property
@@ -77,7 +84,11 @@ class Advice:
         if sum(barriers.values()) > self._working / 4:
             site = self._sites[max(barriers, key=barriers.__getitem__)]
             yield Change(
-                saving, f"Try queues or flags in place of the barrier on line {site.line}, which stops every pipe."
+                saving,
+                tr(
+                    "Try queues or flags in place of the barrier on line {line}, which stops every pipe.",
+                    line=site.line,
+                ),
             )
             return
         rows = (action.row for action in self._activity.actions if action.row.op.name == "alloc_tensor")
@@ -88,16 +99,26 @@ class Advice:
                 self._room(each.space) >= sum(r.buffer_bytes for r in single if r.space == each.space)
                 for each in single
             ):
-                yield Change(saving, f"Try a second buffer for {names}, so that the pipes need not take turns.")
+                yield Change(
+                    saving, tr("Try a second buffer for {names}, so that the pipes need not take turns.", names=names)
+                )
             else:
-                yield Change(saving, f"Try a second buffer for {names}, with tiles of half the size to make room.")
+                yield Change(
+                    saving,
+                    tr("Try a second buffer for {names}, with tiles of half the size to make room.", names=names),
+                )
             return
         for flag in ("MTE3_MTE2", "MTE3_V", "V_MTE2"):  # these guard memory that is used again
             waits = self._stalled(flag, "wait_flag")
             if sum(waits.values()) > self._working / 4:
                 line = self._sites[max(waits, key=waits.__getitem__)].line
                 yield Change(
-                    saving, f"Try two buffers in turn, so that a tile need not wait for {flag} on line {line}."
+                    saving,
+                    tr(
+                        "Try two buffers in turn, so that a tile need not wait for {flag} on line {line}.",
+                        flag=flag,
+                        line=line,
+                    ),
                 )
 
     def _room(self, space: int) -> int:
@@ -112,7 +133,7 @@ class Advice:
         }:
             line = self._sites[max(lost, key=lost.__getitem__)].line
             others = max(us for pipe, us in self._busy.items() if pipe != S)
-            words = f"Try vector instructions in place of the work on single elements on line {line}."
+            words = tr("Try vector instructions in place of the work on single elements on line {line}.", line=line)
             yield Change(min(sum(lost.values()), self._working - max(others, self._serving)), words)
 
     def _conflicts(self) -> Iterator[Change]:
@@ -120,7 +141,7 @@ class Advice:
         if any(lost.values()):
             line = self._sites[max(lost, key=lost.__getitem__)].line
             others = max(self._serving, *(us for pipe, us in self._busy.items() if pipe != V))
-            words = f"Try padding the buffers or strides of line {line}, to avoid its UB bank conflicts."
+            words = tr("Try padding the buffers or strides of line {line}, to avoid its UB bank conflicts.", line=line)
             yield Change(min(sum(lost.values()), self._working - others), words)
 
     def _balance(self) -> Iterator[Change]:
@@ -128,7 +149,11 @@ class Advice:
         if timing.balance < 0.75 and self._tiles > 1 and len({core.kind for core in timing.trace.cores}) == 1:
             saving = self._working - max(self._working * timing.balance, self._serving)
             yield Change(
-                saving, f"Try a more even split: the average core works {timing.balance:.0%} as long as the slowest."
+                saving,
+                tr(
+                    "Try a more even split: the average core works {balance:.0%} as long as the slowest.",
+                    balance=timing.balance,
+                ),
             )
 
     @cached_property
@@ -148,7 +173,10 @@ class Advice:
         growth = min(1 + self._room(UB) / taken, self._tiles / 2)
         if growth >= 1.5:
             saving = (self._working - max(self._work_us, self._serving)) * (1 - 1 / growth)
-            words = f"Try a larger tile: UB has room, and each of a core's {self._tiles:,} tiles has fixed costs."
+            words = tr(
+                "Try a larger tile: UB has room, and each of a core's {tiles:,} tiles has fixed costs.",
+                tiles=self._tiles,
+            )
             yield Change(saving, words)
 
     def _cores(self) -> Iterator[Change]:
@@ -164,20 +192,25 @@ class Advice:
 
         best = min(range(1, kind.cores + 1), key=estimate)
         if used > kind.cores:
-            words = (
-                f"Try fewer cores: the chip has {kind.cores}, and each further one waits its turn and starts up again."
+            words = tr(
+                "Try fewer cores: the chip has {cores}, and each further one waits its turn and starts up again.",
+                cores=kind.cores,
             )
             yield Change((used // kind.cores) * cost.start_cycles / timing.trace.chip.clock_mhz, words)
         elif best > used:
-            words = f"Try more cores: this launch uses {used} of the chip's {plural(kind.cores, f'{kind.name} core')}."
+            words = tr(
+                "Try more cores: this launch uses {used} of the chip's {amount}.",
+                used=used,
+                amount=kind.amount(kind.cores),
+            )
             yield Change(estimate(used) - estimate(best), words)
         elif best < used:
-            words = "Try fewer cores: each one adds to the launch, and there is too little work to repay that."
+            words = tr("Try fewer cores: each one adds to the launch, and there is too little work to repay that.")
             yield Change(estimate(used) - estimate(best), words)
 
     def _at_the_limit(self) -> str:
         if self._timing.bound == "launch":
-            return "Most of the time is launch and start-up, so only fusing this kernel with another would help."
+            return tr("Most of the time is launch and start-up, so only fusing this kernel with another would help.")
         if self._timing.bound == "GM":
-            return "Try moving fewer bytes, with a narrower type or by fusing this kernel with another."
-        return "Try doing less on the costliest line: no change of buffers, tiles or cores looks likely to help."
+            return tr("Try moving fewer bytes, with a narrower type or by fusing this kernel with another.")
+        return tr("Try doing less on the costliest line: no change of buffers, tiles or cores looks likely to help.")

@@ -14,7 +14,7 @@ from ascendlab.machine import intervals
 from ascendlab.machine.dtypes import Array, as_array
 from ascendlab.machine.findings import GREEN, RED, html_box
 from ascendlab.machine.intervals import kind_of
-from ascendlab.wording import plural
+from ascendlab.wording import clauses, ntr, plural, tr
 
 TOLERANCES = {"float16": (2e-3, 1e-3), "bfloat16": (1.6e-2, 8e-3), "float32": (1e-4, 1e-5), "float64": (1e-9, 1e-10)}
 """Relative and absolute. Integers must be equal."""
@@ -46,21 +46,25 @@ def compare(
     further, to a tenth of their mean size, where it would otherwise accept zeros for them.
     """
     if run is not None and not hasattr(run, "trace"):
-        raise TypeError(f"The third argument of compare is the Run that made the result, not {kind_of(run)}.")
+        raise TypeError(
+            tr("The third argument of compare is the Run that made the result, not {kind}.", kind=kind_of(run))
+        )
     if not isinstance(expected, Mapping):
         return _compare(actual, expected, run, None, rtol, atol)
     if not isinstance(actual, Mapping):
-        raise TypeError("The expected values are a dictionary, so the actual ones must be too, such as run.outputs.")
+        raise TypeError(
+            tr("The expected values are a dictionary, so the actual ones must be too, such as run.outputs.")
+        )
     results = [
         _compare(actual[name], values, run, name, rtol, atol)
         if name in actual
-        else Comparison(False, f"{name} was never written", [])
+        else Comparison(False, tr("{name} was never written", name=name), [])
         for name, values in expected.items()
     ]
     failed = [result for result in results if not result.ok]
     if not failed:
-        return Comparison(True, "; ".join(result.headline for result in results), [])
-    others = [f"Also: {result.headline}." for result in failed[1:]]
+        return Comparison(True, clauses([result.headline for result in results]), [])
+    others = [tr("Also: {headline}.", headline=result.headline) for result in failed[1:]]
     return Comparison(False, failed[0].headline, failed[0].notes + others)
 
 
@@ -68,8 +72,19 @@ def _numbers(what: str, values: Any) -> Array:
     array = as_array(what, values)
     array = np.asarray(values) if array is None else array
     if array.dtype.kind not in "fiub" and array.dtype.name != "bfloat16":
+        kind, dtype = kind_of(values), array.dtype
         raise TypeError(
-            f"compare needs arrays of real numbers, and the {what} value is {kind_of(values)} of {array.dtype}."
+            tr(
+                "compare needs arrays of real numbers, and the actual value is {kind} of {dtype}.",
+                kind=kind,
+                dtype=dtype,
+            )
+            if what == "actual"
+            else tr(
+                "compare needs arrays of real numbers, and the expected value is {kind} of {dtype}.",
+                kind=kind,
+                dtype=dtype,
+            )
         )
     return array
 
@@ -83,18 +98,39 @@ def _compare(
     if not expected.ndim:
         expected = np.broadcast_to(expected, actual.shape)
     if actual.shape != expected.shape:
-        return Comparison(False, f"{name} has shape {actual.shape}, and shape {expected.shape} was expected", [])
+        return Comparison(
+            False,
+            tr(
+                "{name} has shape {shape}, and shape {expected_shape} was expected",
+                name=name,
+                shape=actual.shape,
+                expected_shape=expected.shape,
+            ),
+            [],
+        )
     got, wanted = actual.ravel(), expected.ravel()
     wrong = _wrong(got, wanted, rtol, atol)
     if not wrong.any():
-        return Comparison(True, f"{name} matches in all {plural(len(got), 'element')}", [])
+        return Comparison(
+            True, tr("{name} matches in all {elements}", name=name, elements=plural(len(got), "element")), []
+        )
     ranges = intervals.of_indexes(np.flatnonzero(wrong))
     notes = list(_describe(name, got, wanted, wrong, ranges, actual.shape))
     if array is not None:
         causes = mismatch.explain(run.trace, run.findings, array, Wrong(name, got, wanted, wrong, ranges[0][0]))
         notes += map(run.trace.spelling or str, causes)
-    count = f"{int(wrong.sum()):,} of {plural(len(got), 'element')}"
-    return Comparison(False, f"{name} is wrong in {count}: {intervals.slices(name, ranges)}", notes)
+    count, elements, where = int(wrong.sum()), plural(len(got), "element"), intervals.slices(name, ranges)
+    return Comparison(
+        False,
+        tr(
+            "{name} is wrong in {count:,} of {elements}: {where}",
+            name=name,
+            count=count,
+            elements=elements,
+            where=where,
+        ),
+        notes,
+    )
 
 
 def _wrong(got: Array, wanted: Array, rtol: float | None, atol: float | None) -> Array:
@@ -120,29 +156,31 @@ def _absolute_tolerance(usual: float, got: Array, wanted: Array) -> float:
     return tolerance
 
 
-def _told_apart(got: Any, wanted: Any) -> str:
+def _told_apart(got: Any, wanted: Any) -> tuple[str, str]:
     """Both numbers, with enough digits to differ."""
     usual = 4 if abs(float(got) - float(wanted)) > 0.01 * abs(float(wanted)) else 6
     digits = next((digits for digits in range(usual, 18) if number(got, digits) != number(wanted, digits)), usual)
-    return f"{number(got, digits)}, and {number(wanted, digits)}"
+    return number(got, digits), number(wanted, digits)
 
 
 def _describe(
     name: str, got: Array, wanted: Array, wrong: Array, ranges: list[intervals.Interval], shape: tuple[int, ...]
 ) -> Iterator[str]:
     start, end = ranges[0]
-    place = f" (at {tuple(map(int, np.unravel_index(start, shape)))})" if len(shape) > 1 else ""
-    yield f"{name}[{start}]{place} is {_told_apart(got[start], wanted[start])} was expected."
+    element, (actual, expected) = f"{name}[{start}]", _told_apart(got[start], wanted[start])
+    if len(shape) > 1:
+        element = tr("{element} (at {place})", element=element, place=tuple(map(int, np.unravel_index(start, shape))))
+    yield tr("{element} is {actual}, and {expected} was expected.", element=element, actual=actual, expected=expected)
     with np.errstate(all="ignore"):
         exact = got.dtype.kind in "iu" and wanted.dtype.kind in "iu" and max(got.itemsize, wanted.itemsize) == 8
         errors = np.abs(
             got[wrong].astype(object if exact else float) - wanted[wrong].astype(object if exact else float)
         )
     if not np.isnan(errors := errors.astype(float)).all():
-        worst = int(np.flatnonzero(wrong)[np.nanargmax(errors)])
-        yield f"The largest error is {np.nanmax(errors):.3g}, at {name}[{worst}]."
+        worst, error = int(np.flatnonzero(wrong)[np.nanargmax(errors)]), np.nanmax(errors)
+        yield tr("The largest error is {error:.3g}, at {name}[{worst}].", error=error, name=name, worst=worst)
     if nans := int((wrong & (got != got)).sum()):
-        yield f"{nans:,} of the wrong elements {'is' if nans == 1 else 'are'} NaN."
+        yield ntr("{n:,} of the wrong elements is NaN.", "{n:,} of the wrong elements are NaN.", nans)
     piece = got[start : min(end, start + 8)]
     if len(piece) >= 4 and len(np.unique(piece)) > 1:
         for earlier in np.flatnonzero(got[:start] == piece[0])[:16].tolist():
@@ -150,7 +188,8 @@ def _describe(
             length = len(same) if same.all() else int(same.argmin())
             length = min(length, start - earlier)
             if length >= len(piece):
-                yield f"{name}[{start}:{start + length}] is a copy of {name}[{earlier}:{earlier + length}]."
+                copy, original = (f"{name}[{first}:{first + length}]" for first in (start, earlier))
+                yield tr("{copy} is a copy of {original}.", copy=copy, original=original)
                 break
 
 

@@ -12,7 +12,7 @@ from ascendlab.machine.hardware import GM
 from ascendlab.machine.isa import DATA, LOAD, MMAD, MOVE, REDUCE, STORE, Instruction, Span
 from ascendlab.machine.patterns import Matrix, Rows
 from ascendlab.machine.trace import Trace
-from ascendlab.wording import listing
+from ascendlab.wording import listing, tr
 
 
 class Place(NamedTuple):
@@ -28,12 +28,17 @@ def element_named(trace: Trace, text: str) -> tuple[int, int]:
     match = re.fullmatch(r"\s*(.+?)\s*\[(\s*\d+\s*(?:,\s*\d+\s*)*)\]\s*", text)
     array = next((array for array, info in enumerate(trace.arrays) if match and match[1] in info.names), None)
     if not match or array is None:
-        names = listing([info.name for info in trace.arrays]) or "none"
-        raise ValueError(f'"{text}" is not an element such as x[5] or a[1, 17]. The arrays are {names}.')
+        names = listing([info.name for info in trace.arrays]) or tr("none")
+        raise ValueError(
+            tr('"{text}" is not an element such as x[5] or a[1, 17]. The arrays are {names}.', text=text, names=names)
+        )
     index, shape = [int(each) for each in match[2].split(",")], trace.arrays[array].shape
     sizes = shape if len(index) > 1 else (prod(shape),)
     if len(index) != len(sizes) or any(each >= size for each, size in zip(index, sizes)):
-        raise ValueError(f"{match[1]} has the shape {shape}, so there is no {text.strip()}.")
+        name, element = match[1], text.strip()
+        raise ValueError(
+            tr("{name} has the shape {shape}, so there is no {element}.", name=name, shape=shape, element=element)
+        )
     return array, int(np.ravel_multi_index(index, sizes))
 
 

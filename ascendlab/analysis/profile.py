@@ -13,20 +13,29 @@ from ascendlab.analysis.activity import KERNEL, Activity
 from ascendlab.analysis.timing import Timing
 from ascendlab.machine.hardware import PIPES, S
 from ascendlab.machine.isa import DATA
+from ascendlab.wording import columns, later
 
-HEADS = ("pipe", "calls", "bytes", "busy µs", "share")
-NOTE = (
+_HEADS = later("pipe"), later("calls"), later("bytes"), later("busy µs"), later("share")
+_NOTE = later(
     "Times are estimates, averaged over the cores, and a share is of a core's whole time. Calls and bytes are totals. "
     "The kernel's first line carries its start-up and its last waits."
 )
-_STALL = "{pipe} stalls {us} µs for {cause}."
+_STALL = later("{pipe} stalls {us} µs for {cause}.")
 _REASONS = {
-    "issue": "{pipe} stalls {us} µs until S issues it.",
-    "barrier": "{pipe} stalls {us} µs for the previous result.",
-    "end": "{pipe} stalls {us} µs at the end, until the other pipes finish.",
-    "banks": "UB bank conflicts take {us} µs of the busy time of {pipe}.",
+    "issue": later("{pipe} stalls {us} µs until S issues it."),
+    "barrier": later("{pipe} stalls {us} µs for the previous result."),
+    "end": later("{pipe} stalls {us} µs at the end, until the other pipes finish."),
+    "banks": later("UB bank conflicts take {us} µs of the busy time of {pipe}."),
 }
 _LEAST_US = 0.005
+
+
+def heads() -> tuple[str, ...]:
+    return tuple(map(str, _HEADS))
+
+
+def _flush_right(text: str, width: int) -> str:
+    return " " * (width - columns(text)) + text
 
 
 @dataclass
@@ -52,7 +61,7 @@ class LineCost:
         return sum(self.stalls.values())
 
     def cells(self) -> tuple[str, ...]:
-        """Under `HEADS`."""
+        """Under `_HEADS`."""
         amounts = (f"{amount:,}" if amount else "" for amount in (self.count, self.bytes))
         return self.pipe, *amounts, *((f"{self.busy_us:,.2f}", f"{self.share:.0%}") if self.busy_us else ("", ""))
 
@@ -60,7 +69,7 @@ class LineCost:
         """A sentence for each way in which the pipe loses time here, the worst first."""
         lost = sorted((self.stalls | {"banks": self.conflict_us}).items(), key=lambda each: -each[1])
         return [
-            _REASONS.get(cause, _STALL).format(pipe=self.pipe, us=f"{us:,.2f}", cause=cause)
+            _REASONS.get(cause, _STALL).given(pipe=self.pipe, us=f"{us:,.2f}", cause=cause)
             for cause, us in lost
             if us >= _LEAST_US
         ]
@@ -138,9 +147,9 @@ class Profile(Sequence[LineCost]):
 
     def _table(self) -> Iterator[tuple[tuple[str, ...], str, str]]:
         """(cells, line number, text). The text is a file's name, a line of it, or the stalls of the line above."""
-        blank = ("",) * len(HEADS)
+        blank = ("",) * len(_HEADS)
         for label, lines in listing.of(self._sites).items():
-            yield HEADS, "", label
+            yield heads(), "", label
             for line in lines:
                 costs, indent = self.shown(line.site), line.text.removesuffix(line.text.lstrip())
                 yield costs[0].cells() if costs else blank, str(line.number), line.text
@@ -149,9 +158,9 @@ class Profile(Sequence[LineCost]):
 
     def __repr__(self) -> str:
         table = list(self._table())
-        widths = [max(len(cells[column]) for cells, _, _ in table) for column in range(len(HEADS))]
-        lines = [f"{'  '.join(map(str.rjust, cells, widths))} {number:>5}  {text}" for cells, number, text in table]
-        return "\n".join([*map(str.rstrip, lines), NOTE])
+        widths = [max(columns(cells[column]) for cells, _, _ in table) for column in range(len(_HEADS))]
+        lines = [f"{'  '.join(map(_flush_right, cells, widths))} {number:>5}  {text}" for cells, number, text in table]
+        return "\n".join([*map(str.rstrip, lines), str(_NOTE)])
 
     def _repr_html_(self) -> str:
         def cell(html: str, style: str = "") -> str:
@@ -163,10 +172,10 @@ class Profile(Sequence[LineCost]):
             heat = f"background:linear-gradient(to right,#E69F0080 {share},transparent 0)" if "%" in share else ""
             code = f'<code style="background:none;padding:0;white-space:pre;font-size:12px">{escape(text)}</code>'
             source = cell(
-                code, "text-align:left" + ("" if number or cells is HEADS else ";font-style:italic;opacity:.75")
+                code, "text-align:left" + ("" if number or cells == heads() else ";font-style:italic;opacity:.75")
             )
-            style = f"background:none;font-weight:{'bold' if cells is HEADS else 'normal'}"
+            style = f"background:none;font-weight:{'bold' if cells == heads() else 'normal'}"
             rows.append(
                 f'<tr style="{style}">{"".join(map(cell, amounts))}{cell(share, heat)}{cell(number)}{source}</tr>'
             )
-        return f'<table style="table-layout:auto;margin-left:0">{"".join(rows)}</table><p>{escape(NOTE)}</p>'
+        return f'<table style="table-layout:auto;margin-left:0">{"".join(rows)}</table><p>{escape(str(_NOTE))}</p>'

@@ -8,6 +8,7 @@ import numpy as np
 from ascendlab.machine.isa import Who
 from ascendlab.machine.memory import Memory
 from ascendlab.machine.trace import Trace
+from ascendlab.wording import tr
 
 
 def _issued(trace: Trace, only: int | None) -> Iterator[tuple[int, int, list[int]]]:
@@ -64,7 +65,7 @@ class Replay:
     def __init__(self, trace: Trace, core: int) -> None:
         trace.core(core)
         if trace.inputs is None:
-            raise ValueError("This launch was too large for its inputs to be kept, so it cannot be replayed.")
+            raise ValueError(tr("This launch was too large for its inputs to be kept, so it cannot be replayed."))
         self._trace, self._core = trace, core
         self._rewind()
 

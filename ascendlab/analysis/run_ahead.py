@@ -7,6 +7,7 @@ from ascendlab.machine.findings import ERROR, Finding
 from ascendlab.machine.hardware import CROSS_CORE_COUNT
 from ascendlab.machine.isa import AWAIT
 from ascendlab.machine.trace import Trace
+from ascendlab.wording import tr
 
 
 def judge(trace: Trace, doubts: dict[tuple[int, int], Finding]) -> None:
@@ -20,4 +21,6 @@ def judge(trace: Trace, doubts: dict[tuple[int, int], Finding]) -> None:
         highest = max((count + 1 - bisect_right(taken, time) for count, time in enumerate(risen)), default=0)
         if highest > CROSS_CORE_COUNT and finding.severity != ERROR:
             finding.severity = ERROR
-            finding.detail = f"By the time estimate it gets {highest} sets ahead, so the device would abort or hang."
+            finding.detail = tr(
+                "By the time estimate it gets {highest} sets ahead, so the device would abort or hang.", highest=highest
+            )

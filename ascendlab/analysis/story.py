@@ -14,10 +14,14 @@ from ascendlab.machine.hardware import GM
 from ascendlab.machine.isa import LOAD, MMAD, MOVE, REDUCE, STORE, Instruction, Span, Who
 from ascendlab.machine.patterns import Rows
 from ascendlab.machine.trace import Trace
-from ascendlab.wording import plural
+from ascendlab.wording import later, plural, tr
 
 _MOST_LINES = 8
-_ATOMICALLY = {"add": "atomically adds to", "max": "atomically raises", "min": "atomically lowers"}
+_ATOMICALLY = {
+    "add": later("{name} atomically adds to {elements}"),
+    "max": later("{name} atomically raises {elements}"),
+    "min": later("{name} atomically lowers {elements}"),
+}
 
 
 def number(value: Any, digits: int = 5) -> str:
@@ -70,13 +74,13 @@ class Story:
     def line_at(self, site: int) -> str:
         """With its file or cell, if that is not the store's."""
         own, home = self.trace.sites[site], self.trace.sites[self.trace.at(self.store).site]
-        return f"line {own.line}" if own.file == home.file else str(own)
+        return tr("line {line}", line=own.line) if own.file == home.file else str(own)
 
     def name(self, who: Who) -> str:
         return self.trace.cores[who.core].name_at(who.row)
 
     def call(self, who: Who) -> str:
-        return f"{self.name(who)} on {self.line(who)}"
+        return tr("{name} on {line}", name=self.name(who), line=self.line(who))
 
     def lines(self) -> Iterator[str]:
         """A library call is one line, and so is an instruction that a loop repeats."""
@@ -91,54 +95,71 @@ class Story:
             last[key] = moment
         told = [self._tell(moment, calls[key]) for key, moment in last.items()]
         if len(told) > _MOST_LINES:
-            told[3:-4] = [f"... {len(told) - 7} more steps ..."]
+            told[3:-4] = [tr("... {count} more steps ...", count=len(told) - 7)]
         return (f"  {line}" for line in told)
 
     def _tell(self, moment: Moment, times: int) -> str:
         who, row = moment.who, moment.row
-        where = self.line(who) + (f" on {self.trace.core_name(who.core)}" if who.core != self.store.core else "")
-        tiles = self.trace.cores[who.core].tiles
-        if who.core == self.store.core and times <= 1 and tiles[who.row] != tiles[self.store.row]:
-            where += f" in tile {tiles[who.row]}"
-        again = f" (the last of {times:,})" if times > 1 else ""
+        where, name, tiles = self.line(who), self.name(who), self.trace.cores[who.core].tiles
+        if who.core != self.store.core:
+            where = tr("{line} on {core}", line=where, core=self.trace.core_name(who.core))
+        elif times <= 1 and tiles[who.row] != tiles[self.store.row]:
+            where = tr("{line} in tile {tile}", line=where, tile=tiles[who.row])
         if row.op.kind == LOAD:
-            does = self._load(moment)
+            step = self._load(name, moment)
         elif row.dst and row.dst.space == GM:
-            verb = _ATOMICALLY[row.args[0]] if is_atomic(row) else "stores"
-            does = f"{verb} {self._elements(row.dst, moment.lanes)}{_values(' = ', moment.results)}"
+            elements = _holding(self._elements(row.dst, moment.lanes), moment.results)
+            step = (
+                _ATOMICALLY[row.args[0]].given(name=name, elements=elements)
+                if is_atomic(row)
+                else tr("{name} stores {elements}", name=name, elements=elements)
+            )
         elif moment.results is None:
-            does = "works on it"
+            step = tr("{name} works on it", name=name)
         elif self.trace.cores[who.core].call_at(who.row):
-            does = _values("leaves ", moment.results)
+            step = tr("{name} leaves {values}", name=name, values=_values(moment.results))
         elif row.op.kind == MOVE and row.dst:
-            does = _values("takes ", moment.results) + f" to {self.trace.chip.spaces[row.dst.space].name}"
+            values, memory = _values(moment.results), self.trace.chip.spaces[row.dst.space].name
+            step = tr("{name} takes {values} to {memory}", name=name, values=values, memory=memory)
         elif row.op.picks:
-            does = self._move(moment)
+            step = self._move(name, moment)
         else:
-            does = _computation(moment)
-        return f"{where}: {self.name(who)} {does}{again}"
+            step = _computation(name, moment, _values(moment.results))
+        if times > 1:
+            return tr("{where}: {step} (the last of {times:,})", where=where, step=step, times=times)
+        return tr("{where}: {step}", where=where, step=step)
 
-    def _load(self, moment: Moment) -> str:
+    def _load(self, name: str, moment: Moment) -> str:
         src = moment.row.srcs[0]
         lanes, _ = provenance.loaded_lanes(moment.row, moment.lanes)
         if not len(lanes):
-            return "fills it in as padding"
-        text = f"loads {self._elements(src, lanes)}{_values(' = ', moment.results)}"
+            return tr("{name} fills it in as padding", name=name)
+        elements = _holding(self._elements(src, lanes), moment.results)
         if isinstance(src.pattern, Rows) and src.pattern.pitch != src.pattern.length:
             length, pitch = (nbytes // src.dtype.size for nbytes in (src.pattern.length, src.pattern.pitch))
-            text += f", from its row {lanes[0] // length:,}: it takes rows of {length:,} that start {pitch:,} apart"
-        return text
+            row = lanes[0] // length
+            return tr(
+                "{name} loads {elements}, from its row {row:,}: it takes rows of {length:,} that start {pitch:,} apart",
+                name=name,
+                elements=elements,
+                row=row,
+                length=length,
+                pitch=pitch,
+            )
+        return tr("{name} loads {elements}", name=name, elements=elements)
 
-    def _move(self, moment: Moment) -> str:
+    def _move(self, name: str, moment: Moment) -> str:
         def place(span: Span, lane: int) -> str:
             address, buffers = span.addresses()[lane], self.trace.cores[moment.who.core].buffers
             holding = (each for each in (buffers[span.buffer], *buffers) if each.span.start <= address < each.span.end)
             buffer = next(holding, buffers[span.buffer])
-            return f"element {(address - buffer.span.start) // span.dtype.size:,} of `{buffer.region.name}`"
+            element = (address - buffer.span.start) // span.dtype.size
+            return tr("element {element:,} of `{name}`", element=element, name=buffer.region.name)
 
         assert moment.row.dst and moment.sources
         found = [place(span, own[0]) for span, own in moment.row.picked(moment.sources, moment.lanes[:1]) if len(own)]
-        return f"moves {found[0] if found else 'a zero'} to {place(moment.row.dst, moment.lanes[0])}"
+        source, target = found[0] if found else tr("a zero"), place(moment.row.dst, moment.lanes[0])
+        return tr("{name} moves {source} to {target}", name=name, source=source, target=target)
 
     def _elements(self, span: Span, lanes: Array) -> str:
         starts = span.addresses()[lanes]
@@ -163,23 +184,40 @@ def _result(row: Instruction, sources: list[Array], lanes: Array) -> Array:
     return sources[0][lanes] if sources else np.array(row.args)
 
 
-def _values(before: str, values: Array | None) -> str:
-    if values is None:
-        return ""
-    return before + ", ".join([*map(number, values[:3]), *(["..."] if len(values) > 3 else [])])
+def _values(values: Array) -> str:
+    return ", ".join([*map(number, values[:3]), *(["..."] if len(values) > 3 else [])])
 
 
-def _computation(moment: Moment) -> str:
-    row, operands, results = moment.row, [number(each) for each in moment.operands()], moment.results
+def _holding(elements: str, values: Array | None) -> str:
+    return elements if values is None else f"{elements} = {_values(values)}"
+
+
+def _computation(name: str, moment: Moment, values: str) -> str:
+    row, operands = moment.row, [number(each) for each in moment.operands()]
     if row.op.kind == REDUCE:
         count = len(provenance.reduced_lanes(row, moment.lanes[:1]))
-        return _values(f"of {count:,} elements leaves ", results)
+        return tr("{name} of {count:,} elements leaves {values}", name=name, count=count, values=values)
     if row.op.kind == MMAD:
-        start = "zero" if len(row.srcs) == 2 else "the sum so far" if row.srcs[2] is row.dst else "the bias"
-        return _values(f"adds {plural(row.args[0].k, 'product')} to {start}, and leaves ", results)
+        start = tr("zero") if len(row.srcs) == 2 else tr("the sum so far") if row.srcs[2] is row.dst else tr("the bias")
+        return tr(
+            "{name} adds {products} to {start}, and leaves {values}",
+            name=name,
+            products=plural(row.args[0].k, "product"),
+            start=start,
+            values=values,
+        )
     if row.op.name.startswith("compare"):
-        return f"makes its bit by the test {row.args[-1].name}"
+        return tr("{name} makes its bit by the test {test}", name=name, test=row.args[-1].name)
     if len(moment.lanes) == 1 and row.op.symbol and len(operands) == 2:
-        return _values(f"leaves {operands[0]} {row.op.symbol} {operands[1]} = ", results)
-    mode = f" with {row.args[-1].name}" if row.op.name == "cast" and hasattr(row.args[-1], "name") else ""
-    return _values(f"to {row.dst.dtype}{mode} leaves " if row.op.name == "cast" and row.dst else "leaves ", results)
+        values = f"{operands[0]} {row.op.symbol} {operands[1]} = {values}"
+    elif row.op.name == "cast" and row.dst:
+        if mode := getattr(row.args[-1], "name", None):
+            return tr(
+                "{name} to {dtype} with {mode} leaves {values}",
+                name=name,
+                dtype=row.dst.dtype,
+                mode=mode,
+                values=values,
+            )
+        return tr("{name} to {dtype} leaves {values}", name=name, dtype=row.dst.dtype, values=values)
+    return tr("{name} leaves {values}", name=name, values=values)

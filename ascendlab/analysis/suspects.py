@@ -10,7 +10,7 @@ from ascendlab.analysis.story import Story, is_atomic, number
 from ascendlab.machine.dtypes import Array, uint8
 from ascendlab.machine.hardware import GM
 from ascendlab.machine.isa import LOAD, REDUCE, STORE, VECTOR, Instruction, Who
-from ascendlab.wording import plural
+from ascendlab.wording import plural, sentences, tr
 
 _MOST = 3
 
@@ -27,7 +27,7 @@ class Wrong(NamedTuple):
 
 def of(story: Story, output: Wrong) -> list[str]:
     found = dict.fromkeys(text for rule in _RULES for text in rule(story, output))
-    return [f"Suspect: {text}" for text in list(found)[:_MOST]]
+    return [tr("Suspect: {text}", text=text) for text in list(found)[:_MOST]]
 
 
 def _reads(story: Story) -> Iterator[tuple[Who, Need]]:
@@ -50,7 +50,11 @@ def _empty(story: Story, output: Wrong) -> Iterator[str]:
         for call in story.trace.cores[reader.core].empty:
             same_place = call.dst.space != GM and (call.dst.buffer, call.dst.start) == (span.buffer, span.start)
             if same_place and writer.row < call.row <= reader.row:
-                yield f"{call.name} on {story.line_at(call.site)} was given no elements to work on, and did nothing."
+                yield tr(
+                    "{name} on {line} was given no elements to work on, and did nothing.",
+                    name=call.name,
+                    line=story.line_at(call.site),
+                )
 
 
 def _stopped_short(story: Story, output: Wrong) -> Iterator[str]:
@@ -72,12 +76,25 @@ def _stopped_short(story: Story, output: Wrong) -> Iterator[str]:
                 continue  # another step of the same library call did reach it
             if source and not story.trace.at(source).srcs and need.reduction:
                 continue  # padding, which has a note of its own
-            what = story.call(who)
-            read = f"of the {need.span.count:,} that {story.call(need.reader)} reads"
+            call_name, reader, count = story.call(who), story.call(need.reader), need.span.count
+            elements = plural(row.dst.count, "element")
             if row.dst.start <= need.span.start and row.dst.end <= need.addresses[0] and row.srcs:
-                yield f"{what} stops short of this element: it writes {plural(row.dst.count, 'element')}, {read}."
+                yield tr(
+                    "{call_name} stops short of this element: it writes {elements}, of the {count:,} that "
+                    "{reader} reads.",
+                    call_name=call_name,
+                    elements=elements,
+                    count=count,
+                    reader=reader,
+                )
             elif some_are_right and row.srcs:
-                yield f"{what} leaves this element out: it writes {plural(row.dst.count, 'element')}, {read}."
+                yield tr(
+                    "{call_name} leaves this element out: it writes {elements}, of the {count:,} that {reader} reads.",
+                    call_name=call_name,
+                    elements=elements,
+                    count=count,
+                    reader=reader,
+                )
 
 
 def _short_reduction(story: Story, output: Wrong) -> Iterator[str]:
@@ -87,12 +104,16 @@ def _short_reduction(story: Story, output: Wrong) -> Iterator[str]:
         if reduction.op.kind != REDUCE or core.call_at(reader.row) or not row.dst or not row.srcs or row.dst.pattern:
             continue
         left = row.srcs[0].count if row.op.kind == LOAD else row.dst.count - 7  # a vector count may be rounded up
-        later = (each for each in core.rows[writer.row : reader.row + 200] if each.op.kind == REDUCE)
-        rest_reduced = any(span.end <= each.srcs[0].end - 1 < row.dst.end for each in later)
+        following = (each for each in core.rows[writer.row : reader.row + 200] if each.op.kind == REDUCE)
+        rest_reduced = any(span.end <= each.srcs[0].end - 1 < row.dst.end for each in following)
         if row.dst.start == span.start and not span.pattern and span.count < left and not rest_reduced:
             yield (
-                f"{story.call(reader)} stops short: it takes {plural(span.count, 'element')}, "
-                f"and {story.call(writer)} left more."
+                tr(
+                    "{call} stops short: it takes {elements}, and {other_call} left more.",
+                    call=story.call(reader),
+                    elements=plural(span.count, "element"),
+                    other_call=story.call(writer),
+                )
             )
 
 
@@ -103,7 +124,13 @@ def _retyped(story: Story, output: Wrong) -> Iterator[str]:
         if row.op.kind == LOAD:
             given, read_as = story.trace.arrays[row.srcs[0].array], row.srcs[0].dtype
             if given.dtype not in (uint8, read_as) and (given.dtype.is_float() or read_as.is_float()):
-                yield f"{story.call(step.who)} reads the {given.dtype} of {given.name} as {read_as}."
+                yield tr(
+                    "{call} reads the {dtype} of {name} as {read_as}.",
+                    call=story.call(step.who),
+                    dtype=given.dtype,
+                    name=given.name,
+                    read_as=read_as,
+                )
         if not need or not row.dst or row.dst.dtype is need.span.dtype or row.op.kind == REDUCE:
             continue
         on_bits = {row.op.name, story.trace.at(need.reader).op.name} & set(BITWISE)
@@ -112,8 +139,13 @@ def _retyped(story: Story, output: Wrong) -> Iterator[str]:
         raw_bytes = row.op.kind in (LOAD, STORE) and row.dst.dtype is uint8
         if (row.dst.dtype.is_float() or need.span.dtype.is_float()) and not on_bits and not raw_bytes:
             yield (
-                f"{story.call(need.reader)} reads as {need.span.dtype} the bytes that "
-                f"{story.call(step.who)} wrote as {row.dst.dtype}. Only a cast converts."
+                tr(
+                    "{call} reads as {dtype} the bytes that {other_call} wrote as {dst_dtype}. Only a cast converts.",
+                    call=story.call(need.reader),
+                    dtype=need.span.dtype,
+                    other_call=story.call(step.who),
+                    dst_dtype=row.dst.dtype,
+                )
             )
 
 
@@ -126,20 +158,37 @@ def _atomic(story: Story, output: Wrong) -> Iterator[str]:
         return
     mode, old = first.row.args[0], first.sources[1][first.lanes[0]] if first.sources else None
     if old is None or (old != 0 if mode == "add" else old == output.got[output.element]):
-        held = "whatever it held" if old is None else f"the {number(old)} that it held"
-        since = f", switched on at {story.line_at(first.row.args[1])}," if first.row.args[1:] else ""
-        yield (
-            f"{story.call(first.who)} is an atomic {mode}{since} so {output.name}"
-            f"[{output.element}] includes {held} before the launch. End the mode sooner, or clear the array first."
+        held = tr("whatever it held") if old is None else tr("the {number} that it held", number=number(old))
+        call, element = story.call(first.who), f"{output.name}[{output.element}]"
+        yield sentences(
+            tr(
+                "{call} is an atomic {mode}, switched on at {line}, so {element} includes {held} before the launch.",
+                call=call,
+                mode=mode,
+                line=story.line_at(first.row.args[1]),
+                element=element,
+                held=held,
+            )
+            if first.row.args[1:]
+            else tr(
+                "{call} is an atomic {mode} so {element} includes {held} before the launch.",
+                call=call,
+                mode=mode,
+                element=element,
+                held=held,
+            ),
+            tr("End the mode sooner, or clear the array first."),
         )
 
 
 def _rounding(story: Story, output: Wrong) -> Iterator[str]:
     got, wanted = (values[output.wrong].astype(np.float64) for values in (output.got, output.wanted))
     directions = {
-        "too low": got < wanted, "too high": got > wanted,
-        "too near 0": abs(got) < abs(wanted), "too far from 0": abs(got) > abs(wanted),
-    }  # fmt: skip
+        tr("too low"): got < wanted,
+        tr("too high"): got > wanted,
+        tr("too near 0"): abs(got) < abs(wanted),
+        tr("too far from 0"): abs(got) > abs(wanted),
+    }
     bias = next((words for words, holds in directions.items() if holds.all()), "")
     for moment in story.moments.values():
         row, who = moment.row, moment.who
@@ -148,12 +197,24 @@ def _rounding(story: Story, output: Wrong) -> Iterator[str]:
         before, after, final = float(moment.operands()[0]), float(moment.results[0]), float(output.got[output.element])
         whole = moment.results.dtype.kind in "iu" or row.dst.dtype is row.srcs[0].dtype  # type: ignore[union-attr]
         step = max(abs(final / after) if after else 1, 1) if whole else abs(final) / 128
+        old, new = number(before), number(after)
         if whole and abs(before - after) >= 1:
-            yield f"cast on {story.line(who)} saturates: {number(before)} does not fit, and becomes {number(after)}."
+            yield tr(
+                "cast on {line} saturates: {old} does not fit, and becomes {new}.",
+                line=story.line(who),
+                old=old,
+                new=new,
+            )
         elif bias and before != after and abs(final - float(output.wanted[output.element])) <= 1.01 * step:
-            mode = getattr(row.args[-1], "name", "its scale")
-            rounds = f"rounds {number(before)} to {number(after)} with {mode}"
-            yield f"{story.call(who)} {rounds}, and every wrong element is {bias}."
+            mode = getattr(row.args[-1], "name", tr("its scale"))
+            yield tr(
+                "{call} rounds {old} to {new} with {mode}, and every wrong element is {bias}.",
+                call=story.call(who),
+                old=old,
+                new=new,
+                mode=mode,
+                bias=bias,
+            )
 
 
 def _lost_nan(story: Story, output: Wrong) -> Iterator[str]:
@@ -164,8 +225,15 @@ def _lost_nan(story: Story, output: Wrong) -> Iterator[str]:
             lanes = compared_lanes(moment.row, step.lanes[:1], step.need.bits[:1])
             if any(np.isnan(values[lanes].astype(float)).any() for values in moment.sources):
                 select = next((each for each in story.moments if story.trace.at(each).op.name == "select"), None)
-                then = f", so select on {story.line(select)} goes by a bit of 0" if select else ""
-                yield f"{story.call(step.who)} meets a NaN, for which its test is false{then}."
+                call = story.call(step.who)
+                if select:
+                    yield tr(
+                        "{call} meets a NaN, for which its test is false, so select on {line} goes by a bit of 0.",
+                        call=call,
+                        line=story.line(select),
+                    )
+                else:
+                    yield tr("{call} meets a NaN, for which its test is false.", call=call)
 
 
 def _overflow(story: Story, output: Wrong) -> Iterator[str]:
@@ -175,7 +243,7 @@ def _overflow(story: Story, output: Wrong) -> Iterator[str]:
         if moment.results is None or not operands or not np.isfinite(np.array(operands, float)).all():
             continue
         if np.isinf(float(moment.results[0])):
-            yield f"{story.call(who)} overflows to infinity, from {number(operands[0])}."
+            yield tr("{call} overflows to infinity, from {number}.", call=story.call(who), number=number(operands[0]))
 
 
 def _other_element(story: Story, output: Wrong) -> Iterator[str]:
@@ -186,7 +254,12 @@ def _other_element(story: Story, output: Wrong) -> Iterator[str]:
         values = np.frombuffer(story.trace.inputs[rows[0].srcs[0].array], array.dtype.numpy)
         if len(places := np.flatnonzero(values == output.wanted[output.element])) == 1:
             load = story.call(next(iter(story.moments)))
-            yield f"the expected value is {array.name}[{places[0]}], and {load} brought another element."
+            yield tr(
+                "the expected value is {name}[{places}], and {load} brought another element.",
+                name=array.name,
+                places=places[0],
+                load=load,
+            )
 
 
 _RULES = _empty, _stopped_short, _short_reduction, _retyped, _atomic, _rounding, _lost_nan, _overflow, _other_element

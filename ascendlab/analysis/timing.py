@@ -19,9 +19,16 @@ from ascendlab.machine.dtypes import Array
 from ascendlab.machine.hardware import FIX, MTE2, MTE3, PIPES, M, S, V
 from ascendlab.machine.isa import BARRIER_ALL, SYNC_ALL, WAIT, event_name
 from ascendlab.machine.trace import Trace
+from ascendlab.wording import clauses, commas, later, tr
 
 _BUSY_ENOUGH = 0.85
 _ALL = range(len(PIPES))
+_BOUNDS = {
+    "vector": later("the vector pipe"), "scalar": later("scalar work"), "launch": later("launch"),
+    "sync_all": "sync_all", "PIPE_ALL": later("the PIPE_ALL barriers"), "cube": later("the cube"),
+    "MTE1": later("the loads from L1 (MTE1)"), "FIX": later("writing results out (FIX)"),
+    "cross_core_wait_flag": later("waiting for another core"), "unit_flag": later("waiting for L0C"),
+}  # fmt: skip
 
 
 class Bar(NamedTuple):
@@ -237,18 +244,15 @@ class Timing:
     @property
     def verdict(self) -> str:
         """One line: the time, what bounds it, the use of each pipe and the balance of the cores."""
-        gm = "GM (a copy pipe is the busiest)"
+        gm = tr("GM (a copy pipe is the busiest)")
         if self._saturation > _BUSY_ENOUGH:
-            gm = "GM bandwidth" if self.serving_us[0] >= self.serving_us[1] else "GM (the bandwidth of its L2 cache)"
-        names = {
-            "GM": gm, "vector": "the vector pipe", "scalar": "scalar work", "launch": "launch", "sync_all": "sync_all",
-            "PIPE_ALL": "the PIPE_ALL barriers", "cube": "the cube", "MTE1": "the loads from L1 (MTE1)",
-            "FIX": "writing results out (FIX)", "cross_core_wait_flag": "waiting for another core",
-            "unit_flag": "waiting for L0C",
-        }  # fmt: skip
-        use = ", ".join(f"{name} {share:.0%}" for name, share in self.pipe_use.items())
-        where = f" on {self.trace.core_name(self.slowest_core)}" if len(self._by_kind) > 1 else ""
-        return (
-            f"an estimated {self.task_us:,.1f} µs, bound by {names.get(self.bound, f'the {self.bound} flag')}; "
-            f"pipes busy after start-up{where}: {use}; core balance {self.balance:.0%}"
-        )
+            far = self.serving_us[0] >= self.serving_us[1]
+            gm = tr("GM bandwidth") if far else tr("GM (the bandwidth of its L2 cache)")
+        bound = gm if self.bound == "GM" else _BOUNDS.get(self.bound) or tr("the {event} flag", event=self.bound)
+        use = commas([f"{name} {share:.0%}" for name, share in self.pipe_use.items()])
+        busy = tr("pipes busy after start-up: {use}", use=use)
+        if len(self._by_kind) > 1:
+            core = self.trace.core_name(self.slowest_core)
+            busy = tr("pipes busy after start-up on {core}: {use}", core=core, use=use)
+        time = tr("an estimated {us:,.1f} µs, bound by {bound}", us=self.task_us, bound=bound)
+        return clauses([time, busy, tr("core balance {balance:.0%}", balance=self.balance)])

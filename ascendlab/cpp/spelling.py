@@ -68,7 +68,9 @@ def _names() -> dict[str, str]:
 def _word(own: Collection[str], match: re.Match[str]) -> str:
     prefixed, word, dot = match.groups()
     before, after = match.string[: match.start()], match.string[match.end() :]
-    is_call = prefixed or after.startswith(("(", "<")) or before.endswith((".", "::")) or re.search(r"\d: $", before)
+    is_call = (
+        prefixed or after.startswith(("(", "<")) or before.endswith((".", "::")) or re.search(r"(\d: |行：)$", before)
+    )
     if not is_call and (word in own or after.startswith("[")):
         return match[0]
     if not is_call and word in _PLAIN_WORDS and (_ENGLISH_BEFORE.search(before) or _ENGLISH_AFTER.match(after)):
@@ -96,7 +98,9 @@ def respell(run: Run) -> None:
     trace = run.trace
     own = {name for info in trace.arrays for name in info.names}
     own |= {region.name for core in trace.cores for region in core.regions}
-    quoted = {text for site in trace.sites for text in (f"{site.label}, line", site.text) if len(text) > 3}
+    quoted = {
+        text for site in trace.sites for text in (str(site).rpartition(f" {site.line}")[0], site.text) if len(text) > 3
+    }
     trace.spelling = spell = partial(in_cpp, own=own, quoted=sorted(quoted, reverse=True))
     for finding in run.findings:
         finding.message, finding.detail, finding.hint = map(spell, (finding.message, finding.detail, finding.hint))

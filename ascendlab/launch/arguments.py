@@ -12,6 +12,7 @@ from ascendlab.language.tensors import GlobalAddress
 from ascendlab.machine.dtypes import Array, DataType, as_array
 from ascendlab.machine.intervals import round_up
 from ascendlab.machine.trace import ArrayInfo
+from ascendlab.wording import tr
 
 _GM_ALIGNMENT = 512
 _SHARED = (int, float, bool, str, bytes, type(None), GlobalAddress, DataType, np.generic, Enum, type)
@@ -31,15 +32,21 @@ class Allocations:
         try:
             dtype = _element_type(array.dtype)
         except TypeError:
-            raise TypeError(f"`{name}` is an array of {array.dtype}, a type that the chip does not have.") from None
+            raise TypeError(
+                tr("`{name}` is an array of {dtype}, a type that the chip does not have.", name=name, dtype=array.dtype)
+            ) from None
         for other_name, (index, other) in self._given.items():
             if _same_memory(array, other):
                 self.infos[index].names.append(name)
                 break
             if np.shares_memory(array, other):
                 raise ValueError(
-                    f"`{name}` and `{other_name}` overlap in part: pass separate arrays, "
-                    "or the whole array and an offset."
+                    tr(
+                        "`{name}` and `{other_name}` overlap in part: pass separate arrays, or the whole array and "
+                        "an offset.",
+                        name=name,
+                        other_name=other_name,
+                    )
                 )
         else:
             index = self._allocate(name, array, dtype)
@@ -99,7 +106,10 @@ class _Listed(list[Any]):
 
     def _refuse(self) -> NoReturn:
         raise TypeError(
-            f"`{self.name}` is a list, and the kernel uses it as an array: pass np.array({self.name}, np.float32)."
+            tr(
+                "`{name}` is a list, and the kernel uses it as an array: pass np.array({name}, np.float32).",
+                name=self.name,
+            )
         )
 
     def __add__(self, other: Any) -> Any:

@@ -8,7 +8,7 @@ from ascendlab.analysis import usage
 from ascendlab.machine.findings import AMBER, ERROR, GREEN, RED, Finding, report
 from ascendlab.machine.hardware import L0A, L0B, L0C, L1
 from ascendlab.machine.trace import Trace
-from ascendlab.wording import plural
+from ascendlab.wording import clauses, columns, commas, listing, plural, tr
 
 if TYPE_CHECKING:
     from ascendlab.analysis.activity import Activity
@@ -17,29 +17,49 @@ if TYPE_CHECKING:
 
 def heading(trace: Trace, findings: list[Finding]) -> str:
     errors = sum(finding.severity == ERROR for finding in findings)
-    counts = [plural(count, noun) for count, noun in ((errors, "error"), (len(findings) - errors, "warning")) if count]
-    kinds = Counter(f"{core.kind.name} core" if trace.task.cubes else "core" for core in trace.cores)
-    cores = " and ".join(plural(count, kind) for kind, count in kinds.items())
-    return f"{trace.kernel} on {cores} of a modelled {trace.chip.name}: {', '.join(counts) or 'no findings'}"
+    warnings = len(findings) - errors
+    counts = [*([plural(errors, "error")] if errors else []), *([plural(warnings, "warning")] if warnings else [])]
+    kinds = Counter(core.kind.name for core in trace.cores)
+    amounts = [trace.chip.kinds[kind].amount(count) for kind, count in kinds.items()]
+    cores, outcome = (
+        listing(amounts) if trace.task.cubes else plural(len(trace.cores), "core"),
+        commas(counts) or tr("no findings"),
+    )
+    return tr(
+        "{kernel} on {cores} of a modelled {name}: {outcome}",
+        kernel=trace.kernel,
+        cores=cores,
+        name=trace.chip.name,
+        outcome=outcome,
+    )
 
 
 def _facts(trace: Trace) -> list[tuple[str, str]]:
-    use = usage.of(trace)
-    scratch = f", and {use.scratch_bytes:,} borrowed as scratch" if use.scratch_bytes else ""
-    idle = f"; {plural(use.idle_cores, 'core')} idle" if use.idle_cores else ""
-    usable = trace.chip.usable_ub_bytes
-    over = f" ({use.ub_bytes - usable:,} too many)" if use.ub_bytes > usable else ""
+    use, usable = usage.of(trace), trace.chip.usable_ub_bytes
+    ub = tr("{taken:,} of {usable:,} usable bytes", taken=use.ub_bytes, usable=usable)
+    if use.ub_bytes > usable:
+        ub = tr("{amount} ({excess:,} too many)", amount=ub, excess=use.ub_bytes - usable)
+    if use.scratch_bytes:
+        ub = tr("{amount}, and {scratch:,} borrowed as scratch", amount=ub, scratch=use.scratch_bytes)
+    idle = [tr("{cores} idle", cores=plural(use.idle_cores, "core"))] if use.idle_cores else []
     cube = [(trace.chip.spaces[space], usage.bytes_taken(trace, space)) for space in (L1, L0A, L0B, L0C)]
     return [
-        *((space.name, f"{taken:,} of {space.nbytes:,} bytes") for space, taken in cube if taken),
-        *([("UB", f"{use.ub_bytes:,} of {usable:,} usable bytes{over}{scratch}")] if trace.task.vectors else []),
-        ("GM", f"{use.read_bytes:,} bytes read, {use.written_bytes:,} written"),
-        ("work", f"{plural(use.tiles, 'tile')} on the busiest core{idle}"),
+        *(
+            (space.name, tr("{taken:,} of {nbytes:,} bytes", taken=taken, nbytes=space.nbytes))
+            for space, taken in cube
+            if taken
+        ),
+        *([("UB", ub)] if trace.task.vectors else []),
+        ("GM", tr("{read:,} bytes read, {written:,} written", read=use.read_bytes, written=use.written_bytes)),
+        (tr("work"), clauses([tr("{tiles} on the busiest core", tiles=plural(use.tiles, "tile")), *idle])),
     ]
 
 
 def text(trace: Trace, findings: list[Finding]) -> str:
-    lines = [heading(trace, findings), *(f"  {name:<5}{value}" for name, value in _facts(trace))]
+    lines = [
+        heading(trace, findings),
+        *(f"  {name}{' ' * (5 - columns(name))}{value}" for name, value in _facts(trace)),
+    ]
     return "\n".join(lines) + (f"\n\n{report(findings)}" if findings else "")
 
 
@@ -48,9 +68,9 @@ def estimates(timing: "Timing", findings: list[Finding], slowest: "Activity | No
     from ascendlab.analysis.advice import Advice
 
     if any(each.severity == ERROR for each in findings):
-        return [("time", timing.verdict)]
+        return [(tr("time"), timing.verdict)]
     advice = Advice(timing, slowest)
-    return [("time", timing.verdict), ("cost", advice.costliest), ("next", advice.change)]
+    return [(tr("time"), timing.verdict), (tr("cost"), advice.costliest), (tr("next"), advice.change)]
 
 
 def html(trace: Trace, findings: list[Finding], timing: "Timing | None") -> str:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from ascendlab.machine.checks.runaway import INSTRUCTION_LIMIT
 from ascendlab.machine.hardware import Chip
+from ascendlab.wording import tr
 
 if TYPE_CHECKING:
     from ascendlab.launch.run import Run
@@ -30,7 +31,12 @@ class Device:
         self.strict, self.auto_sync, self.warm = strict, auto_sync, warm
         self.instruction_limit = operator.index(instruction_limit)
         if self.instruction_limit < 1:
-            raise ValueError(f"instruction_limit must be at least 1, not {instruction_limit}.")
+            raise ValueError(
+                tr(
+                    "instruction_limit must be at least 1, not {instruction_limit}.",
+                    instruction_limit=instruction_limit,
+                )
+            )
         self.on_run: Callable[[Run], None] | None = None
         """Called with each finished run, of this device or of one opened inside it."""
 

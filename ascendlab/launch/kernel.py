@@ -24,6 +24,7 @@ from ascendlab.machine.core import Core, current
 from ascendlab.machine.errors import Leave, Retype, users_frames
 from ascendlab.machine.grid import Grid
 from ascendlab.machine.hardware import MAX_CORES, TASKS, UNTYPED, Task
+from ascendlab.wording import tr
 
 _OPTIONS = set(
     "kernel_type opt_level auto_sync auto_sync_log insert_sync verify_sync always_compile debug strip_loc "
@@ -37,10 +38,13 @@ def core_count(cores: Any) -> int:
     try:
         count = int(cores) if isinstance(cores, float) and cores.is_integer() else operator.index(cores)
     except TypeError:
-        advice = ": divide with //" if isinstance(cores, float) else ""
-        raise TypeError(f"The number of cores must be a whole number, not {cores!r}{advice}.") from None
+        if isinstance(cores, float):
+            raise TypeError(
+                tr("The number of cores must be a whole number, not {cores!r}: divide with //.", cores=cores)
+            ) from None
+        raise TypeError(tr("The number of cores must be a whole number, not {cores!r}.", cores=cores)) from None
     if not 1 <= count <= MAX_CORES:
-        raise ValueError(f"A launch has 1 to {MAX_CORES:,} cores, not {count:,}.")
+        raise ValueError(tr("A launch has 1 to {max_cores:,} cores, not {count:,}.", max_cores=MAX_CORES, count=count))
     return count
 
 
@@ -100,7 +104,9 @@ class Launchable:
             __tracebackhide__ = True
             try:
                 if current.get():
-                    raise RuntimeError(f"A kernel cannot launch another: call {self.__name__}(...) without [cores].")
+                    raise RuntimeError(
+                        tr("A kernel cannot launch another: call {name}(...) without [cores].", name=self.__name__)
+                    )
                 run = self.launch(cores, *args, **kwargs)
                 Device.announce(run)
                 if run.errors and Device.current().strict:
@@ -113,7 +119,7 @@ class Launchable:
         return launch
 
     def __iter__(self) -> None:
-        raise TypeError("A kernel is not a sequence.")
+        raise TypeError(tr("A kernel is not a sequence."))
 
 
 class Kernel(Launchable):
@@ -121,7 +127,7 @@ class Kernel(Launchable):
 
     def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
         if not callable(function):
-            raise TypeError(f"asc.jit decorates a function, not {function!r}.")
+            raise TypeError(tr("asc.jit decorates a function, not {function!r}.", function=function))
         self.__name__ = type(function).__name__
         functools.update_wrapper(self, function, updated=())
         self.function, self.options = function, _checked(options)
@@ -146,7 +152,9 @@ class Kernel(Launchable):
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if current.get() is None:
-            raise RuntimeError(f"A kernel is launched with a number of cores: write {self.__name__}[cores](...).")
+            raise RuntimeError(
+                tr("A kernel is launched with a number of cores: write {name}[cores](...).", name=self.__name__)
+            )
         return self._runnable(*args, **kwargs)
 
     def __repr__(self) -> str:
@@ -164,7 +172,12 @@ class Kernel(Launchable):
             return signature.bind(*args, **kwargs), options
         except TypeError as error:
             raise TypeError(
-                f"{self.__name__}({', '.join(signature.parameters)}) cannot be launched so: {error}."
+                tr(
+                    "{name}({parameters}) cannot be launched so: {error}.",
+                    name=self.__name__,
+                    parameters=", ".join(signature.parameters),
+                    error=error,
+                )
             ) from None
 
     def to_ascend_c(self, *args: Any, **kwargs: Any) -> str:
@@ -202,7 +215,7 @@ class Kernel(Launchable):
             result = function(*map(own_copy, values), **{name: own_copy(value) for name, value in named.items()})
             if inspect.isgenerator(result) or inspect.iscoroutine(result):
                 result.close()
-                raise TypeError(f"{self.__name__} must be a plain function, with no yield and no async.")
+                raise TypeError(tr("{name} must be a plain function, with no yield and no async.", name=self.__name__))
 
         return run_on_grid(self.__name__, cores, allocations, device, body, _task(options))
 
@@ -217,7 +230,7 @@ def _names(signature: inspect.Signature, count: int) -> list[str]:
 
 def _checked(options: dict[str, Any]) -> dict[str, Any]:
     if unknown := sorted(options.keys() - _OPTIONS):
-        raise TypeError(f"asc.jit has no option {unknown[0]!r}.")
+        raise TypeError(tr("asc.jit has no option {unknown!r}.", unknown=unknown[0]))
     _task(options)
     return options
 
@@ -227,7 +240,9 @@ def _task(options: dict[str, Any]) -> Task:
     if kind is None:
         return UNTYPED
     if (name := getattr(kind, "name", kind)) not in list(TASKS):
-        raise ValueError(f"kernel_type is one of asc.KernelType's {', '.join(TASKS)}, not {kind!r}.")
+        raise ValueError(
+            tr("kernel_type is one of asc.KernelType's {tasks}, not {kind!r}.", tasks=", ".join(TASKS), kind=kind)
+        )
     return TASKS[name]
 
 

@@ -10,6 +10,7 @@ from ascendlab.machine.dtypes import Array
 from ascendlab.machine.errors import Explained
 from ascendlab.machine.findings import ERROR, Finding, report
 from ascendlab.machine.trace import Trace
+from ascendlab.wording import tr
 
 if TYPE_CHECKING:
     from ascendlab.analysis.profile import Profile
@@ -56,7 +57,9 @@ class Run:
         from ascendlab import pages
 
         if Path(path).is_dir() or not Path(path).parent.is_dir():
-            raise FileNotFoundError(f"The page cannot be written to {path}: name a file in a folder that exists.")
+            raise FileNotFoundError(
+                tr("The page cannot be written to {path}: name a file in a folder that exists.", path=path)
+            )
         pages.write_runs(Path(path), self.trace.kernel, {"": self})
 
     def __getstate__(self) -> dict[str, Any]:
@@ -66,7 +69,12 @@ class Run:
     def __setstate__(self, state: dict[str, Any]) -> None:
         version = state.pop("format_version", 1)
         if version > FORMAT_VERSION:
-            raise ValueError(f"This Run was pickled in format {version}, by a newer ascendlab: upgrade to open it.")
+            raise ValueError(
+                tr(
+                    "This Run was pickled in format {version}, by a newer ascendlab: upgrade to open it.",
+                    version=version,
+                )
+            )
         vars(self).update(state)
         if version == 1:
             released.upgrade(self.trace)
@@ -87,4 +95,8 @@ class KernelError(Explained):
         self.run = run
 
     def __str__(self) -> str:
-        return f"{self.run.trace.kernel} breaks the chip's rules\n\n{report(self.run.findings)}"
+        return tr(
+            "{kernel} breaks the chip's rules\n\n{report}",
+            kernel=self.run.trace.kernel,
+            report=report(self.run.findings),
+        )

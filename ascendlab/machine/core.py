@@ -27,6 +27,7 @@ from ascendlab.machine.scheduler import Scheduler
 from ascendlab.machine.sites import Sites
 from ascendlab.machine.state import CoreState, FindingLog
 from ascendlab.machine.trace import NEVER, Buffer, Region, Trace
+from ascendlab.wording import tr
 
 
 class Shared:
@@ -159,7 +160,7 @@ class Core(CoreState):
         self.ordering.held[flag.target] = Stuck(row, flag, deque())
         self.trace.late[row], self._checkpoint = NEVER, 0
         if flag.target == S:
-            self.flags.deadlock("every later instruction")
+            self.flags.deadlock(tr("every later instruction"))
 
     def _issue_with_care(self, instruction: Instruction, row: int) -> None:
         if self.proxy and self.proxy(instruction):
@@ -236,8 +237,10 @@ def enter() -> Core:
     core = current.get()
     if core is None:
         raise RuntimeError(
-            "This call works only inside a running kernel: put it in an @asc.jit function and launch that, "
-            "as in kernel[cores](...)."
+            tr(
+                "This call works only inside a running kernel: put it in an @asc.jit function and launch that, as in "
+                "kernel[cores](...)."
+            )
         )
     frame = _getframe(2)
     if frame is core.caller:  # the commonest case, kept short

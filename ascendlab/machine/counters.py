@@ -10,7 +10,7 @@ from ascendlab.machine.isa import Who
 from ascendlab.machine.ordering import News, merged
 from ascendlab.machine.state import CoreState, FindingLog
 from ascendlab.machine.trace import Trace
-from ascendlab.wording import plural
+from ascendlab.wording import Text, later, plural, tr
 
 ALL_OF_A_KIND, VECTOR_PAIR, CUBE_AND_VECTORS = range(3)
 """The three modes."""
@@ -83,30 +83,52 @@ class Counters:
             return
         known = rise.news[receiver][S] if receiver in rise.news else -1
         if must_be_taken >= len(counter.waits) or counter.waits[must_be_taken] > known:
+            name, most, too_many = self._trace.core_name(receiver), CROSS_CORE_COUNT, CROSS_CORE_COUNT + 1
             self.doubts[receiver, number] = self._report(
                 rise.sets[0],
-                f"flag {number} can be set {CROSS_CORE_COUNT + 1} times before {self._trace.core_name(receiver)} "
-                f"takes one, and its counter stops at {CROSS_CORE_COUNT}",
-                f"wait for a flag that comes back, at least every {CROSS_CORE_COUNT} sets.",
-                "Nothing holds the setter back. If it gets that far ahead, the device aborts or hangs.",
+                tr(
+                    "flag {number} can be set {too_many} times before {name} takes one, and its counter stops at "
+                    "{most}",
+                    number=number,
+                    too_many=too_many,
+                    name=name,
+                    most=most,
+                ),
+                tr("wait for a flag that comes back, at least every {most} sets.", most=most),
+                tr("Nothing holds the setter back. If it gets that far ahead, the device aborts or hangs."),
             )
 
     def finish(self) -> None:
         """A halted core has a finding already, which also explains what it has left undone."""
         if any(core.halted for core in self._trace.cores):
             return
-        name, detail = self._trace.core_name, "The count stays after the kernel ends, and can mislead the next kernel."
+        name, detail = (
+            self._trace.core_name,
+            later("The count stays after the kernel ends, and can mislead the next kernel."),
+        )
         for (core, number), counter in self.of.items():
             if counter.rises and number not in self.excused:
-                left = f"{name(core)} ends with {plural(len(counter.rises), 'set')} of flag {number} not awaited"
-                hint = "every core that a set reaches must wait for it, also a core with no work, and after the loop."
+                left = tr(
+                    "{name} ends with {sets} of flag {number} not awaited",
+                    name=name(core),
+                    sets=plural(len(counter.rises), "set"),
+                    number=number,
+                )
+                hint = tr(
+                    "every core that a set reaches must wait for it, also a core with no work, and after the loop."
+                )
                 self._report(counter.rises[0].sets[0], left, hint, detail)
         for (number, senders), come in self.unmatched.items():
             if come and number not in self.excused:
                 first, absent = next(iter(come.values()))[0].sets[0], next(each for each in senders if each not in come)
-                message = f"{name(first.core)} sets flag {number} more often than {name(absent)}"
-                self._report(first, message, "a counter rises only when all the senders have set the flag.", detail)
+                message = tr(
+                    "{name} sets flag {number} more often than {other_name}",
+                    name=name(first.core),
+                    number=number,
+                    other_name=name(absent),
+                )
+                self._report(first, message, tr("a counter rises only when all the senders have set the flag."), detail)
 
-    def _report(self, who: Who, message: str, hint: str, detail: str) -> Finding:
+    def _report(self, who: Who, message: str, hint: str, detail: Text) -> Finding:
         site = self._trace.at(who).site
         return self._log.report("flag-misuse", message, hint, detail, who, site, severity=WARNING, key=(site, hint))

@@ -11,25 +11,25 @@ from ascendlab.machine.errors import Halt
 from ascendlab.machine.hardware import GM, S
 from ascendlab.machine.isa import AWAIT, SIGNAL, Instruction, Op, Span
 from ascendlab.machine.trace import Trace
-from ascendlab.wording import listing, plural
+from ascendlab.wording import Text, later, listing, plural, tr
 
 SET_FLAG, WAIT_FLAG = Op("cross_core_set_flag", SIGNAL), Op("cross_core_wait_flag", AWAIT)
 
 
 class Waiting(NamedTuple):
     row: int
-    what: str
+    what: Text
     """Such as "flag 3"."""
     number: int = -1
     """The flag's id, if it is one."""
 
 
-def wait(core: Core, number: int, what: str = "") -> None:
+def wait(core: Core, number: int, what: Text = "") -> None:
     """Stop S until this core's counter is above 0, and take 1 from it."""
     row, counter = len(core.rows), core.shared.counters.of[core.index, number]
     core.issue(Instruction(WAIT_FLAG, S, core.site, args=(number,)))
     if not counter.rises:
-        block(core, Waiting(row, what or f"flag {number}", number), lambda: bool(counter.rises))
+        block(core, Waiting(row, what or later("flag {number}", number=number), number), lambda: bool(counter.rises))
     core.trace.heard[row], news = counter.rises.popleft()
     counter.waits.append(row)
     core.ordering.hear(news)
@@ -60,7 +60,8 @@ def look(core: Core, span: Span) -> None:
 
     if core.site in polls.endless:
         array, start, end = places[0]
-        block(core, Waiting(earlier[1], f"a change in {core.arrays[array].slices([(start, end)])}"), changed)
+        place = core.arrays[array].slices([(start, end)])
+        block(core, Waiting(earlier[1], later("a change in {place}", place=place)), changed)
     elif not core.block_until(changed, doubtful=True):
         polls.in_vain[core.index, core.site] += row - earlier[0]
         if polls.in_vain[core.index, core.site] > PATIENCE:
@@ -99,28 +100,38 @@ def _absent(core: Core, waiter: int, number: int) -> list[int]:
 
 def _explain(core: Core, mine: Waiting, absent: list[int]) -> tuple[str, str]:
     trace, waiting = core.launch, core.shared.waiting
-    waits = f"{trace.core_name(core.index)} waits for {mine.what}"
+    name, what = trace.core_name(core.index), mine.what
     if mine.number < 0:
-        hint = "another core must write it: check the address, the value, and that the writer gets that far."
-        return f"{waits}, which no core makes", hint
-    message = f"{waits}, and {_names(trace, absent) or 'another core'} will never set it"
-    hint = "each wait needs a set from every sender, so a core with no work must still wait and set."
+        hint = tr("another core must write it: check the address, the value, and that the writer gets that far.")
+        return tr("{name} waits for {what}, which no core makes", name=name, what=what), hint
+    senders = _names(trace, absent) or tr("another core")
+    message = tr("{name} waits for {what}, and {senders} will never set it", name=name, what=what, senders=senders)
+    hint = tr("each wait needs a set from every sender, so a core with no work must still wait and set.")
     if absent and all(each in waiting for each in absent):
-        hint = "they wait for one another. If this flag says that a place is free, set it once before the loop."
+        hint = tr("they wait for one another. If this flag says that a place is free, set it once before the loop.")
     for other in absent[:1]:
         sets = [row.args[0] for row in trace.cores[other].rows if row.op.kind == SIGNAL]
         waits_so_far = len(core.shared.counters.of[core.index, mine.number].waits) + 1
-        counts = f"{trace.core_name(other)} makes {plural(sets.count(mine.number), 'set')}"
-        hint = f"{counts} for {plural(waits_so_far, 'wait')}: {hint}"
+        sender, made = trace.core_name(other), plural(sets.count(mine.number), "set")
+        hint = tr(
+            "{sender} makes {made} for {waits}: {hint}",
+            sender=sender,
+            made=made,
+            waits=plural(waits_so_far, "wait"),
+            hint=hint,
+        )
     return message, hint
 
 
 def _everyone(trace: Trace, waiting: dict[int, Waiting]) -> str:
     lines: defaultdict[tuple[int, str], list[int]] = defaultdict(list)
     for index, each in sorted(waiting.items()):
-        lines[trace.sites[trace.cores[index].rows[each.row].site].line, each.what].append(index)
-    stuck = [f"Waiting at line {line} for {what}: {_names(trace, cores)}." for (line, what), cores in lines.items()]
-    return "\n".join([*stuck[:8], "The device would hang until it times out."])
+        lines[trace.sites[trace.cores[index].rows[each.row].site].line, str(each.what)].append(index)
+    stuck = [
+        tr("Waiting at line {line} for {what}: {names}.", line=line, what=what, names=_names(trace, cores))
+        for (line, what), cores in lines.items()
+    ]
+    return "\n".join([*stuck[:8], tr("The device would hang until it times out.")])
 
 
 def _names(trace: Trace, cores: list[int]) -> str:

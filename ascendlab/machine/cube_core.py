@@ -7,6 +7,7 @@ from ascendlab.machine.hardware import FIX, GM, L0C, M, S, V
 from ascendlab.machine.isa import Instruction, Span
 from ascendlab.machine.memory import Memory
 from ascendlab.machine.patterns import Matrix
+from ascendlab.wording import tr
 
 _UNIT = 1024
 """Unit flags are kept for each fractal of L0C."""
@@ -51,11 +52,11 @@ class CubeCore(Core):
             self._handed_over.update(dict.fromkeys(fractals, row))
 
     def _report_stuck(self, pipe: int, row: int) -> None:
-        message = "this mmad waits for a part of L0C that no fixpipe with unit_flag 3 has emptied"
+        message = tr("this mmad waits for a part of L0C that no fixpipe with unit_flag 3 has emptied")
         if pipe == FIX:
-            message = "this fixpipe waits for a part of L0C that no mmad with unit_flag 3 has filled"
-        hint = "use 2 on each K step but the last, and 3 on the last and on a fixpipe that reads the whole result."
-        self.report("deadlock", message, hint, "The device would hang until it times out.", row=row)
+            message = tr("this fixpipe waits for a part of L0C that no mmad with unit_flag 3 has filled")
+        hint = tr("use 2 on each K step but the last, and 3 on the last and on a fixpipe that reads the whole result.")
+        self.report("deadlock", message, hint, tr("The device would hang until it times out."), row=row)
         raise Halt
 
     def close(self) -> None:

@@ -7,6 +7,8 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from ascendlab.wording import ntr, plural, tr
+
 Array = NDArray[Any]
 
 _BITS = {
@@ -28,7 +30,7 @@ class DataType:
     def __new__(cls, name: str) -> "DataType":
         if name not in cls._made:
             if name not in _BITS:
-                raise TypeError(f"The chip has no element type {name}.")
+                raise TypeError(tr("The chip has no element type {name}.", name=name))
             self = cls._made[name] = super().__new__(cls)
             self.name, self.bitwidth, self.size = name, _BITS[name], max(1, _BITS[name] // 8)
         return cls._made[name]
@@ -75,10 +77,11 @@ class DataType:
 
     def amount(self, count: int) -> str:
         """`count` elements in words: "12 floats"."""
-        one, many = {"float32": ("float", "floats"), "float16": ("half", "halves")}.get(
-            self.name, (f"{self.name} value", f"{self.name} values")
-        )
-        return f"{count:,} {one if count == 1 else many}"
+        if self.name == "float32":
+            return plural(count, "float")
+        if self.name == "float16":
+            return ntr("{n:,} half", "{n:,} halves", count)
+        return ntr("{n:,} {name} value", "{n:,} {name} values", count, name=self.name)
 
 
 def as_dtype(dtype: Any) -> DataType:
@@ -89,7 +92,7 @@ def as_dtype(dtype: Any) -> DataType:
         return DataType(dtype)
     if isinstance(dtype, np.dtype | type):
         return DataType(np.dtype(dtype).name)
-    raise TypeError(f"Expected an element type such as asc.float32 or x.dtype, not {dtype!r}.")
+    raise TypeError(tr("Expected an element type such as asc.float32 or x.dtype, not {dtype!r}.", dtype=dtype))
 
 
 void, int4, int8, uint8 = DataType("void"), DataType("int4"), DataType("int8"), DataType("uint8")
@@ -107,7 +110,13 @@ def as_array(name: str, value: Any) -> Array | None:
         return None
     device = getattr(value, "device", "cpu")
     if getattr(device, "type", device) != "cpu":
-        raise TypeError(f"`{name}` is a tensor on {device}, and the model runs on the CPU: pass {name}.cpu().")
+        raise TypeError(
+            tr(
+                "`{name}` is a tensor on {device}, and the model runs on the CPU: pass {name}.cpu().",
+                name=name,
+                device=device,
+            )
+        )
     tensor = value.detach() if hasattr(value, "detach") else value
     if str(getattr(tensor, "dtype", "")) == "torch.bfloat16":
         return tensor.view(sys.modules["torch"].int16).numpy().view(bfloat16.numpy)

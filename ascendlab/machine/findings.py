@@ -6,7 +6,7 @@ from html import escape
 from operator import attrgetter
 
 from ascendlab.machine.sites import Site
-from ascendlab.wording import listing, plural
+from ascendlab.wording import listing, plural, tr
 
 ERROR, WARNING = "error", "warning"
 RED, AMBER, GREEN = "#D55E00", "#B07A00", "#009E73"
@@ -65,19 +65,27 @@ class Finding(_Located):
     """As in `Trace.core_name`."""
 
     def _body(self) -> list[str]:
-        place = f"{self.site}, on {self.core_name or f'core {self.core}'}"
-        if self.tile:
-            place += f", tile {self.tile}"
-        more = [f"and {plural(len(self.cores) - 1, 'more core')}"] if len(self.cores) > 1 else []
-        if self.count > max(1, len(self.cores)):
-            more.append(f"{self.count:,} times in all")
-        lines = [place + (f" ({'; '.join(more)})" if more else ""), *_quoted(self.site)]
-        lines += _called_from(self.callers, self.passed)
-        if self.other:
-            other, core = self.other, self.other.core_name or f"core {self.other.core}"
-            lines.append(f"against {other.site}: {other.instruction} on {other.pipe} of {core}")
+        site, core, tile = self.site, self.core_name or tr("core {core}", core=self.core), self.tile
+        place = (
+            tr("{site}, on {core}, tile {tile}", site=site, core=core, tile=tile)
+            if tile
+            else tr("{site}, on {core}", site=site, core=core)
+        )
+        others, count = plural(len(self.cores) - 1, "more core"), self.count
+        if len(self.cores) > 1 and count > len(self.cores):
+            place = tr("{place} (and {others}; {count:,} times in all)", place=place, others=others, count=count)
+        elif len(self.cores) > 1:
+            place = tr("{place} (and {others})", place=place, others=others)
+        elif count > 1:
+            place = tr("{place} ({count:,} times in all)", place=place, count=count)
+        lines = [place, *_quoted(site), *_called_from(self.callers, self.passed)]
+        if other := self.other:
+            core = other.core_name or tr("core {core}", core=other.core)
+            lines.append(
+                tr("against {other.site}: {other.instruction} on {other.pipe} of {core}", other=other, core=core)
+            )
             lines += _quoted(other.site) + _called_from(other.callers)
-        return [*lines, *self.detail.splitlines(), *([f"hint: {self.hint}"] if self.hint else [])]
+        return [*lines, *self.detail.splitlines(), *([tr("hint: {hint}", hint=self.hint)] if self.hint else [])]
 
     def __repr__(self) -> str:
         return "\n  ".join([f"{self.severity}[{self.code}]: {self.message}", *self._body()])
@@ -101,8 +109,17 @@ def _called_from(callers: tuple[Site, ...], passed: tuple[tuple[str, str], ...] 
     """The two nearest calls, and the one in the kernel itself."""
     lines = []
     for site in dict.fromkeys(callers[:2] + callers[-1:]):
-        names = listing([f"`{own}` is `{theirs}`" for own, theirs in passed]) if site is callers[-1] else ""
-        lines += [f"called from {site}" + (f", where {names}" if names else ""), *_quoted(site)]
+        names = (
+            listing([tr("`{own}` is `{theirs}`", own=own, theirs=theirs) for own, theirs in passed])
+            if site is callers[-1]
+            else ""
+        )
+        lines += [
+            tr("called from {site}, where {names}", site=site, names=names)
+            if names
+            else tr("called from {site}", site=site),
+            *_quoted(site),
+        ]
     return lines
 
 

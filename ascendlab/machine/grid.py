@@ -18,6 +18,7 @@ from ascendlab.machine.memory import Memory
 from ascendlab.machine.ordering import merged
 from ascendlab.machine.sites import Sites
 from ascendlab.machine.trace import ArrayInfo, CoreTrace, Trace
+from ascendlab.wording import commas, ntr, tr
 
 KEPT_INPUT_BYTES = 4 * 2**20
 """A launch whose arrays come to no more than this keeps a copy of them, so that it can be replayed."""
@@ -111,11 +112,21 @@ def _report_absent(core: Core, absent: list[int]) -> None:
     waiting = {index for come in core.shared.meetings.values() for index in come}
     halted = {index for index, each in enumerate(core.launch.cores) if each.halted} - waiting
     if absent := [index for index in absent if index not in halted and not (halted and index in waiting)]:
-        names = ", ".join(f"{a}" if b == a + 1 else f"{a} to {b - 1}" for a, b in of_indexes(np.array(absent)))
+        names = commas(
+            [
+                f"{a}" if b == a + 1 else tr("{first} to {last}", first=a, last=b - 1)
+                for a, b in of_indexes(np.array(absent))
+            ]
+        )
         core.report(
             "deadlock",
-            f"sync_all waits for every core, and {'core' if len(absent) == 1 else 'cores'} {names} will never come",
-            "every core, an idle one too, must call sync_all the same number of times.",
-            "The device would hang until it times out.",
+            ntr(
+                "sync_all waits for every core, and core {names} will never come",
+                "sync_all waits for every core, and cores {names} will never come",
+                len(absent),
+                names=names,
+            ),
+            tr("every core, an idle one too, must call sync_all the same number of times."),
+            tr("The device would hang until it times out."),
             row=len(core.rows) - 1,
         )

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar, NamedTuple
 
+from ascendlab.wording import commas, later, plural, tr
+
 BLOCK = 32
 """Bytes in a block, the unit of every UB address and of `data_copy`."""
 REPEAT = 256
@@ -29,8 +31,17 @@ S, V, MTE2, MTE3, MTE1, M, FIX = range(len(PIPES))
 class Space(NamedTuple):
     """A memory. All cores share GM, and each core has its own copy of the others."""
 
-    name: str
+    key: str
     nbytes: int
+
+    @property
+    def name(self) -> str:
+        return str(_SPACE_NAMES.get(self.key, self.key))
+
+
+_SPACE_NAMES = {
+    each.message: each for each in (later("the bias table"), later("the compare mask"), later("the fixpipe buffer"))
+}
 
 
 GM, UB, L1, L0A, L0B, L0C, BIAS, CMPMASK, FIXBUF = range(9)
@@ -54,6 +65,13 @@ class CoreKind(NamedTuple):
     """Its own memories."""
     auto_synced: frozenset[tuple[int, int]]
     """The pairs of pipes whose conflicting accesses the compiler's auto-sync puts in order."""
+
+    @property
+    def noun(self) -> str:
+        return tr("cube core") if self.name == "cube" else tr("vector core")
+
+    def amount(self, count: int) -> str:
+        return plural(count, "cube core") if self.name == "cube" else plural(count, "vector core")
 
 
 class Task(NamedTuple):
@@ -104,7 +122,9 @@ class Chip:
 
     def __post_init__(self) -> None:
         if self.vector_cores < 1 or self.clock_mhz <= 0 or self.ub_bytes < BLOCK or self.l2_bytes < 0:
-            raise ValueError(f"A chip needs at least one core, a positive clock and some UB, unlike {self}.")
+            raise ValueError(
+                tr("A chip needs at least one core, a positive clock and some UB, unlike {self}.", self=self)
+            )
 
     @cached_property
     def spaces(self) -> tuple[Space, ...]:
@@ -162,7 +182,13 @@ class Chip:
         """The chip called `name`, such as "910B3" or "Ascend910B3"."""
         short = str(name).upper().removeprefix("ASCEND").replace("_", "-")
         if short not in _MODELS:
-            raise ValueError(f"The chip {name!r} is not modelled; choose one of {', '.join(_MODELS)}.")
+            raise ValueError(
+                tr(
+                    "The chip {name!r} is not modelled; choose one of {models}.",
+                    name=name,
+                    models=commas(list(_MODELS)),
+                )
+            )
         cores, clock_mhz, l2_mib = _MODELS[short]
         return Chip(short, cores, clock_mhz, l2_bytes=l2_mib * 2**20)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from ascendlab.machine.dtypes import Array
-from ascendlab.wording import listing, plural
+from ascendlab.wording import listing, plural, tr
 
 Interval = tuple[int, int]
 ENDLESS = 1 << 62
@@ -77,4 +77,6 @@ def slices(name: str, ranges: Sequence[Interval], most: int = 3) -> str:
 def kind_of(value: object) -> str:
     """ "a list", "an int" or "None"."""
     name = "list" if isinstance(value, list) else type(value).__name__
-    return "None" if value is None else f"{'an' if name[0] in 'aeioAEIO' else 'a'} {name}"
+    if value is None:
+        return "None"
+    return tr("an {name}", name=name) if name[0] in "aeioAEIO" else tr("a {name}", name=name)

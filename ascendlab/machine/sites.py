@@ -12,6 +12,8 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from types import CodeType, FrameType, ModuleType
 
+from ascendlab.wording import tr
+
 _PACKAGE = os.path.dirname(os.path.dirname(__file__))
 _INTERNAL = tuple(os.path.join(_PACKAGE, part, "") for part in ("machine", "language", "launch"))
 _INTERNAL += (os.path.join(_PACKAGE, "public.py"), os.path.join(_PACKAGE, "kernels", "stages.py"))
@@ -36,7 +38,7 @@ class Site:
     text: str
 
     def __str__(self) -> str:
-        return f"{self.label}, line {self.line}"
+        return tr("{label}, line {line}", label=self.label, line=self.line)
 
 
 class Sites:
@@ -110,7 +112,7 @@ def label_of(file: str) -> str:
     if shell and cell:
         number = int(re.sub(r"\D", "", cell[1]) or 0)
         numbered = shell.history_manager and number < len(shell.history_manager.input_hist_raw)
-        return cell[1] if numbered else "this notebook"
+        return cell[1] if numbered else tr("this notebook")
     if file.startswith("<"):
         return file.strip("<>").partition(" #")[0]
     return file.removeprefix(os.path.join(os.getcwd(), ""))

@@ -14,7 +14,7 @@ from ascendlab.machine.hardware import GM, UB, UNTYPED, Chip, CoreKind, Task
 from ascendlab.machine.intervals import Interval
 from ascendlab.machine.isa import DATA, LOAD, MMAD, STORE, Flag, Instruction, Span, Who
 from ascendlab.machine.sites import Site
-from ascendlab.wording import plural
+from ascendlab.wording import plural, tr
 
 NEVER = -1
 """In `CoreTrace.late`: the instruction was still held when its core stopped."""
@@ -205,11 +205,22 @@ class Trace:
         return sum(len(core.rows) for core in self.cores)
 
     def __repr__(self) -> str:
-        return f"<Trace of {self.kernel}: {len(self):,} instructions on {plural(len(self.cores), 'core')}>"
+        return tr(
+            "<Trace of {kernel}: {count:,} instructions on {cores}>",
+            kernel=self.kernel,
+            count=len(self),
+            cores=plural(len(self.cores), "core"),
+        )
 
     def core(self, index: int) -> CoreTrace:
         if not isinstance(index, int | np.integer) or not 0 <= index < len(self.cores):
-            raise ValueError(f"This run has cores 0 to {len(self.cores) - 1}, so there is no core {index!r}.")
+            raise ValueError(
+                tr(
+                    "This run has cores 0 to {count}, so there is no core {index!r}.",
+                    count=len(self.cores) - 1,
+                    index=index,
+                )
+            )
         return self.cores[index]
 
     def at(self, who: Who) -> Instruction:
@@ -227,7 +238,9 @@ class Trace:
 
     def core_name(self, core: int) -> str:
         """ "core 3", or in a launch with cube cores "cube core 1" and "vector core 2"."""
-        return f"{self.cores[core].kind.name} core {self.block_index(core)}" if self.task.cubes else f"core {core}"
+        if self.task.cubes:
+            return f"{self.cores[core].kind.noun} {self.block_index(core)}"
+        return tr("core {core}", core=core)
 
     @property
     def cores_at_once(self) -> int:

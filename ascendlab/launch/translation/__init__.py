@@ -19,6 +19,7 @@ from typing import Any
 from ascendlab.launch.translation.refusals import Refusal, from_diagnostics
 from ascendlab.machine.errors import PyascMissingError, TranslationError
 from ascendlab.machine.sites import label_of
+from ascendlab.wording import sentences, tr
 
 VERSION = "1.1.1"
 """pyasc has no public call that only translates, so `driver.py` uses the insides of this release."""
@@ -29,21 +30,32 @@ def why_unavailable() -> str | None:
     try:
         found = importlib.metadata.version("pyasc")
     except importlib.metadata.PackageNotFoundError:
-        return _how_to_install("which is not installed")
-    return None if found == VERSION else _how_to_install(f"and finds {found}")
+        return _how_to_install(
+            tr("to_ascend_c needs Huawei's pyasc {version}, which is not installed.", version=VERSION)
+        )
+    return (
+        None
+        if found == VERSION
+        else _how_to_install(
+            tr("to_ascend_c needs Huawei's pyasc {version}, and finds {found}.", version=VERSION, found=found)
+        )
+    )
 
 
 def _how_to_install(problem: str) -> str:
     python = shlex.quote(sys.executable)
     pip = f"{python} -m pip install" if importlib.util.find_spec("pip") else f"uv pip install --python {python}"
-    advice = "Install it with"
     if sys.platform != "linux" or sys.version_info >= (3, 13):
-        advice = "It is built only for Linux (or WSL) with Python 3.11 or 3.12. Install ascendlab there, and then"
-        pip = "python -m pip install"
-    return (
-        f"to_ascend_c needs Huawei's pyasc {VERSION}, {problem}. {advice}\n    {pip} --no-deps {PACKAGES}\n"
-        "--no-deps keeps NumPy 2: pyasc asks for an older one, and translates without it."
-    )
+        command = f"python -m pip install --no-deps {PACKAGES}"
+        advice = tr(
+            "It is built only for Linux (or WSL) with Python 3.11 or 3.12. Install ascendlab there, and then\n    "
+            "{command}",
+            command=command,
+        )
+    else:
+        advice = tr("Install it with\n    {command}", command=f"{pip} --no-deps {PACKAGES}")
+    note = tr("--no-deps keeps NumPy 2: pyasc asks for an older one, and translates without it.")
+    return f"{sentences(problem, advice)}\n{note}"
 
 
 def translate(kernel: Any, arguments: dict[str, Any], options: dict[str, Any]) -> str:
@@ -57,7 +69,15 @@ def translate(kernel: Any, arguments: dict[str, Any], options: dict[str, Any]) -
         try:
             from ascendlab.launch.translation import driver
         except ImportError as error:
-            raise PyascMissingError(_how_to_install(f"and cannot import it ({error})")) from None
+            raise PyascMissingError(
+                _how_to_install(
+                    tr(
+                        "to_ascend_c needs Huawei's pyasc {version}, and cannot import it ({error}).",
+                        version=VERSION,
+                        error=error,
+                    )
+                )
+            ) from None
         return driver.translate(kernel, arguments, options)
 
     result, printed = _forked(work)
@@ -69,7 +89,10 @@ def translate(kernel: Any, arguments: dict[str, Any], options: dict[str, Any]) -
         code = kernel.function.__code__
         result = from_diagnostics(printed, result, (code.co_filename, code.co_firstlineno))
     message, (file, line) = result.args
-    raise TranslationError(f"{label_of(file)}, line {line}: {message}\n    {linecache.getline(file, line).strip()}")
+    label, source = label_of(file), linecache.getline(file, line).strip()
+    raise TranslationError(
+        tr("{label}, line {line}: {message}\n    {source}", label=label, line=line, message=message, source=source)
+    )
 
 
 def _forked(work: Callable[[], str]) -> tuple[str | Exception, str]:
@@ -93,7 +116,7 @@ def _forked(work: Callable[[], str]) -> tuple[str | Exception, str]:
         try:
             result = ours.recv()
         except EOFError:
-            result = RuntimeError("its compiler crashed")
+            result = RuntimeError(tr("its compiler crashed"))
         finally:
             process.kill()
             process.join()

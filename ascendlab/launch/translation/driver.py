@@ -19,6 +19,7 @@ from asc.runtime.compiler import Compiler
 
 from ascendlab.launch.translation import twins
 from ascendlab.launch.translation.refusals import Refusal, explained, lacking
+from ascendlab.wording import later, tr
 
 _OPTIONS = ("insert_sync", "matmul_cube_only")
 """Those that change the text."""
@@ -32,7 +33,7 @@ def translate(kernel: Any, arguments: dict[str, Any], options: dict[str, Any]) -
     try:
         theirs = twins.function(kernel.function)
         theirs.codegen, place = Visitor, (code.co_filename, theirs.node.lineno)
-        twins.check_name(theirs.node.name, "kernel")
+        twins.check_name(theirs.node.name, later("kernel"))
         fixed = {name: arguments[name] for name in arguments if name in theirs.fn.__annotations__}
         passed = {name: twins.argument(name, value) for name, value in arguments.items() if name not in fixed}
         types = {name: theirs.get_arg_type(value) for name, value in passed.items()}
@@ -59,10 +60,15 @@ class Visitor(function_visitor.FunctionVisitor):
         try:
             value = twins.twin(super().visit(node))
             if is_called and not _may_call(value):
-                advice = (
-                    "use functions and a Struct" if isinstance(value, type) else "use an @asc.jit helper, or the host"
+                name = ast.unparse(node)
+                raise Refusal(
+                    tr("pyasc cannot call `{name}`, which is ordinary Python: use functions and a Struct.", name=name)
+                    if isinstance(value, type)
+                    else tr(
+                        "pyasc cannot call `{name}`, which is ordinary Python: use an @asc.jit helper, or the host.",
+                        name=name,
+                    )
                 )
-                raise Refusal(f"pyasc cannot call `{ast.unparse(node)}`, which is ordinary Python: {advice}.")
             return value
         except Exception as error:
             if not hasattr(node, "lineno") or (isinstance(error, Refusal) and len(error.args) == 2):
@@ -92,28 +98,32 @@ class Visitor(function_visitor.FunctionVisitor):
     def visit_UnaryOp(self, node: ast.UnaryOp) -> Any:
         value = super().visit_UnaryOp(node)
         if isinstance(value, IRHandle):  # which no call would take
-            raise Refusal("pyasc cannot negate a run-time float: write `0.0 - value`.")
+            raise Refusal(tr("pyasc cannot negate a run-time float: write `0.0 - value`."))
         return value
 
     # What pyasc would translate into something else
 
     def visit_While(self, node: ast.While) -> None:
-        raise Refusal("pyasc would test this condition only once: write `for i in range(...)`.")
+        raise Refusal(tr("pyasc would test this condition only once: write `for i in range(...)`."))
 
     def parse_iterator(self, node: Any) -> Any:
         function, args, kwargs = super().parse_iterator(node)
         if function is asc.static_range:
             return function, args, kwargs
         if len(args) == 3 and (_is_negated(node.iter.args[2]) or (isinstance(args[2], int) and args[2] < 0)):
-            raise Refusal("pyasc would never enter a loop that counts down: count up, and subtract.")
+            raise Refusal(tr("pyasc would never enter a loop that counts down: count up, and subtract."))
         names = [each for statement in node.body for each in ast.walk(statement) if isinstance(each, ast.Name)]
         values = self.scope.local_vars
         for changed in (each.id for each in names if isinstance(each.ctx, ast.Store)):
             same = [each.id for each in names if each.id != changed and values.get(each.id) is values.get(changed)]
             if same and isinstance(values.get(changed), PlainValue):
                 raise Refusal(
-                    f"`{changed}` starts as `{same[0]}`, so in this loop pyasc would take them for one variable: "
-                    f"start it as `{same[0]} + 0`."
+                    tr(
+                        "`{changed}` starts as `{same}`, so in this loop pyasc would take them for one variable: "
+                        "start it as `{same} + 0`.",
+                        changed=changed,
+                        same=same[0],
+                    )
                 )
         return function, args, kwargs
 
@@ -121,31 +131,45 @@ class Visitor(function_visitor.FunctionVisitor):
         value = super().visit_BinOp(node)
         if isinstance(value, PlainValue) and isinstance(node.op, ast.FloorDiv | ast.Mod):
             if value.dtype.is_float():
-                raise Refusal("pyasc would not round this quotient of floats down: convert them with asc.number.")
+                raise Refusal(tr("pyasc would not round this quotient of floats down: convert them with asc.number."))
             if _is_negated(node.left) or _is_negated(node.right):
-                raise Refusal("pyasc would round this negative quotient up, as C does: to round up, use asc.ceildiv.")
+                raise Refusal(
+                    tr("pyasc would round this negative quotient up, as C does: to round up, use asc.ceildiv.")
+                )
         return value
 
     def apply_binary_method(self, method: str, left: Any, right: Any) -> Any:
         """The first run-time operand gives its type to the other one, and to the result."""
         first, other = (left, right) if isinstance(left, PlainValue) else (right, left)
         if isinstance(first, PlainValue) and first.dtype.is_int():
-            convert = "convert with asc.number(n, asc.float32)"
             if isinstance(other, float) or (isinstance(other, PlainValue) and other.dtype.is_float()):
-                raise Refusal(f"pyasc would cut the float here to an integer, like the other operand: {convert}.")
+                raise Refusal(
+                    tr(
+                        "pyasc would cut the float here to an integer, like the other operand: convert with "
+                        "asc.number(n, asc.float32)."
+                    )
+                )
             if method == "__truediv__":
-                raise Refusal(f"pyasc would drop the remainder of `/` between integers: write `//`, or {convert}.")
+                raise Refusal(
+                    tr(
+                        "pyasc would drop the remainder of `/` between integers: write `//`, or convert with "
+                        "asc.number(n, asc.float32)."
+                    )
+                )
         return super().apply_binary_method(method, left, right)
 
     def call_jit_function(self, helper: Any, args: Any, kwargs: Any) -> Any:
         given = self.get_call_args(helper.fn, *args, **kwargs)
         call = helper, [str(v) if name in helper.fn.__annotations__ else _type_of(v) for name, v in given.items()]
         if any(frame.frame.f_locals.get("helper") is helper for frame in inspect.stack(0)[1:]):
-            raise Refusal(f"pyasc has no recursion, and {helper.__name__} calls itself.")
+            raise Refusal(tr("pyasc has no recursion, and {name} calls itself.", name=helper.__name__))
         if self.helpers.setdefault(helper.__name__, call) != call:
             raise Refusal(
-                f"pyasc translates {helper.__name__} once, and its first call had other types or ConstExpr values: "
-                "write a second helper, under another name."
+                tr(
+                    "pyasc translates {name} once, and its first call had other types or ConstExpr values: write a "
+                    "second helper, under another name.",
+                    name=helper.__name__,
+                )
             )
         return super().call_jit_function(helper, args, kwargs)
 

@@ -18,6 +18,7 @@ from ascendlab.language import adv, structs
 from ascendlab.launch.translation.refusals import Refusal, lacking
 from ascendlab.machine.dtypes import DataType, as_array
 from ascendlab.machine.intervals import kind_of
+from ascendlab.wording import Text, later, tr
 
 _TAKEN = re.compile(
     "alignas alignof asm auto bitand bitor bool case catch char compl concept const constexpr decltype default delete "
@@ -29,9 +30,11 @@ _TAKEN = re.compile(
 _MODULES = {"ascendlab": asc, "ascendlab.language.api": asc, "ascendlab.language.adv": asc.adv}
 
 
-def check_name(name: str, of: str) -> None:
+def check_name(name: str, of: Text) -> None:
     if _TAKEN.fullmatch(name):
-        raise Refusal(f"`{name}` is a reserved word in C++, and pyasc keeps the name of a {of}: rename it.")
+        raise Refusal(
+            tr("`{name}` is a reserved word in C++, and pyasc keeps the name of a {of}: rename it.", name=name, of=of)
+        )
 
 
 def twin(value: Any) -> Any:
@@ -67,7 +70,9 @@ def _named(module: ModuleType, name: str) -> Any:
 def function(ours: Any) -> Any:
     """Its syntax tree has the line numbers of its file, and its closure counts among its globals."""
     if not isinstance(ours, FunctionType) or ours.__name__ == "<lambda>":
-        raise Refusal("pyasc translates only plain functions: use a `def` outside any class, and a Struct for state.")
+        raise Refusal(
+            tr("pyasc translates only plain functions: use a `def` outside any class, and a Struct for state.")
+        )
     names = {**ours.__globals__, **inspect.getclosurevars(ours).nonlocals}
     defaults = tuple(map(twin, ours.__defaults__ or ()))
     copy = FunctionType(ours.__code__, names, ours.__name__, defaults, ours.__closure__)
@@ -77,7 +82,7 @@ def function(ours: Any) -> Any:
         theirs = JITFunction(copy)
     except OSError:
         raise Refusal(
-            f"pyasc reads the source of {ours.__name__}, and finds none: define it in a file or a cell."
+            tr("pyasc reads the source of {name}, and finds none: define it in a file or a cell.", name=ours.__name__)
         ) from None
     decorators = next(at for at, line in enumerate(theirs.src) if line.lstrip().startswith("def "))
     ast.increment_lineno(theirs.node, theirs.starting_line_number + decorators - 1)
@@ -91,11 +96,17 @@ def _struct(ours: Any) -> Any:
     if ours.__module__.startswith("ascendlab.") and hasattr(asc.adv, name):
         return getattr(asc.adv, name)
     fields = {}
-    check_name(name, "struct")
+    check_name(name, later("struct"))
     for member, of, length, _ in ours._members():
-        check_name(member, "field")
+        check_name(member, later("field"))
         if length or (isinstance(of, DataType) and "float16" in of.name):
-            raise Refusal(f"a Struct of pyasc holds no arrays or 16-bit floats, and {name}.{member} is one.")
+            raise Refusal(
+                tr(
+                    "a Struct of pyasc holds no arrays or 16-bit floats, and {name}.{member} is one.",
+                    name=name,
+                    member=member,
+                )
+            )
         if issubclass(ours, structs.Tiling) and isinstance(of, DataType):  # pyasc computes only with signed numbers
             of = DataType(of.name.removeprefix("u"))
         fields[member] = Field(twin(of), 0) if isinstance(of, DataType) else StructField(twin(of))
@@ -111,6 +122,12 @@ def argument(name: str, value: Any) -> Any:
     if isinstance(value, structs.Packed):
         return twin(type(value))()
     if not isinstance(value, int | float | np.number):
-        advice = "pass an array, a number or an asc.Struct, or annotate the parameter asc.ConstExpr"
-        raise Refusal(f"`{name}` is {kind_of(value)}, which pyasc cannot pass to a kernel: {advice}.")
+        raise Refusal(
+            tr(
+                "`{name}` is {kind}, which pyasc cannot pass to a kernel: pass an array, a number or an asc.Struct, "
+                "or annotate the parameter asc.ConstExpr.",
+                name=name,
+                kind=kind_of(value),
+            )
+        )
     return value

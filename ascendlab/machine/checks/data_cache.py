@@ -9,6 +9,7 @@ from ascendlab.machine.hardware import CACHE_LINE, S
 from ascendlab.machine.isa import Instruction, Span, Who
 from ascendlab.machine.ordering import News
 from ascendlab.machine.state import CoreState, FindingLog
+from ascendlab.wording import tr
 
 
 @dataclass
@@ -58,10 +59,14 @@ class DataCache:
             for owner, copy in copies.items():
                 mine = scalar and owner == core.index
                 if mine and copy.outdated & wanted:
-                    message = f"get_value may read an old copy of {name} from this core's data cache"
+                    message = tr("get_value may read an old copy of {name} from this core's data cache", name=name)
                     _warn(core, row, message, copy.outdated_by, Who(owner, copy.loaded_by), span.array, line)
                 elif not mine and copy.dirty & wanted and (owner == core.index or not stored):
-                    message = f"{name} may be read while set_value's result is still in core {owner}'s data cache"
+                    message = tr(
+                        "{name} may be read while set_value's result is still in core {owner}'s data cache",
+                        name=name,
+                        owner=owner,
+                    )
                     store = Who(owner, copy.stored_by)
                     _warn(core, row, message, store, store, span.array, line)
         if scalar:
@@ -75,8 +80,17 @@ class DataCache:
             for owner, copy in copies.items():
                 if not scalar and owner == core.index and copy.dirty:
                     where = self._name(line, span)
-                    what = "store" if core.rows[row].pipe == S else "copy"
-                    message = f"this {what} may be undone when the data cache writes back set_value's line, {where}"
+                    message = (
+                        tr(
+                            "this store may be undone when the data cache writes back set_value's line, {where}",
+                            where=where,
+                        )
+                        if core.rows[row].pipe == S
+                        else tr(
+                            "this copy may be undone when the data cache writes back set_value's line, {where}",
+                            where=where,
+                        )
+                    )
                     store = Who(owner, copy.stored_by)
                     _warn(core, row, message, store, store, span.array, line)
                 if not scalar or owner != core.index:
@@ -94,9 +108,14 @@ class DataCache:
             where = self._name(line, span)
             core.report(
                 "cache-line-race",
-                f"cores {other.core} and {core.index} store scalars into the same 64-byte line, {where}",
-                "space the cores' results 64 bytes apart, or copy them out from UB with data_copy_pad.",
-                "Each core writes the whole line back from its own cache, so some of the stores can be lost.",
+                tr(
+                    "cores {core} and {index} store scalars into the same 64-byte line, {where}",
+                    core=other.core,
+                    index=core.index,
+                    where=where,
+                ),
+                tr("space the cores' results 64 bytes apart, or copy them out from UB with data_copy_pad."),
+                tr("Each core writes the whole line back from its own cache, so some of the stores can be lost."),
                 row=row,
                 other=other,
             )
@@ -131,13 +150,21 @@ class DataCache:
             theirs, instruction = trace.at(other), trace.at(store)
             finished = other == but or (other.core in heard and other.row <= heard[other.core][theirs.pipe])
             if other.core != store.core and not _cached(theirs) and not finished and instruction.dst:
+                storer, writer = trace.core_name(store.core), trace.core_name(other.core)
+                where = self._name(line, instruction.dst)
                 self._log.report(
                     "cache-line-race",
-                    f"{trace.core_name(store.core)} stores a scalar into the 64-byte line "
-                    f"{self._name(line, instruction.dst)}, "
-                    f"which {trace.core_name(other.core)} {'writes' if theirs.pipe == S else 'copies'} into",
-                    "copy the value out from UB with data_copy_pad, which writes only its own bytes.",
-                    "The whole line is written back from the cache, and can undo the copy.",
+                    tr(
+                        "{storer} stores a scalar into the 64-byte line {where}, which {writer} writes into",
+                        storer=storer, where=where, writer=writer,
+                    )
+                    if theirs.pipe == S
+                    else tr(
+                        "{storer} stores a scalar into the 64-byte line {where}, which {writer} copies into",
+                        storer=storer, where=where, writer=writer,
+                    ),
+                    tr("copy the value out from UB with data_copy_pad, which writes only its own bytes."),
+                    tr("The whole line is written back from the cache, and can undo the copy."),
                     store, instruction.site, other=other, severity=WARNING,
                 )  # fmt: skip
 
@@ -148,7 +175,11 @@ class DataCache:
 
 def _warn(core: CoreState, row: int, message: str, other: Who, cached: Who, array: int, line: int) -> None:
     """`cached` is the access whose line should have been dropped since."""
-    hint = f"call {hints.FLUSH} {'after the store' if cached == other else 'before this read'}."
-    detail = "Scalar accesses to GM go through a cache that copies and other cores do not see."
+    hint = (
+        tr("call data_cache_clean_and_invalid after the store.")
+        if cached == other
+        else tr("call data_cache_clean_and_invalid before this read.")
+    )
+    detail = tr("Scalar accesses to GM go through a cache that copies and other cores do not see.")
     finding = core.report("cache-line-race", message, hint, detail, row=row, other=other, severity=WARNING)
     hints.fit_later(core.log, finding, hints.for_data_cache, cached, array, line)

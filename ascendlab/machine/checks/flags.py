@@ -12,6 +12,7 @@ from ascendlab.machine.interval_map import IntervalMap
 from ascendlab.machine.isa import BARRIER, BARRIER_ALL, DATA, SET, SYNC_ALL, Flag, Who
 from ascendlab.machine.state import CoreState
 from ascendlab.machine.trace import NEVER
+from ascendlab.wording import commas, tr
 
 _QUEUE_DEPTH = 32
 """The instructions that can wait for MTE1 or for M. When either queue is full, S stops."""
@@ -39,11 +40,15 @@ class FlagCheck:
         if kind == SET and this.flag and self._balances[this.flag] > 0:
             self._set_twice(row)
         elif kind in (BARRIER_ALL, SYNC_ALL) or (kind == BARRIER and this.pipe == S and this.args[0] in held):
-            self.deadlock("the end of the kernel" if this.op.name == "end" else f"line {core.line_of(row)}")
+            self.deadlock(
+                tr("the end of the kernel") if this.op.name == "end" else tr("line {line}", line=core.line_of(row))
+            )
         elif kind in DATA and this.pipe == S:
             self._check_scalar_access(row)
         elif this.pipe in (MTE1, M) and this.pipe in held and len(held[this.pipe].behind) >= _QUEUE_DEPTH:
-            self.deadlock(f"line {core.line_of(row)}, which finds {PIPES[this.pipe]}'s queue full,")
+            self.deadlock(
+                tr("line {line}, which finds {pipe}'s queue full,", line=core.line_of(row), pipe=PIPES[this.pipe])
+            )
 
     def _catch_up(self, row: int) -> None:
         """Take note of the rows before `row`. This is put off until a pipe is stuck, which in most kernels is never."""
@@ -70,7 +75,7 @@ class FlagCheck:
         clashing = (rows for cell in cells for kind in kinds for rows in cell.accesses.get(kind, {}).values())
         for other in sorted({other for rows in clashing for other in rows if self._is_held(other)}):
             if core.auto_sync:
-                self.deadlock(f"{this.op.name} on line {core.line_of(row)}")
+                self.deadlock(tr("{name} on line {line}", name=this.op.name, line=core.line_of(row)))
             report_race(core, row, other, mine)
 
     def set_again(self, row: int) -> None:
@@ -85,10 +90,12 @@ class FlagCheck:
         self.excused.add(flag)
         finding = self._core.report(
             "flag-misuse",
-            f"{flag} is set twice with no wait between",
-            "wait for the flag before setting it again, or use another id: "
-            "pipe.fetch_event_id gives one that no queue holds.",
-            "A flag is one bit, so the second set is lost and the device may hang.",
+            tr("{flag} is set twice with no wait between", flag=flag),
+            tr(
+                "wait for the flag before setting it again, or use another id: pipe.fetch_event_id gives one that no "
+                "queue holds."
+            ),
+            tr("A flag is one bit, so the second set is lost and the device may hang."),
             row=row,
             other=Who(self._core.index, earlier),
         )
@@ -97,12 +104,18 @@ class FlagCheck:
     def deadlock(self, needed_by: str) -> NoReturn:
         core, held = self._core, self._core.ordering.held
         row, flag, _ = min(held.values())
-        stuck = ", ".join(f"{PIPES[pipe]} at line {core.line_of(each.wait)}" for pipe, each in held.items())
+        stuck = commas(
+            [tr("{pipe} at line {line}", pipe=PIPES[pipe], line=core.line_of(each.wait)) for pipe, each in held.items()]
+        )
         core.report(
             "deadlock",
-            f"{PIPES[flag.target]} waits for {flag}, which is never set in time",
+            tr("{pipe} waits for {flag}, which is never set in time", pipe=PIPES[flag.target], flag=flag),
             hints.for_deadlock(core.launch, Who(core.index, row)),
-            f"Stuck: {stuck}; {needed_by} needs that work done. The device would hang until it times out.",
+            tr(
+                "Stuck: {stuck}; {needed_by} needs that work done. The device would hang until it times out.",
+                stuck=stuck,
+                needed_by=needed_by,
+            ),
             row=row,
         )
         raise Halt

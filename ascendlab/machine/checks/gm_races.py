@@ -13,9 +13,18 @@ from ascendlab.machine.intervals import Interval
 from ascendlab.machine.isa import STORE, Instruction, Span, Who
 from ascendlab.machine.state import CoreState, FindingLog
 from ascendlab.machine.trace import ArrayInfo
+from ascendlab.wording import later, listing, sentences, tr
 
 READ, WRITE, ATOMIC = "reads", "writes", "atomically updates"
 _CLASHES = {READ: (WRITE, ATOMIC), WRITE: (READ, ATOMIC, WRITE), ATOMIC: (READ, WRITE)}
+_RACES = {
+    (READ, WRITE): later("{this} reads {what}, which {other} writes"),
+    (READ, ATOMIC): later("{this} reads {what}, which {other} atomically updates"),
+    (WRITE, READ): later("{this} writes {what}, which {other} reads"),
+    (WRITE, ATOMIC): later("{this} writes {what}, which {other} atomically updates"),
+    (ATOMIC, READ): later("{this} atomically updates {what}, which {other} reads"),
+    (ATOMIC, WRITE): later("{this} atomically updates {what}, which {other} writes"),
+}
 
 Accesses = dict[tuple[int, int], tuple[int, int]]
 """For each (core, pipe), its first and its last row."""
@@ -116,9 +125,11 @@ class GmRaces:
                         raced.setdefault((other_kind, other), []).append((cell.start, cell.end))
         for (other_kind, other), ranges in raced.items():
             what = core.arrays[span.array].slices(intervals.merge(ranges))
-            message = f"{self._name(core.index)} {kind} {what}, which {self._name(other.core)} {other_kind}"
-            detail = "Cores run side by side, so either may come first."
-            hint = "give each core its own share, or put sync_all() between the two accesses."
+            message = _RACES[kind, other_kind].given(
+                this=self._name(core.index), other=self._name(other.core), what=what
+            )
+            detail = tr("Cores run side by side, so either may come first.")
+            hint = tr("give each core its own share, or put sync_all() between the two accesses.")
             key = _pair(core, span, row, other)
             finding = core.report("core-race", message, hint, detail, row=row, key=key, other=other)
             hints.fit_later(core.log, finding, hints.for_core_race)
@@ -142,19 +153,24 @@ class GmRaces:
         differing = [entry for entry in rewritten if data[slice(*entry[0])].tobytes() != entry[2]]
         other = (differing or rewritten)[0][1]
         ranges = intervals.merge(stretch for stretch, who, _ in differing or rewritten if who.core == other.core)
-        two = f"cores {other.core} and {core.index}"
+        two = tr("cores {core} and {index}", core=other.core, index=core.index)
         if self._trace.task.cubes:
-            two = f"{self._name(other.core)} and {self._name(core.index)}"
-        both = f"{two} both write {core.arrays[span.array].slices(ranges)}"
-        hint = "derive each core's start from get_block_idx(), so that the shares lie end to end."
+            two = listing([self._name(other.core), self._name(core.index)])
+        what = core.arrays[span.array].slices(ranges)
+        both = tr("{two} both write {what}", two=two, what=what)
+        hint = tr("derive each core's start from get_block_idx(), so that the shares lie end to end.")
         theirs = self._trace.at(other).dst
         if theirs and theirs.start != span.start:
-            hint = "the shares overlap: each must end where the next one starts, so check its length and its tail."
-        code, severity, detail = "duplicate-write", WARNING, "The values are equal, so the work is only done twice."
+            hint = tr("the shares overlap: each must end where the next one starts, so check its length and its tail.")
+        code, severity, detail = "duplicate-write", WARNING, tr("The values are equal, so the work is only done twice.")
         if differing:
-            code, severity, both = "core-race", ERROR, f"{both}, with different values"
-            detail = "Cores run side by side, so either value may be the one that stays."
-            hint += " To add results up, use set_atomic_add."
+            code, severity, both = (
+                "core-race",
+                ERROR,
+                tr("{two} both write {what}, with different values", two=two, what=what),
+            )
+            detail = tr("Cores run side by side, so either value may be the one that stays.")
+            hint = sentences(hint, tr("To add results up, use set_atomic_add."))
         key = _pair(core, span, row, other)
         finding = core.report(code, both, hint, detail, row=row, key=key, other=other, severity=severity)
         self._overlapping[id(finding)] = finding, span.array
@@ -168,7 +184,8 @@ class GmRaces:
         """Shares that overlap often leave a gap too, and that shows only at the end."""
         for finding, array in self._overlapping.values():
             if gaps := self._trace.untouched(array, written=True):
-                finding.message += f"; no core writes {self._trace.arrays[array].slices(gaps)}"
+                what = self._trace.arrays[array].slices(gaps)
+                finding.message = tr("{message}; no core writes {what}", message=finding.message, what=what)
 
 
 def _own_unfinished(core: CoreState, pipe: int, accesses: Accesses, kind: str) -> int | None:

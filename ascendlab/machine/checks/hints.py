@@ -11,7 +11,7 @@ from ascendlab.machine.hardware import CACHE_LINE, PIPES
 from ascendlab.machine.isa import DATA, SET, SYNC_ALL, WAIT, Event, Instruction, Span, Who, event_name
 from ascendlab.machine.state import FindingLog
 from ascendlab.machine.trace import Trace
-from ascendlab.wording import plural
+from ascendlab.wording import ntr, plural, tr
 
 FLUSH = "data_cache_clean_and_invalid"
 
@@ -26,7 +26,12 @@ def fit_later(log: FindingLog, finding: Finding, fitter: Callable[..., str | Non
 
 
 def _call(trace: Trace, core: int, row: int) -> str:
-    return f"{trace.cores[core].name_at(row)} on line {trace.sites[trace.cores[core].rows[row].site].line}"
+    name, site = trace.cores[core].name_at(row), trace.sites[trace.cores[core].rows[row].site]
+    return tr("{name} on line {line}", name=name, line=site.line)
+
+
+def _too_late(call: str, place: str) -> str:
+    return tr("{call} comes too late: move it before {place}.", call=call, place=place)
 
 
 def _pairs(rows: list[Instruction], event: Event, span: Span) -> list[tuple[int, int | None]]:
@@ -58,21 +63,41 @@ def for_pipe_race(trace: Trace, race: Finding, span: Span) -> str | None:
     before, after = [pair for pair in pairs if pair[0] < first], [pair for pair in pairs if pair[0] > second]
     for set_row, wait in pairs:
         if first < set_row < second and wait and rows[wait].site != rows[second].site and not _drains(rows, wait):
-            return f"{call(wait)} comes too late: move it before {call(second)}."
+            return _too_late(call(wait), call(second))
         if first < set_row < second and (flag := rows[set_row].flag):
             waiting = f"wait_flag(HardEvent.{event_name(event)}, {flag.id})"
-            return f"nothing waits for the flag of {call(set_row)}: put {waiting} before {call(second)}."
+            setter, place = call(set_row), call(second)
+            return tr(
+                "nothing waits for the flag of {setter}: put {waiting} before {place}.",
+                setter=setter,
+                waiting=waiting,
+                place=place,
+            )
     if before:
         set_row, wait = before[-1]
         if (wait or 0) > first or not works(source, before[-2][0] if before[1:] else 0, set_row):
-            together = f", together with {call(wait)}" if wait and wait < first else ""
-            return f"{call(set_row)} sets the flag too early: move it after {call(first)}{together}."
+            setter, place = call(set_row), call(first)
+            if wait and wait < first:
+                return tr(
+                    "{setter} sets the flag too early: move it after {place}, together with {wait}.",
+                    setter=setter,
+                    place=place,
+                    wait=call(wait),
+                )
+            return tr("{setter} sets the flag too early: move it after {place}.", setter=setter, place=place)
     if after and not works(source, second, after[0][0]):
-        return f"{call(after[0][0])} and its wait come too late: move both before {call(second)}."
+        setter, place = call(after[0][0]), call(second)
+        return tr("{setter} and its wait come too late: move both before {place}.", setter=setter, place=place)
     for set_row, wait in _pairs(rows, (target, source), span):
         if wait and first < set_row < wait < second and not rows[set_row].dst and not works(target, 0, set_row):
-            wrong_way = f"the flag of {call(set_row)} is {event_name((target, source))}, which orders the other way"
-            return f"{wrong_way}: use HardEvent.{event_name(event)} for it and for its wait."
+            setter, wrong, right = call(set_row), event_name((target, source)), event_name(event)
+            return tr(
+                "the flag of {setter} is {wrong}, which orders the other way: use HardEvent.{right} for it and "
+                "for its wait.",
+                setter=setter,
+                wrong=wrong,
+                right=right,
+            )
     return None
 
 
@@ -90,17 +115,24 @@ def for_deadlock(trace: Trace, wait: Who) -> str:
     if own := [index for index in sets if rows[index].flag == flag]:
         if own[-1] > wait.row:
             in_a_loop = sum(row.site == rows[wait.row].site for row in rows) > 1 and own[0] > wait.row
-            remedy = "set this flag once before the loop" if in_a_loop else "set one of the flags earlier"
-            return f"{_call(trace, wait.core, own[-1])} is itself behind a wait: {remedy}."
-        counts = f"{plural(len(own), 'set')} for {plural(waits.count(flag), 'wait')}"
-        return (
-            f"there {'is' if len(own) == 1 else 'are'} only {counts}: skip one wait, or set the flag before the loop."
-        )
+            call = _call(trace, wait.core, own[-1])
+            if in_a_loop:
+                return tr("{call} is itself behind a wait: set this flag once before the loop.", call=call)
+            return tr("{call} is itself behind a wait: set one of the flags earlier.", call=call)
+        return ntr(
+            "there is only {n:,} set for {waits}: skip one wait, or set the flag before the loop.",
+            "there are only {n:,} sets for {waits}: skip one wait, or set the flag before the loop.",
+            len(own), waits=plural(waits.count(flag), "wait"),
+        )  # fmt: skip
     for index in sets:
         other = rows[index].flag
         if other and other not in waits and {*other.event} == {*flag.event}:
-            return f"{_call(trace, wait.core, index)} sets {other}: give the set and the wait the same event and id."
-    return f"{PIPES[flag.source]} must call set_flag with the same event and id, once for each wait."
+            return tr(
+                "{call} sets {other}: give the set and the wait the same event and id.",
+                call=_call(trace, wait.core, index),
+                other=other,
+            )
+    return tr("{pipe} must call set_flag with the same event and id, once for each wait.", pipe=PIPES[flag.source])
 
 
 def for_core_race(trace: Trace, race: Finding) -> str | None:
@@ -115,12 +147,18 @@ def for_core_race(trace: Trace, race: Finding) -> str | None:
         return None
     core, row = (race.core, meetings[0]) if meetings else (race.other.core, theirs[0])
     if (members := trace.cores[core].rows[row].args[0]) <= max(race.core, race.other.core):
-        return f"{_call(trace, core, row)} is for the first {plural(members, 'core')} only: it must include these two."
+        return tr(
+            "{call} is for the first {cores} only: it must include these two.",
+            call=_call(trace, core, row),
+            cores=plural(members, "core"),
+        )
     nearest = min(meetings, key=lambda index: abs(index - race.row), default=None)
     if nearest is None:
         return None
-    side = "before" if nearest < race.row else "after"
-    return f"{_call(trace, race.core, nearest)} comes {side} both accesses: one must stand between them."
+    call = _call(trace, race.core, nearest)
+    if nearest < race.row:
+        return tr("{call} comes before both accesses: one must stand between them.", call=call)
+    return tr("{call} comes after both accesses: one must stand between them.", call=call)
 
 
 def _for_race_in_group(trace: Trace, first: Who, second: Who) -> str | None:
@@ -130,18 +168,34 @@ def _for_race_in_group(trace: Trace, first: Who, second: Who) -> str | None:
     theirs, waits = trace.cores[first.core].rows, trace.cores[second.core].heard
     pipe, setter, waiter = trace.at(first).pipe, trace.core_name(first.core), trace.core_name(second.core)
     sets = [who.row for row, setters in waits.items() if row < second.row for who in setters if who.core == first.core]
+    access, other_access = _call(trace, *first), _call(trace, *second)
     if late := [row for row in sets if row > first.row]:
-        wrong = f"{_call(trace, first.core, late[0])} waits only for pipe {PIPES[theirs[late[0]].pipe]}"
-        return f"{wrong}: set the flag on PIPE_{PIPES[pipe]}, which runs {_call(trace, *first)}."
-    if sets and _announced_earlier(trace, first, sets[-1]) and not _read_since_waiting(trace, second):
-        return (
-            f"{setter} uses this place again, and that needs a flag in each direction: have {waiter} set one on "
-            f"PIPE_{PIPES[trace.at(second).pipe]} after {_call(trace, *second)}, and {setter} wait for it before "
-            f"{_call(trace, *first)} comes back to the place."
+        call, wrong = _call(trace, first.core, late[0]), PIPES[theirs[late[0]].pipe]
+        return tr(
+            "{call} waits only for pipe {wrong}: set the flag on PIPE_{pipe}, which runs {access}.",
+            call=call,
+            wrong=wrong,
+            pipe=PIPES[pipe],
+            access=access,
         )
-    return (
-        f"have {setter} call cross_core_set_flag on PIPE_{PIPES[pipe]} after {_call(trace, *first)}, and {waiter} wait "
-        f"for that before {_call(trace, *second)}. A place that is used again needs a flag in each direction."
+    if sets and _announced_earlier(trace, first, sets[-1]) and not _read_since_waiting(trace, second):
+        return tr(
+            "{setter} uses this place again, and that needs a flag in each direction: have {waiter} set one on "
+            "PIPE_{pipe} after {other_access}, and {setter} wait for it before {access} comes back to the place.",
+            setter=setter,
+            waiter=waiter,
+            pipe=PIPES[trace.at(second).pipe],
+            other_access=other_access,
+            access=access,
+        )
+    return tr(
+        "have {setter} call cross_core_set_flag on PIPE_{pipe} after {access}, and {waiter} wait for that "
+        "before {other_access}. A place that is used again needs a flag in each direction.",
+        setter=setter,
+        pipe=PIPES[pipe],
+        access=access,
+        waiter=waiter,
+        other_access=other_access,
     )
 
 
@@ -174,12 +228,20 @@ def for_data_cache(trace: Trace, finding: Finding, cached: Who, array: int, line
     following = next((index for index in flushes if index > cached.row), None)
     in_time = following and (cached.core != finding.core or following < finding.row)
     if following and following not in fitting and in_time:
-        wrong = f"{_call(trace, cached.core, following)} drops the wrong cache line, {name(*rows[following].args)}"
-        return f"{wrong}: give it a view that starts in {name(array, line)}, or use CacheLine.ENTIRE_DATA_CACHE."
+        call, wrong, right = _call(trace, cached.core, following), name(*rows[following].args), name(array, line)
+        return tr(
+            "{call} drops the wrong cache line, {wrong}: give it a view that starts in {right}, or use "
+            "CacheLine.ENTIRE_DATA_CACHE.",
+            call=call,
+            wrong=wrong,
+            right=right,
+        )
     if fitting and fitting[0] < cached.row:
         early = _call(trace, cached.core, max(index for index in fitting if index < cached.row))
-        return f"{early} comes too early: move it after {_call(trace, *cached)}."
+        return tr("{early} comes too early: move it after {call}.", early=early, call=_call(trace, *cached))
     if fitting:
-        then = _call(trace, finding.core, finding.row) if cached.core == finding.core else "the cores meet"
-        return f"{_call(trace, cached.core, fitting[0])} comes too late: move it before {then}."
+        call = _call(trace, cached.core, fitting[0])
+        if cached.core == finding.core:
+            return _too_late(call, _call(trace, finding.core, finding.row))
+        return tr("{call} comes too late: move it before the cores meet.", call=call)
     return None

@@ -13,11 +13,13 @@ from ascendlab.machine.hardware import BLOCK, M
 from ascendlab.machine.isa import DATA, Instruction, Span, Who
 from ascendlab.machine.patterns import Matrix
 from ascendlab.machine.state import CoreState
+from ascendlab.wording import later, tr
 
 _EXPLAINS = ("buffer-overrun", "memory-overflow", "misaligned", "bad-parameter", "bad-dtype", "partial-block")
 """A finding of one of these kinds already says why data is out of place."""
-_LINES = ("row", "A"), ("column", "B")
-_IN_BOUNDS = "All of it is in bounds, so the device would give wrong numbers without a word."
+_MATRICES = "AB"
+_LINES = later("row {line}"), later("column {line}")
+_IN_BOUNDS = later("All of it is in bounds, so the device would give wrong numbers without a word.")
 
 
 class Copy(NamedTuple):
@@ -72,11 +74,14 @@ def examine(
 
     def words() -> tuple[int, int, str, str]:
         copy = copies[int(sources[line, k] if astray.any() else sources[line].max()) - 1]
-        where = f"{_LINES[side][0]} {line} of {_LINES[side][1]}"
+        where, copied = (
+            tr("column {line} of B", line=line) if side else tr("row {line} of A", line=line),
+            core.line_of(copy.row),
+        )
         m, _, depth, *_ = core.rows[row].args[0]
         if m == 1 and not side:
-            message = "with m = 1, mmad reads A as one run of k elements, but A was loaded as fractals"
-            return row, copy.row, message, "pass m = 16, or copy the row in as it is, with no ND to NZ."
+            message = tr("with m = 1, mmad reads A as one run of k elements, but A was loaded as fractals")
+            return row, copy.row, message, tr("pass m = 16, or copy the row in as it is, with no ND to NZ.")
         load = _load_of(core, row, side, line, k)
         if astray.any():
             start = (
@@ -85,23 +90,38 @@ def examine(
                 else tuple(np.argwhere(sources == copy.row + 1)[0])
             )
             one, two = copy.name(int(places[start])), copy.name(int(places[line, k]))
-            message = (
-                f"{where} has element {two} of the copy on line {core.line_of(copy.row)} at k = {k}, "
-                f"though {_LINES[side][0]} {start[0]} has its element {one} at k = {start[1]}"
+            first, first_k = _LINES[side].given(line=start[0]), start[1]
+            message = tr(
+                "{where} has element {two} of the copy on line {copied} at k = {k}, though {first} has its "
+                "element {one} at k = {first_k}",
+                where=where,
+                two=two,
+                copied=copied,
+                k=k,
+                first=first,
+                one=one,
+                first_k=first_k,
             )
             return load, row, message, _recipe(core, copy, row, side)
         outside = intervals.of_indexes(np.flatnonzero(sources[line] != copy.row + 1))
         missing = next((each for each in outside if each[1] > k), (k, k + 1))
-        message = (
-            f"mmad sums over k = {depth}, but at k = {missing[0]} to {missing[1] - 1} {where} has "
-            f"{'nothing' if marks[line, k] else 'old data'} from outside the copy on line {core.line_of(copy.row)}"
-        ).replace("nothing from", "undefined data from")
+        low, high, data = missing[0], missing[1] - 1, tr("undefined data") if marks[line, k] else tr("old data")
+        message = tr(
+            "mmad sums over k = {depth}, but at k = {low} to {high} {where} has {data} from outside the copy on "
+            "line {copied}",
+            depth=depth,
+            low=low,
+            high=high,
+            where=where,
+            data=data,
+            copied=copied,
+        )
         if missing[1] == depth and depth - missing[0] < BLOCK and missing[0] % 16:
             return (
                 row,
                 copy.row,
                 message,
-                f"pass k = {missing[0]}, or zero the buffer first: ND to NZ pads only columns.",
+                tr("pass k = {low}, or zero the buffer first: ND to NZ pads only columns.", low=low),
             )
         return load, row, message, _recipe(core, copy, row, side)
 
@@ -143,17 +163,29 @@ def _load_of(core: CoreState, row: int, side: int, line: int, k: int) -> int:
 
 def _recipe(core: CoreState, copy: Copy, row: int, side: int) -> str:
     k, dst = core.rows[row].args[0][2], copy.dst
+    per_row = -(-k * dst.dtype.size // BLOCK)
     wanted = (
-        "mmad wants B's fractals row by row, each with k along its own rows: a B stored as [K, N] must be transposed"
+        tr(
+            "mmad wants B's fractals row by row, each with k along its own rows: a B stored as [K, N] must be "
+            "transposed"
+        )
         if side
-        else f"mmad wants A's fractals row by row, {-(-k * dst.dtype.size // BLOCK)} to a row for k = {k}"
+        else tr("mmad wants A's fractals row by row, {per_row} to a row for k = {k}", per_row=per_row, k=k)
     )
     if not isinstance(dst.pattern, Matrix):
-        return (
-            f"check the strides against the way that the copy on line {core.line_of(copy.row)} lays it out. {wanted}."
+        return tr(
+            "check the strides against the way that the copy on line {line} lays it out. {wanted}.",
+            line=core.line_of(copy.row),
+            wanted=wanted,
         )
     pitch = dst.pattern.columns.loops[0][1] // BLOCK
-    return f"in L1 its columns of fractals are {pitch} rows apart, which is a stride of {pitch / 16:g}; {wanted}."
+    stride = pitch / 16
+    return tr(
+        "in L1 its columns of fractals are {pitch} rows apart, which is a stride of {stride:g}; {wanted}.",
+        pitch=pitch,
+        stride=stride,
+        wanted=wanted,
+    )
 
 
 def other_pitch(core: CoreState, row: int, mmad: int) -> Fault:
@@ -161,10 +193,16 @@ def other_pitch(core: CoreState, row: int, mmad: int) -> Fault:
         reader = core.rows[row]
         read, made = (reader.dst if reader.pipe == M else reader.srcs[0]), core.rows[mmad].dst
         assert read and made and isinstance(read.pattern, Matrix) and isinstance(made.pattern, Matrix)
-        wrote = f"mmad on line {core.line_of(mmad)} wrote L0C with a pitch of {made.pattern.rows.length} rows"
-        message = f"{wrote}, and {reader.op.name} reads it with a pitch of {read.pattern.columns.loops[0][1] // 64}"
-        hint = "src_stride must be that mmad's m, rounded up to 16, also for a short last tile."
-        return row, mmad, message, "every K step must have the same m." if reader.pipe == M else hint
+        line, wrote, reads = core.line_of(mmad), made.pattern.rows.length, read.pattern.columns.loops[0][1] // 64
+        message = tr(
+            "mmad on line {line} wrote L0C with a pitch of {wrote} rows, and {name} reads it with a pitch of {reads}",
+            line=line,
+            wrote=wrote,
+            name=reader.op.name,
+            reads=reads,
+        )
+        hint = tr("src_stride must be that mmad's m, rounded up to 16, also for a short last tile.")
+        return row, mmad, message, tr("every K step must have the same m.") if reader.pipe == M else hint
 
     return Fault(0, None, words)
 
@@ -172,11 +210,20 @@ def other_pitch(core: CoreState, row: int, mmad: int) -> Fault:
 def wrong_step(core: CoreState, row: int, side: int, copy: Copy, last: int, now: int, k: int, along_k: int) -> Fault:
     def words() -> tuple[int, int, str, str]:
         found, wanted = (copy.name(place - copy.first) for place in (now, last + k * along_k))
-        width, name = BLOCK // copy.dst.dtype.size, _LINES[side][1]
-        message = (
-            f"this K step starts at element {found} of {name}, but {_LINES[1 - side][1]} goes on, so it needs {wanted}"
+        width, name, other = BLOCK // copy.dst.dtype.size, _MATRICES[side], _MATRICES[1 - side]
+        message = tr(
+            "this K step starts at element {found} of {name}, but {other} goes on, so it needs {wanted}",
+            found=found,
+            name=name,
+            other=other,
+            wanted=wanted,
         )
-        hint = f"in NZ a row of {copy.dst.dtype} is {width} elements, so row r starts at r * {width}"
-        return _load_of(core, row, side, 0, 0), row, message, f"{hint}, and column c at c * the pitch in rows."
+        hint = tr(
+            "in NZ a row of {dtype} is {width} elements, so row r starts at r * {width}, and column c at c * the "
+            "pitch in rows.",
+            dtype=copy.dst.dtype,
+            width=width,
+        )
+        return _load_of(core, row, side, 0, 0), row, message, hint
 
     return Fault(side, None, words)

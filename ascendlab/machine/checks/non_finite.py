@@ -18,6 +18,7 @@ from ascendlab.machine.isa import LOAD, MMAD, REDUCE, STORE, Instruction, Span
 from ascendlab.machine.memory import Watcher
 from ascendlab.machine.sites import is_internal
 from ascendlab.machine.state import CoreState
+from ascendlab.wording import Text, sentences, tr
 
 _NONE = np.iinfo(np.int32).max
 
@@ -41,7 +42,7 @@ class NonFinite(Watcher):
         """For each store that carried some to GM: its destination, their addresses and their origins."""
         self._found: list[Origin] = []
         self._raised = False
-        self._scalar: int | str | None = None
+        self._scalar: int | tuple[str, bool] | None = None
         """The origin of the last non-finite scalar, or how it was made if no row is to blame yet."""
         self._shadows: dict[int, Array] = {}
         """For each space, the origin of the value at each address."""
@@ -52,10 +53,11 @@ class NonFinite(Watcher):
         self.alert = self._raised = True
         frame: FrameType = sys._getframe(1)
         if not is_internal(frame.f_code.co_filename) and "numpy" not in frame.f_code.co_filename:
-            self.scalar_fault(f"its scalar operand comes from line {frame.f_lineno} ({kind})")
+            how = tr("its scalar operand comes from line {line} ({kind})", line=frame.f_lineno, kind=kind)
+            self.scalar_fault(how, from_infinity=kind == "invalid value")
 
-    def scalar_fault(self, how: str) -> None:
-        self.alert, self._scalar = True, how
+    def scalar_fault(self, how: Text, from_infinity: bool = False) -> None:
+        self.alert, self._scalar = True, (str(how), from_infinity)
         self._core.one_offs += 1
 
     def computed(self, instruction: Instruction, sources: list[Array], result: Array, marks: Array | None) -> None:
@@ -87,7 +89,9 @@ class NonFinite(Watcher):
                 self.stored.append((dst, dst.addresses(), np.array([self._scalar_origin(self._scalar)])))
         elif dst.dtype.is_float() and (fresh := np.isinf(result) & _finite(sources, len(result))).any():
             atomic = self._core.rows[self._core.running].args
-            origin = self._add(f"its {'atomic sum' if atomic else 'conversion'} overflows", infinite=True)
+            origin = self._add(
+                tr("its atomic sum overflows") if atomic else tr("its conversion overflows"), infinite=True
+            )
             self.stored.append((dst, dst.addresses()[fresh], np.full(fresh.sum(), origin)))
 
     def moved(self, instruction: Instruction) -> None:
@@ -118,8 +122,8 @@ class NonFinite(Watcher):
                     lane = int(lanes.argmax())
                     origins[lanes] = self._add(_describe(instruction, sources, lane), infinite, np.isinf(result[lane]))
 
-    def _scalar_origin(self, scalar: int | str) -> int:
-        return scalar if isinstance(scalar, int) else self._add(scalar, "invalid value" in scalar)
+    def _scalar_origin(self, scalar: int | tuple[str, bool]) -> int:
+        return scalar if isinstance(scalar, int) else self._add(*scalar)
 
     def _add(self, how: str, from_infinity: bool = False, infinite: bool = False) -> int:
         """The running row as an origin. One per line is enough, as there is one finding per line."""
@@ -155,15 +159,28 @@ class NonFinite(Watcher):
                 origin, where = self._found[number], indexes[left & (numbers == number)]
                 if origin.from_infinity and not finite_inputs:
                     continue
-                what = "NaN" if np.isnan(values[where[0]]) else "infinity"
+                what = "NaN" if np.isnan(values[where[0]]) else tr("infinity")
                 made = core.rows[origin.row]
-                hint = "guard the case with compare_scalar and select, or reorder the arithmetic."
+                hint = tr("guard the case with compare_scalar and select, or reorder the arithmetic.")
                 if made.dst and made.dst.dtype.name == "float16" and (what != "NaN" or origin.infinite):
-                    hint += " A half ends at 65,504: cast to float32 first."
+                    hint = sentences(hint, tr("A half ends at 65,504: cast to float32 first."))
                 place = intervals.slices(core.arrays[span.array].name, intervals.of_indexes(where))
-                began = "comes of an infinity that " if what == "NaN" and origin.infinite else ""
-                message = f"{what} reaches {place}, and {began}first appears in {made.op.name}, where {origin.how}"
-                detail = "The device does not trap: the value just flows on."
+                name, how = made.op.name, origin.how
+                message = tr(
+                    "{what} reaches {place}, and first appears in {name}, where {how}",
+                    what=what,
+                    place=place,
+                    name=name,
+                    how=how,
+                )
+                if what == "NaN" and origin.infinite:
+                    message = tr(
+                        "NaN reaches {place}, and comes of an infinity that first appears in {name}, where {how}",
+                        place=place,
+                        name=name,
+                        how=how,
+                    )
+                detail = tr("The device does not trap: the value just flows on.")
                 core.report("non-finite", message, hint, detail, row=origin.row, severity=WARNING)
 
 
@@ -194,9 +211,10 @@ def _per_result(instruction: Instruction, source: Array, count: int, combine: np
 
 def _describe(instruction: Instruction, values: list[Array], lane: int) -> str:
     if instruction.op.kind in (REDUCE, MMAD):
-        return "the sum overflows" if np.isfinite(values[0]).all() else "the sum meets infinities of both signs"
+        return tr("the sum overflows") if np.isfinite(values[0]).all() else tr("the sum meets infinities of both signs")
     scalars = [arg for arg in instruction.args if isinstance(arg, np.floating)]
     operands = [f"{float(value):g}" for value in [*(source[lane] for source in values), *scalars]]
+    formula = f"{instruction.op.name}({', '.join(operands)})"
     if instruction.op.symbol and len(operands) == 2:
-        return f"it computes {operands[0]} {instruction.op.symbol} {operands[1]}"
-    return f"it computes {instruction.op.name}({', '.join(operands)})"
+        formula = f" {instruction.op.symbol} ".join(operands)
+    return tr("it computes {formula}", formula=formula)

@@ -2,11 +2,66 @@
 
 from ascendlab.machine.checks import hints
 from ascendlab.machine.hardware import CMPMASK, FIX, GM, MTE1, MTE2, MTE3, PIPES, M, S, V
-from ascendlab.machine.isa import Span, Who
+from ascendlab.machine.isa import Span, Who, event_name
 from ascendlab.machine.state import CoreState
+from ascendlab.machine.trace import Region
+from ascendlab.wording import Text, either, later, sentences, tr
 
-_QUEUES = {(MTE2, V): "VECIN", (V, MTE3): "VECOUT", (MTE2, MTE1): "A1 or B1", (MTE1, M): "A2 or B2", (M, FIX): "CO1"}
+_QUEUES = {
+    (MTE2, V): ("VECIN",), (V, MTE3): ("VECOUT",),
+    (MTE2, MTE1): ("A1", "B1"), (MTE1, M): ("A2", "B2"), (M, FIX): ("CO1",),
+}  # fmt: skip
 """The positions of the queues that order each pair of pipes, in both directions."""
+
+
+def _within_a_pipe(pipe: int, region: Region | None) -> tuple[Text, Text]:
+    """The hint and the detail."""
+    name = PIPES[pipe]
+    hint = later("put pipe_barrier(PipeID.PIPE_{name}) between the two.", name=name)
+    if pipe == M:
+        return hint, later(
+            "The chip keeps two Mmads in order only if the first has at least 10 fractals: (m // 16) * (n // 16)."
+        )
+    if not region:
+        hint = later("if these are different tiles, the store lacks its offset. If not, {hint}", hint=hint)
+    return hint, later(
+        "{name} starts its instructions in order, but one may start before the last has finished.", name=name
+    )
+
+
+def _between_pipes(pipe: int, earlier: int, region: Region | None) -> tuple[Text, Text]:
+    mine, theirs, event = PIPES[pipe], PIPES[earlier], event_name((earlier, pipe))
+    detail = tr(
+        "The pipes run side by side, and nothing makes {mine} wait for {theirs} here.", mine=mine, theirs=theirs
+    )
+    positions = _QUEUES.get((earlier, pipe)) or _QUEUES.get((pipe, earlier), ())
+    position = either(positions)
+    queue = (
+        tr("an {position} queue", position=position)
+        if position.startswith("A")
+        else tr("a {position} queue", position=position)
+    )
+    if not positions or not region or (region.kind == "queue" and region.position in positions):
+        hint = tr("put set_flag and wait_flag of HardEvent.{event} between the two.", event=event)
+    elif (earlier, pipe) in _QUEUES:
+        hint = tr(
+            "put set_flag and wait_flag of HardEvent.{event} between the two, or pass the tensor through {queue} "
+            "with enque and deque.",
+            event=event,
+            queue=queue,
+        )
+    else:
+        hint = tr(
+            "put set_flag and wait_flag of HardEvent.{event} between the two, or take the buffer from {queue}, "
+            "whose free_tensor and alloc_tensor do this.",
+            event=event,
+            queue=queue,
+        )
+    if pipe == S:
+        detail = sentences(detail, tr("A barrier on {theirs} does not hold S back.", theirs=theirs))
+    elif earlier != S:
+        hint = sentences(hint, tr("pipe_barrier(PipeID.PIPE_ALL) would do too, and stops every pipe."))
+    return hint, detail
 
 
 def report_race(core: CoreState, row: int, other_row: int, span: Span) -> None:
@@ -21,34 +76,35 @@ def report_race(core: CoreState, row: int, other_row: int, span: Span) -> None:
     what = f"`{core.names.of(region)}`" if region else core.arrays[span.array].slices(span.own_runs())
     other_writes = bool(other.dst and other.dst.overlaps(span))
     if other_writes and any(source.overlaps(span) for source in this.srcs):
-        message = f"{name} ({mine}) may read {what} before {other_name} ({theirs}) has written it"
+        message = tr(
+            "{name} ({mine}) may read {what} before {other_name} ({theirs}) has written it",
+            name=name,
+            mine=mine,
+            what=what,
+            other_name=other_name,
+            theirs=theirs,
+        )
+    elif other_writes:
+        message = tr(
+            "{name} ({mine}) may overwrite {what} while {other_name} ({theirs}) is still writing it",
+            name=name,
+            mine=mine,
+            what=what,
+            other_name=other_name,
+            theirs=theirs,
+        )
     else:
-        doing = "writing" if other_writes else "reading"
-        message = f"{name} ({mine}) may overwrite {what} while {other_name} ({theirs}) is still {doing} it"
-    if mine == theirs:
-        detail = f"{mine} starts its instructions in order, but one may start before the last has finished."
-        hint = f"put pipe_barrier(PipeID.PIPE_{mine}) between the two."
-        if this.pipe == M:
-            detail = (
-                "The chip keeps two Mmads in order only if the first has at least 10 fractals: (m // 16) * (n // 16)."
-            )
-        elif not region:
-            hint = f"if these are different tiles, the store lacks its offset. If not, {hint}"
-    else:
-        detail = f"The pipes run side by side, and nothing makes {mine} wait for {theirs} here."
-        hint = f"put set_flag and wait_flag of HardEvent.{theirs}_{mine} between the two"
-        position = _QUEUES.get((other.pipe, this.pipe)) or _QUEUES.get((this.pipe, other.pipe), "")
-        queue = f"{'an' if position.startswith('A') else 'a'} {position} queue"
-        if not position or not region or (region.kind == "queue" and region.position in position):
-            hint += "."
-        elif (other.pipe, this.pipe) in _QUEUES:
-            hint += f", or pass the tensor through {queue} with enque and deque."
-        else:
-            hint += f", or take the buffer from {queue}, whose free_tensor and alloc_tensor do this."
-        if this.pipe == S:
-            detail += f" A barrier on {theirs} does not hold S back."
-        elif other.pipe != S:
-            hint += " pipe_barrier(PipeID.PIPE_ALL) would do too, and stops every pipe."
+        message = tr(
+            "{name} ({mine}) may overwrite {what} while {other_name} ({theirs}) is still reading it",
+            name=name,
+            mine=mine,
+            what=what,
+            other_name=other_name,
+            theirs=theirs,
+        )
+    hint, detail = (
+        _within_a_pipe(this.pipe, region) if mine == theirs else _between_pipes(this.pipe, other.pipe, region)
+    )
     key = this.site, mine, theirs
     finding = core.report("pipe-race", message, hint, detail, row=row, key=key, other=Who(core.index, other_row))
     if mine != theirs and other_row < row:

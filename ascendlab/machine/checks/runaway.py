@@ -6,6 +6,7 @@ from typing import NoReturn
 from ascendlab.machine.checks.polls import PATIENCE, Polls
 from ascendlab.machine.errors import Stop
 from ascendlab.machine.state import CoreState
+from ascendlab.wording import tr
 
 INSTRUCTION_LIMIT = 2_000_000
 
@@ -27,7 +28,8 @@ class Runaway:
         """Returns the row at which to check again."""
         this_turn = len(core.rows) - self._counted[core.index]
         if this_turn > self._room:
-            self._stop(core, "passed", core.rows.pop().site)
+            message = tr("the launch passed its limit of {limit:,} instructions, and was stopped", limit=self._limit)
+            self._stop(core, message, core.rows.pop().site)
         if this_turn % PATIENCE == 0:
             self._polls.notice(core.rows[-PATIENCE:])
         return len(core.rows) + min(self._room - this_turn, PATIENCE - 1 - this_turn % PATIENCE)
@@ -35,15 +37,23 @@ class Runaway:
     def foresee(self, core: CoreState, rows: int) -> None:
         """A library call knows that the launch will have about this many rows, so there is no need to wait for them."""
         if rows > self._limit:
-            self._stop(core, f"needs about {rows:,} instructions, past", core.site)
+            message = tr(
+                "the launch needs about {rows:,} instructions, past its limit of {limit:,} instructions, and was "
+                "stopped",
+                rows=rows,
+                limit=self._limit,
+            )
+            self._stop(core, message, core.site)
 
-    def _stop(self, core: CoreState, verb: str, site: int) -> NoReturn:
+    def _stop(self, core: CoreState, message: str, site: int) -> NoReturn:
         core.report(
             "instruction-limit",
-            f"the launch {verb} its limit of {self._limit:,} instructions, and was stopped",
-            "look for a loop that never ends. If the kernel is really this long, use larger tiles, "
-            "or raise the limit with asc.Device(instruction_limit=...) or --instruction-limit.",
-            "The limit is the model's own, since it keeps every instruction. It says nothing of the chip.",
+            message,
+            tr(
+                "look for a loop that never ends. If the kernel is really this long, use larger tiles, or raise the "
+                "limit with asc.Device(instruction_limit=...) or --instruction-limit."
+            ),
+            tr("The limit is the model's own, since it keeps every instruction. It says nothing of the chip."),
             site=site,
         )
         raise Stop

@@ -9,13 +9,14 @@ from ascendlab.machine.findings import ERROR, WARNING
 from ascendlab.machine.hardware import BLOCK, GM, L0C
 from ascendlab.machine.isa import DATA, MMAD, Span
 from ascendlab.machine.state import CoreState
+from ascendlab.wording import later, sentences, tr
 
 _MOST_LEADS = 200
 _FILLER_HINTS = {
-    "data_copy": "data_copy_pad writes exactly the bytes that you have computed.",
-    "data_copy_pad": "store only the bytes that you have computed, or fill the tensor with duplicate first.",
+    "data_copy": later("data_copy_pad writes exactly the bytes that you have computed."),
+    "data_copy_pad": later("store only the bytes that you have computed, or fill the tensor with duplicate first."),
 }
-_HINT = "check that every element used was first copied in or computed: compare the counts along the way."
+_HINT = later("check that every element used was first copied in or computed: compare the counts along the way.")
 
 
 def check_store(core: CoreState, index: int) -> None:
@@ -33,8 +34,9 @@ def check_store(core: CoreState, index: int) -> None:
     where = array.slices(intervals.merge_arrays(targets[bad], targets[bad] + dst.dtype.size))
     core.report(
         "uninitialized",
-        f"{row.op.name} {'fills out a block with' if filler else 'writes'} undefined data "
-        f"{'at' if filler else 'to'} {where}",
+        tr("{name} fills out a block with undefined data at {where}", name=row.op.name, where=where)
+        if filler
+        else tr("{name} writes undefined data to {where}", name=row.op.name, where=where),
         _FILLER_HINTS[row.op.name] if filler else _HINT,
         _source(core, src, int(src.addresses()[bad.argmax()]), index),
         row=index,
@@ -45,7 +47,11 @@ def check_store(core: CoreState, index: int) -> None:
 def check_scalar(core: CoreState, index: int) -> None:
     span = core.rows[index].srcs[0]
     if span.space != GM and not core.memory.all_defined(span) and core.memory.read_marks(span).any():
-        message = f"{core.trace.name_at(index)} reads undefined data from {_element(core, span, span.start)}"
+        message = tr(
+            "{name} reads undefined data from {element}",
+            name=core.trace.name_at(index),
+            element=_element(core, span, span.start),
+        )
         core.report("uninitialized", message, _HINT, _source(core, span, span.start, index), row=index)
 
 
@@ -53,7 +59,8 @@ def _element(core: CoreState, span: Span, address: int) -> str:
     if span.buffer < 0:
         return core.chip.spaces[span.space].name
     buffer = core.trace.buffers[span.buffer]
-    return f"element {(address - buffer.span.start) // span.dtype.size} of `{core.names.of(buffer.region)}`"
+    element = (address - buffer.span.start) // span.dtype.size
+    return tr("element {element} of `{name}`", element=element, name=core.names.of(buffer.region))
 
 
 def _source(core: CoreState, span: Span, address: int, index: int) -> str:
@@ -68,13 +75,24 @@ def _source(core: CoreState, span: Span, address: int, index: int) -> str:
         span, address, reader = leads.popleft()
         writer = _last_writer(core, span, address, reader)
         if writer is None:
-            reads = f", and {core.trace.name_at(reader)} on line {core.line_of(reader)} reads it"
-            used = "" if reader == index else reads
-            left = f"The device would use whatever was left in {core.chip.spaces[span.space].name}."
-            return f"Nothing wrote {_element(core, span, address)}{used}. {left}"
+            element, name = _element(core, span, address), core.trace.name_at(reader)
+            memory = core.chip.spaces[span.space].name
+            return sentences(
+                tr("Nothing wrote {element}.", element=element)
+                if reader == index
+                else tr(
+                    "Nothing wrote {element}, and {name} on line {line} reads it.",
+                    element=element,
+                    name=name,
+                    line=core.line_of(reader),
+                ),
+                tr("The device would use whatever was left in {memory}.", memory=memory),
+            )
         row = core.rows[writer]
         assert row.dst
-        through = through or f"It comes through {core.trace.name_at(writer)} on line {core.line_of(writer)}."
+        through = through or tr(
+            "It comes through {name} on line {line}.", name=core.trace.name_at(writer), line=core.line_of(writer)
+        )
         if row.op.picks:  # by what the sources hold now, which is the best that is known
             lanes = np.flatnonzero(row.dst.addresses() + row.dst.dtype.size > address)
             lanes = lanes[row.dst.addresses()[lanes] <= address]
@@ -84,8 +102,12 @@ def _source(core: CoreState, span: Span, address: int, index: int) -> str:
             continue
         if row.op.kind == MMAD:
             if row.srcs[-1] is row.dst and not any(each.dst and each.dst.space == L0C for each in core.rows[:writer]):
-                return f"{through} It adds to L0C, which nothing has written: the first needs cmatrix_init_val=True."
-            return f"{through} One of its operands is undefined there: compare m and n with the sizes of the loads."
+                return sentences(
+                    through, tr("It adds to L0C, which nothing has written: the first needs cmatrix_init_val=True.")
+                )
+            return sentences(
+                through, tr("One of its operands is undefined there: compare m and n with the sizes of the loads.")
+            )
         lane = int(np.argmax(row.dst.addresses() == address - (address - row.dst.start) % row.dst.dtype.size))
         for source in (each for each in dict.fromkeys(row.srcs) if each.space != GM):
             addresses = source.addresses()

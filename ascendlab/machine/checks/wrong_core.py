@@ -3,6 +3,7 @@
 from ascendlab.machine.hardware import GM, S, V
 from ascendlab.machine.isa import DATA, Instruction, Who
 from ascendlab.machine.state import CoreState, FindingLog
+from ascendlab.wording import tr
 
 
 class WrongCore:
@@ -20,8 +21,12 @@ class WrongCore:
         if cubes and instruction.pipe in (S, V) and instruction.op.kind in DATA:
             name, memory = core.trace.name_at(len(core.rows) - 1), core.chip.spaces[cubes[0]].name
             core.rows.pop()
-            hint = "a cube core and a vector core exchange data through GM only: write it out, and load it into UB."
-            core.halt("bad-route", f"{name} works only on UB, and is given a tensor in {memory}", hint)
+            hint = tr("a cube core and a vector core exchange data through GM only: write it out, and load it into UB.")
+            core.halt(
+                "bad-route",
+                tr("{name} works only on UB, and is given a tensor in {memory}", name=name, memory=memory),
+                hint,
+            )
         pipes = flag.event if flag else (instruction.pipe,)
         if all(pipe in kind.pipes for pipe in pipes) and all(span.space in kind.spaces for span in spans):
             return False
@@ -42,16 +47,23 @@ class WrongCore:
             if (site, other) in ran or any(core.halted for core in trace.cores if core.kind == other):
                 continue
             test = "ascend_is_aic()" if other.name == "cube" else "ascend_is_aiv()"
-            hint = f"move it to the branch of {test}."
+            hint = tr("move it to the branch of {test}.", test=test)
             if other.name not in trace.task.kinds:
                 alone = "AIC_ONLY" if other.name == "cube" else "AIV_ONLY"
-                hint = (
-                    f"this launch has no {other.name} core: give the kernel the type {alone}, or MIX_AIC_1_2 for both."
+                hint = tr(
+                    "this launch has no {noun}: give the kernel the type {alone}, or MIX_AIC_1_2 for both.",
+                    noun=other.noun,
+                    alone=alone,
                 )
             self._log.report(
                 "bad-route",
-                f"{name} is work for a {other.name} core, and only {mine.name} cores come to it",
+                tr("{name} is work for a cube core, and only vector cores come to it", name=name)
+                if other.name == "cube"
+                else tr("{name} is work for a vector core, and only cube cores come to it", name=name),
                 hint,
-                f"On a {mine.name} core the call is compiled to nothing, so the device would skip it without a word.",
+                tr(
+                    "On a {noun} the call is compiled to nothing, so the device would skip it without a word.",
+                    noun=mine.noun,
+                ),
                 who, site, key=mine,
             )  # fmt: skip

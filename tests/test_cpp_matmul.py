@@ -24,8 +24,13 @@ using Float = MatmulType<TPosition::VECIN, CubeFormat::ND, float>;
 constexpr auto FIXED = GetMatmulApiTiling<Half, Half, Float, Float>(
     GetMMConfig<MatmulConfigMode::CONFIG_MDL>(MatmulShapeParams{32, 32, 64, 16, 32, 16}));
 
+#ifdef ASCENDC_CUBE_ONLY
+__global__ __cube__ void doubled()
+#else
 __global__ __aicore__ void doubled(GM_ADDR a, GM_ADDR b, GM_ADDR c, __kfc_workspace__ GM_ADDR user,
-                                   TCubeTiling t, bool turn) {
+                                   TCubeTiling t, bool turn)
+#endif
+{
     TPipe pipe;
     Matmul<Half, Half, Float, Float, CFG_MDL> mm;
     REGIST_MATMUL_OBJ(&pipe, GetSysWorkSpacePtr(), mm, &t);

@@ -201,10 +201,20 @@ def test_a_tile_is_lost_if_another_object_runs_before_it_is_taken():
 
 @pytest.mark.parametrize("before, severity", [(0, "warning"), (1, "error")])
 def test_a_cube_core_cannot_clear_c_for_a_split_k(before, severity):
-    c = np.full(64, before, np.float32)
+    @asc.jit(matmul_cube_only=True)
+    def kernel(a, b, c):
+        mm = Matmul(*(MatmulType(*each) for each in (HALF, HALF, FLOAT)))
+        asc.adv.register_matmul(asc.TPipe(), None, mm, tiled(16, 16, 32, single_core_k=16))
+        asc.adv.fill(in_gm(c), 256, 0.0)
+        mm.set_tensor_a(in_gm(a + asc.get_block_idx() * 16))
+        mm.set_tensor_b(in_gm(b + asc.get_block_idx() * 256))
+        mm.iterate_all(in_gm(c), en_atomic=1)
+
+    a, b, c, expected = operands(16, 16, 32)
+    c += before
     with asc.Device(strict=False):
-        run = on_one_core(lambda mm, c: asc.adv.fill(c, 64, 0.0), [HALF, HALF, FLOAT], tiled(16, 16, 16), c)
-    assert [(each.code, each.severity) for each in run.findings] == [("bad-route", severity)] and (c == before).all()
+        assert [(each.code, each.severity) for each in kernel[2](a, b, c).findings] == [("bad-route", severity)]
+    np.testing.assert_array_equal(c, expected + before)
 
 
 PYASC_HOST = """

@@ -28,7 +28,8 @@ def _fill(core: Core, name: str, gm: GlobalTensor, size: int, value: float, most
         core.halt("bad-dtype", f"{name} cannot fill {dtype}", hint)
     if not core.launch.task.vectors and gm.array >= 0:
         there = core.memory.gm[gm.array][gm.addr : gm.addr + size * dtype.size].tobytes()
-        if there == numbers.scalar(core, value, dtype, name).tobytes() * size:
+        said = core.log.has_seen("bad-route", core.site)  # by the first core, which may have added to it since
+        if said or there == numbers.scalar(core, value, dtype, name).tobytes() * size:
             message = f"{name} does nothing on a cube core, and this launch has no vector core"
             detail = "It did no harm only because the array held that value already."
             core.report("bad-route", message, "fill the array on the host.", detail, severity=WARNING)

@@ -191,6 +191,7 @@ EXERCISES = [
         """
         Compute `x_grad[:] = np.where(z == 0, 0, x / z * g)`, and `y_grad` likewise. The values may be as large as 1e20
         or as small as 1e-30. The copies are written. `keep` has room for one bit per element of a tile.
+        `asc.div(dst, src0, src1, count)` divides.
         """,
         """
         from ascendlab.kernels.stages import copy_in, copy_out, my_elements, view

@@ -120,7 +120,7 @@ EXERCISES = [
         `w = np.exp(s - s.max(axis=1, keepdims=True))`, compute `out[:] = w @ v / w.sum(axis=1, keepdims=True)`. The
         cube core and the flags are written, and take the keys 64 at a time. Write the update of the running softmax.
         Only the first `count` columns of `tile` are scores. `new_top`, `factor` and `part` are spare, with 16 floats
-        each.
+        each. `asc.max(dst, src0, src1, count)` takes the larger in each lane, and `asc.data_copy` copies within UB.
         """,
         """
         from ascendlab.kernels.cube_stages import Cube, load_rows, store_rows

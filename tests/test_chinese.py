@@ -2,15 +2,21 @@
 
 import csv
 import json
+import pickle
 import re
 import subprocess
 import sys
 
 import nbformat
+import numpy as np
 import pytest
+from helpers import needs_compiler
+from matplotlib.text import Text
 
-from ascendlab import cli, exercises, wording, workbook
+import ascendlab as asc
+from ascendlab import cli, cpp, exercises, kernels, plots, widgets, wording, workbook
 from ascendlab.exercises import record
+from ascendlab.plots import fonts
 
 HAN = re.compile("[\u4e00-\u9fff]")
 FIRST = "01_one_tile.ipynb"
@@ -119,3 +125,54 @@ def test_both_editions_are_marked_alike(tmp_path, run):
     assert not HAN.search("".join(rows[0]))
     points = {(row["student"], row["exercise"]): float(row["points"]) for row in rows}
     assert points == {(each, name): got for each in ("en", "zh") for name, got in (("copy16", 10), ("scale_shift", 0))}
+
+
+def test_a_finding_is_plain_text_in_the_language_of_its_run():
+    exercise = exercises.catalog()["copy16"]
+    hasty = exercise.answer_from(exercise.solution.replace("asc.pipe_barrier(asc.PipeID.PIPE_ALL)", "pass"))
+    with wording.speaking("zh"), asc.Device(strict=False):
+        run = hasty[1](np.ones(16, np.float32), np.ones(16, np.float32))
+        assert str(run).startswith("copy16 在 910B3 模型的 1 个核上运行：1 个错误")
+    (finding,) = pickle.loads(pickle.dumps(run)).findings
+    assert (finding.code, finding.severity) == ("pipe-race", "error")
+    assert finding.message == "data_copy（MTE3）可能在 data_copy（MTE2）写完之前就读取 `space`"
+    assert {type(text) for text in (finding.message, finding.hint, finding.detail)} == {str}
+
+
+HASTY = """#include "kernel_operator.h"
+using namespace AscendC;
+extern "C" __global__ __aicore__ void hasty(GM_ADDR x) {
+    TPipe pipe;
+    TBuf<TPosition::VECCALC> space;
+    GlobalTensor<float> xGm;
+    xGm.SetGlobalBuffer((__gm__ float*)x, 16);
+    pipe.InitBuffer(space, 64);
+    LocalTensor<float> tile = space.Get<float>();
+    DataCopy(tile, xGm, 16);
+    Add(tile, tile, tile, 16);
+}"""
+
+
+@needs_compiler
+def test_the_cpp_child_follows_the_language_and_keeps_its_spelling():
+    kernel, found = cpp.load(HASTY).hasty, {}
+    for language in wording.LANGUAGES:
+        with wording.speaking(language), asc.Device(strict=False):
+            found[language] = kernel[1](np.ones(16, np.float32)).findings[0]
+    assert found["en"].message == "Add (V) may read `space` before DataCopy (MTE2) has written it"
+    assert found["zh"].message == "Add（V）可能在 DataCopy（MTE2）写完之前就读取 `space`"
+    assert (
+        "HardEvent::MTE2_V 的 SetFlag 和 WaitFlag" in found["zh"].hint and "PipeBarrier<PIPE_ALL>()" in found["zh"].hint
+    )
+
+
+@pytest.mark.parametrize("font", [(), ("DejaVu Sans",)])
+def test_pictures_have_chinese_labels_only_if_a_font_can_spell_them(monkeypatch, font):
+    monkeypatch.setattr(fonts, "_chinese", lambda: font)
+    with wording.speaking("zh"):
+        run = kernels.cos.run(np.ones(4000, np.float32), cores=2)
+        figures = [getattr(plots, name)(run) for name in plots.__all__]
+        stills = [each.picture._still for each in (widgets.step(run), widgets.inspect(run))]
+    drawn = [" ".join(text.get_text() for text in figure.findobj(Text)) for figure in figures]
+    drawn += [str([(panel.title, panel.alert, panel.labels, panel.y_ticks) for panel in still]) for still in stills]
+    assert any(map(HAN.search, drawn)) == bool(font)

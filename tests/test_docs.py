@@ -13,7 +13,7 @@ from ascendlab import cli, cpp, exercises, plots, tiling
 from ascendlab.machine.findings import CODES
 from tools import make_reference
 
-FILES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), ROOT / "notebooks/glossary.md"]
+FILES = [*ROOT.glob("README*.md"), *sorted((ROOT / "docs").glob("*.md")), ROOT / "notebooks/glossary.md"]
 PAGES = {path.stem: path.read_text(encoding="utf-8") for path in FILES}
 EXAMPLE = re.compile(r"^```python\n(.*?)^```\n(?:\n```text\n(.*?)^```\n)?", re.M | re.S)
 

@@ -78,11 +78,12 @@ def test_each_plot_is_followed_by_words(name):
 
 
 def test_the_solved_workbook_passes_every_check(tmp_path):
-    written, _ = workbook.write(tmp_path, solved=True)
+    """In Chinese, so that nbval runs each edition once. Their code cells are the same."""
+    written, _ = workbook.write(tmp_path, solved=True, language="zh")
     solved = [path for path in written if not (path.stem in IN_CPP and cpp.why_unavailable())]
     asserted = sum(path.read_text(encoding="utf-8").count("assert verdict.passed") for path in written)
     assert asserted == len(exercises.catalog())
-    command = [sys.executable, "-m", "pytest", "-q", "--nbval-lax", "--nbval-current-env", *solved]
+    command = [sys.executable, "-m", "pytest", "-q", "--nbval", "--nbval-current-env", *solved]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout[-4000:]
 

@@ -1,11 +1,13 @@
 """The catalogues are complete, and messages are worded in the language that is on."""
 
 import io
+import re
 
 import pytest
 from babel.messages import Message
 
 from ascendlab import wording
+from ascendlab.cpp.spelling import in_cpp
 from ascendlab.machine.intervals import slices
 from tools import translations
 
@@ -88,3 +90,16 @@ def test_a_translation_goes_stale_when_its_english_changes(tmp_path, monkeypatch
     changed, old = lacking(source.replace("is full", "is not full"))
     assert changed.endswith("is not full.") and old == "#  stale: 队列 {a} 已满。"
     assert not lacking(source.replace("is full", "is not full"), changed.split()[0] + " 队列 {a} 未满。")
+
+
+@pytest.mark.parametrize("name", [name for name in EXISTING if name.startswith(("machine", "language", "analysis"))])
+def test_chinese_is_respelt_for_cpp_as_english_is(name):
+    """What stays of Python's names in the Chinese stays in the English too, and the idioms change in both."""
+
+    def python_left(text):
+        respelt = in_cpp(re.sub(r"\{[^}]*\}", "0", text))
+        return set(re.findall(r"asc\.\w+|\b[a-z]+_\w+|float\d+| \[", respelt))
+
+    for message in translations.stored(name):
+        english, chinese = (each if isinstance(each, str) else each[-1] for each in (message.id, message.string))
+        assert not english or python_left(english) == python_left(chinese), chinese

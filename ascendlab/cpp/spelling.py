@@ -18,15 +18,19 @@ from ascendlab.launch import Run
 from ascendlab.machine.dtypes import DataType
 from ascendlab.tiling import MultiCoreMatmulTiling
 
-_KEPT = r"`[^`\n]*`|the assertion .* failed|(?:np|run|ascendlab|asc(?=\.Device))\.\w+(?:\(\w+=)?|NumPy makes \w+"
+_KEPT = (
+    r"`[^`\n]*`|(?:np|run|ascendlab|asc(?=\.Device))\.\w+(?:\(\w+=)?"
+    r"|the assertion .* failed|断言 .* (?:失败|不成立)|NumPy (?:makes|默认生成) \w+"
+)
 """Names in backquotes, quoted source, and what is written in Python at the launch."""
 _IDIOMS = {
     r"dtype\.sizeof\(\)": "sizeof(T)",
     r"DataCopyPadExtParams\(dtype\)": "DataCopyPadExtParams<T>()",
     r"call asc\.TPipe\(\)": "declare a TPipe",
+    r"调用 asc\.TPipe\(\)": "声明一个 TPipe",
     r"\b(pipe_barrier|reinterpret_cast)\(([\w.]+)\)": r"\1<\2>()",
     r"\b(set_flag|wait_flag)\(([\w.]+), ": r"\1<\2>(",
-    r"write \[(.*)\]": r"write {\1}",
+    r"(write|写成) \[(.*)\]": r"\1 {\2}",
     r"\b(TBuf|TPipe|TQue|GlobalTensor|LocalTensor)\.(?=[a-z])": r"\1::",
     r"\bPipeID\.": "",
     r"\b(True|False)\b": lambda match: match[0].lower(),

@@ -13,6 +13,7 @@ from ascendlab.exercises.exercise import Edits, Exercise
 from ascendlab.launch import Run
 from ascendlab.machine.dtypes import Array
 from ascendlab.machine.hardware import Chip
+from ascendlab.wording import sentences, tr
 
 UB_LIMITS = (Chip().usable_ub_bytes, Chip().ub_bytes)
 """The limit that the course teaches, and all of UB. Workbooks of 0.1.0 ask for the second, so it earns marks too."""
@@ -37,19 +38,30 @@ def whole_number(value: Any, what: str, least: int = 1, most: int = 10**7) -> in
     try:
         number = operator.index(value)
     except TypeError:
-        advice = " Divide with //." if isinstance(value, float) else ""
-        raise Wrong(f"{what} must be a whole number, and is {value!r:.80}.{advice}") from None
+        fault = tr("{what} must be a whole number, and is {value!r:.80}.", what=what, value=value)
+        raise Wrong(sentences(fault, tr("Divide with //.") if isinstance(value, float) else "")) from None
     if not least <= number <= most:
-        raise Wrong(f"{what} must lie between {least:,} and {most:,}, and is {number:,}.")
+        raise Wrong(
+            tr(
+                "{what} must lie between {least:,} and {most:,}, and is {n:,}.",
+                what=what,
+                least=least,
+                most=most,
+                n=number,
+            )
+        )
     return number
 
 
 def whole_numbers(values: Any, what: str, length: int | None = None, least: int = 0) -> list[int]:
     if isinstance(values, str) or not hasattr(values, "__iter__"):
-        raise Wrong(f"It must return {what}, and returns {values!r:.80}.")
-    numbers = [whole_number(value, f"Each of {what}", least) for value in values]
+        raise Wrong(tr("It must return {what}, and returns {values!r:.80}.", what=what, values=values))
+    each = tr("Each of {what}", what=what)
+    numbers = [whole_number(value, each, least) for value in values]
     if length not in (None, len(numbers)):
-        raise Wrong(f"It must return {length} numbers ({what}), and returns {len(numbers)}.")
+        raise Wrong(
+            tr("It must return {length} numbers ({what}), and returns {n}.", length=length, what=what, n=len(numbers))
+        )
     return numbers
 
 
@@ -65,9 +77,9 @@ def sizes_in_fractals(given: Any, **most: int) -> list[int]:
     """What a host function returns, if it is one multiple of 16 for each name, and none is above its limit."""
     names = ", ".join(most)
     if not isinstance(given, tuple | list) or len(given) != len(most):
-        raise Wrong(f"It must return ({names}), and returns {given!r:.80}.")
+        raise Wrong(tr("It must return ({names}), and returns {given!r:.80}.", names=names, given=given))
     sizes = [whole_number(size, name, 16, most[name]) for name, size in zip(most, given)]
     for name, size in zip(most, sizes):
         if size % 16:
-            raise Wrong(f"{name} must be a multiple of 16, and is {size:,}.")
+            raise Wrong(tr("{name} must be a multiple of 16, and is {size:,}.", name=name, size=size))
     return sizes

@@ -5,10 +5,11 @@ from numpy.random import Generator
 from ascendlab.exercises import rules
 from ascendlab.exercises.cases import Case, Output, distinct
 from ascendlab.exercises.exercise import Exercise
+from ascendlab.wording import tr
 
 
 def _copies(rng: Generator) -> Iterator[Case]:
-    for label, high in (("16 floats", 4), ("16 negative floats", -1)):
+    for label, high in ((tr("16 floats"), 4), (tr("16 negative floats"), -1)):
         x = distinct(rng, 16, high=high)
         yield Case(label, x, Output(x), budget=True)
 

@@ -7,6 +7,7 @@ from ascendlab.exercises import rules
 from ascendlab.exercises.cases import Case, Output, distinct
 from ascendlab.exercises.exercise import Exercise
 from ascendlab.launch import Run
+from ascendlab.wording import tr
 
 
 def _sums(rng: Generator) -> Iterator[Case]:
@@ -29,7 +30,9 @@ def _squares(rng: Generator) -> Iterator[Case]:
 
 def _no_more_ub(run: Run, case: Case) -> str | None:
     used, allowed = usage.of(run.trace).ub_bytes, case.arrays[0].nbytes
-    return f"Its buffers take {used:,} bytes, and the starter's took {allowed:,}." if used > allowed else None
+    if used <= allowed:
+        return None
+    return tr("Its buffers take {used:,} bytes, and the starter's took {allowed:,}.", used=used, allowed=allowed)
 
 
 EXERCISES = [

@@ -11,7 +11,7 @@ from ascendlab.exercises.course.common import UB_LIMITS, whole_number
 from ascendlab.exercises.exercise import Exercise
 from ascendlab.language import api as asc
 from ascendlab.launch import Run, jit
-from ascendlab.wording import plural
+from ascendlab.wording import plural, tr
 
 
 def _products(rng: Generator) -> Iterator[Case]:
@@ -31,18 +31,13 @@ def fill_buffers(buffers: int, tile: int, size: int) -> None:
 
 
 def _try_tile(buffers: int, size: int, tile: Any) -> Run:
-    return fill_buffers[1](buffers, whole_number(tile, "The tile"), size)
+    return fill_buffers[1](buffers, whole_number(tile, tr("The tile")), size)
 
 
 def _layouts(rng: Generator) -> Iterator[Case]:
     for buffers, size in ((2, 4), (3, 2), (6, 4), (5, 4), (7, 2), (11, 4), (int(rng.integers(9, 16)), 4)):
-        yield Case(
-            f"{plural(buffers, 'buffer')} of {size}-byte elements",
-            buffers,
-            size,
-            budget=True,
-            then=partial(_try_tile, buffers, size),
-        )
+        label = tr("{buffers} of {size}-byte elements", buffers=plural(buffers, "buffer"), size=size)
+        yield Case(label, buffers, size, budget=True, then=partial(_try_tile, buffers, size))
 
 
 def _fills_ub(run: Run, case: Case) -> str | None:
@@ -50,8 +45,8 @@ def _fills_ub(run: Run, case: Case) -> str | None:
     if any(0 <= limit - used < 32 * case.args[0] for limit in UB_LIMITS):
         return None
     if used > usable:
-        return f"The buffers take {used:,} bytes, and a kernel may use {usable:,}."
-    return f"{usable - used:,} bytes of UB are left, so a longer tile would fit."
+        return tr("The buffers take {used:,} bytes, and a kernel may use {usable:,}.", used=used, usable=usable)
+    return tr("{left:,} bytes of UB are left, so a longer tile would fit.", left=usable - used)
 
 
 EXERCISES = [

@@ -11,6 +11,7 @@ from ascendlab.exercises.cases import Case, Output, Wrong, distinct
 from ascendlab.exercises.course.common import whole_numbers
 from ascendlab.exercises.exercise import Exercise
 from ascendlab.machine import intervals
+from ascendlab.wording import sentences, tr
 
 
 def _cosines(rng: Generator) -> Iterator[Case]:
@@ -21,17 +22,15 @@ def _cosines(rng: Generator) -> Iterator[Case]:
 
 def _judge_missed(n: int, cores: int, claimed: Any) -> None:
     run = kernels.cos.run_original(np.zeros(n, np.float32), cores=cores)
-    missed, named = set(np.flatnonzero(np.isnan(run.outputs["y"])).tolist()), set(whole_numbers(claimed, "the indexes"))
-    for indexes, fault in (
-        (missed - named, "is missed, and is not in your list"),
-        (named - missed, "is in your list, and is not missed"),
-    ):
-        if indexes:
-            raise Wrong(
-                f"{intervals.slices('y', intervals.of_indexes(np.array([min(indexes)])))} {fault}. "
-                f"The run misses {len(missed)}.",
-                run,
-            )
+    missed = set(np.flatnonzero(np.isnan(run.outputs["y"])).tolist())
+    named = set(whole_numbers(claimed, tr("the indexes")))
+    if missed != named:
+        element = intervals.slices("y", intervals.of_indexes(np.array([min(missed - named or named - missed)])))
+        if missed - named:
+            fault = tr("{element} is missed, and is not in your list.", element=element)
+        else:
+            fault = tr("{element} is in your list, and is not missed.", element=element)
+        raise Wrong(sentences(fault, tr("The run misses {count}.", count=len(missed))), run)
 
 
 def _lengths(rng: Generator) -> Iterator[Case]:

@@ -6,13 +6,14 @@ from numpy.random import Generator
 from ascendlab.exercises import rules
 from ascendlab.exercises.cases import Case, Output, distinct
 from ascendlab.exercises.exercise import Exercise
-from ascendlab.wording import plural
+from ascendlab.wording import plural, tr
 
 
 def _rows(rng: Generator) -> Iterator[Case]:
     for rows, width in ((2, 8), (3, 12), (2, 1), (5, 7), (4, 9), (7, 131)):
         x = distinct(rng, rows, width)
-        yield Case(f"{plural(rows, 'row')} of {width}", x, Output(2 * x), rows, width, budget=width > 100)
+        label = tr("{rows} of {width}", rows=plural(rows, "row"), width=width)
+        yield Case(label, x, Output(2 * x), rows, width, budget=width > 100)
 
 
 def _cubics(rng: Generator) -> Iterator[Case]:

@@ -14,6 +14,7 @@ from ascendlab.exercises.exercise import Exercise
 from ascendlab.kernels.stages import copy_in, copy_out, view
 from ascendlab.language import api as asc
 from ascendlab.launch import Run, jit
+from ascendlab.wording import tr
 
 
 @jit
@@ -27,11 +28,11 @@ def copy_shares(x: asc.GlobalAddress, y: asc.GlobalAddress, lengths: list[int]) 
 
 
 def _try_split(n: int, cores: int, shares: Any) -> Run:
-    lengths = whole_numbers(shares, "the lengths of the shares", cores)
+    lengths = whole_numbers(shares, tr("the lengths of the shares"), cores)
     x = np.arange(n, dtype=np.float32)
     run = right(copy_shares[cores](x, np.full(n, np.nan, np.float32), lengths), y=x)
     if ragged := [length for length in lengths if length % 8]:
-        raise Wrong(f"A share of {ragged[0]} floats is not a whole number of blocks.", run)
+        raise Wrong(tr("A share of {length} floats is not a whole number of blocks.", length=ragged[0]), run)
     return run
 
 
@@ -42,12 +43,12 @@ def _splits(rng: Generator) -> Iterator[Case]:
 
 def _balanced(run: Run, case: Case) -> str | None:
     lengths = [moved // 8 for moved in usage.of(run.trace).core_bytes]
-    spread = max(lengths) - min(lengths)
-    return (
-        None
-        if spread <= 8
-        else f"The longest share has {max(lengths):,} floats and the shortest {min(lengths):,}: "
-        "they may differ by one block."
+    if max(lengths) - min(lengths) <= 8:
+        return None
+    return tr(
+        "The longest share has {longest:,} floats and the shortest {shortest:,}: they may differ by one block.",
+        longest=max(lengths),
+        shortest=min(lengths),
     )
 
 
@@ -77,9 +78,12 @@ def _gradients(rng: Generator) -> Iterator[Case]:
         if note == "origin":
             x[::3] = y[::2] = 0
         z = np.hypot(x, y)
-        label = f"n = {n:,}" + {"origin": ", with points at the origin and on the axes", "": ""}.get(
-            note, f", with {note} values"
-        )
+        label = {
+            "": f"n = {n:,}",
+            "origin": tr("n = {n:,}, with points at the origin and on the axes", n=n),
+            "huge": tr("n = {n:,}, with huge values", n=n),
+            "tiny": tr("n = {n:,}, with tiny values", n=n),
+        }[note]
         yield Case(
             label,
             x,

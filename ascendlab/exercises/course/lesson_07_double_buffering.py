@@ -13,6 +13,7 @@ from ascendlab.kernels.stages import copy_in, copy_out, view
 from ascendlab.language import api as asc
 from ascendlab.launch import Run, jit
 from ascendlab.machine.dtypes import Array
+from ascendlab.wording import tr
 
 
 @jit
@@ -49,11 +50,11 @@ def _beats_one_buffer(run: Run, case: Case) -> str | None:
     x = np.zeros(case.args[0], np.float32)
     single = max(_run_tanh(x, limit // 12, 1).timing.core_us for limit in UB_LIMITS)
     ratio = run.timing.core_us / single
-    return (
-        None
-        if ratio <= 1.25
-        else f"It takes an estimated {ratio:.1f} times as long as one buffer of the largest tile: "
-        "the tiles are too small."
+    if ratio <= 1.25:
+        return None
+    return tr(
+        "It takes an estimated {ratio:.1f} times as long as one buffer of the largest tile: the tiles are too small.",
+        ratio=ratio,
     )
 
 

@@ -7,7 +7,7 @@ from ascendlab.exercises import rules
 from ascendlab.exercises.cases import Case, Output, distinct
 from ascendlab.exercises.course.common import Revised
 from ascendlab.exercises.exercise import Exercise
-from ascendlab.wording import plural
+from ascendlab.wording import plural, tr
 
 
 def _scalings(rng: Generator) -> Iterator[Case]:
@@ -25,14 +25,8 @@ def _rectified(rng: Generator) -> Iterator[Case]:
 def _columns(rng: Generator) -> Iterator[Case]:
     for rows in (1, 2, 6):
         x = distinct(rng, rows, 2048)
-        yield Case(
-            f"{plural(rows, 'row')} of 2,048",
-            Output(3 * x, start=x),
-            Output(3 * x.mean(axis=0)),
-            3.0,
-            rows,
-            budget=True,
-        )
+        label = tr("{rows} of 2,048", rows=plural(rows, "row"))
+        yield Case(label, Output(3 * x, start=x), Output(3 * x.mean(axis=0)), 3.0, rows, budget=True)
 
 
 def _fetch(event: str, name: str) -> str:

@@ -6,22 +6,15 @@ from numpy.random import Generator
 from ascendlab.exercises import rules
 from ascendlab.exercises.cases import Case, Output, distinct
 from ascendlab.exercises.exercise import Exercise
-from ascendlab.wording import plural
+from ascendlab.wording import plural, tr
 
 
 def _maxima(rng: Generator) -> Iterator[Case]:
     for rows, pitch, width in ((1, 64, 64), (2, 96, 64), (3, 8, 5), (9, 40, 33), (100, 72, 64)):
         x = distinct(rng, rows, pitch, high=-1) + rng.permutation(rows)[:, None].astype(np.float32) % 3 * -3
         x[:, width:] = 9
-        yield Case(
-            f"{plural(rows, 'row')} of {pitch}, width = {width}",
-            x,
-            Output(x[:, :width].max(axis=1)),
-            rows,
-            pitch,
-            width,
-            budget=rows > 50,
-        )
+        label = tr("{rows} of {pitch}, width = {width}", rows=plural(rows, "row"), pitch=pitch, width=width)
+        yield Case(label, x, Output(x[:, :width].max(axis=1)), rows, pitch, width, budget=rows > 50)
 
 
 def _totals(rng: Generator) -> Iterator[Case]:

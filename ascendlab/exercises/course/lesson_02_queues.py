@@ -164,7 +164,7 @@ EXERCISES = [
         "One tensor lost, one freed too soon",
         """
         This should compute `y[:] = x * x` in two halves, using the same buffers for both. It has two mistakes. Mend
-        them without making the buffers larger or more.
+        them without using more buffers or larger ones.
         """,
         """
         @asc.jit

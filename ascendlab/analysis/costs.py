@@ -55,15 +55,15 @@ class Costs:
     # The rest are fitted by `python -m benchmarks.calibrate_cube`, which leaves those above as they are.
     nd_row_cycles: float = 1.88
     """For each row of a matrix that is copied from ND to NZ. A miss in L2 makes it longer, as it does the latency."""
-    odd_block_cycles: float = 1.6
+    odd_block_cycles: float = 1.61
     """More for each 32 bytes of such a copy, if its rows in GM are not a whole number of blocks apart."""
-    fixpipe_row_cycles: float = 2.2
+    fixpipe_row_cycles: float = 0.641
     """For each row of a result that a fixpipe writes as ND."""
-    load_start_cycles: float = 32.6
+    load_start_cycles: float = 31.9
     """Before a move between a cube core's own memories."""
-    matmul_start_cycles: float = 5790
+    matmul_start_cycles: float = 5680
     """Scalar work on a cube core before the Matmul class's first instruction."""
-    matmul_step_cycles: float = 82.5
+    matmul_step_cycles: float = 82.3
     """The class's scalar work for each copy, load, Mmad and fixpipe."""
-    message_cycles: float = 880
+    message_cycles: float = 1060
     """For a cube core to take a Matmul call from a vector core."""

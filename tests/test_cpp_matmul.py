@@ -21,8 +21,12 @@ template <typename T> __aicore__ GlobalTensor<T> At(GM_ADDR address) {
 }
 using Half = MatmulType<TPosition::GM, CubeFormat::ND, half>;
 using Float = MatmulType<TPosition::VECIN, CubeFormat::ND, float>;
-constexpr auto FIXED = GetMatmulApiTiling<Half, Half, Float, Float>(
-    GetMMConfig<MatmulConfigMode::CONFIG_MDL>(MatmulShapeParams{32, 32, 64, 16, 32, 16}));
+constexpr auto FIXED = [] {
+    auto t = GetMatmulApiTiling<Half, Half, Float, Float>(
+        GetMMConfig<MatmulConfigMode::CONFIG_MDL>(MatmulShapeParams{32, 32, 64, 16, 32, 16}));
+    t.stepKb = t.depthB1 = 508;  // L1 is then exactly full
+    return t;
+}();
 
 #ifdef ASCENDC_CUBE_ONLY
 __global__ __cube__ void doubled()

@@ -168,6 +168,7 @@ def test_each_mistake_is_one_finding_at_its_line(alone, mistake, code, line, wor
     t = tiled(16, 63, 32, 4, turned=(False, True))
     (finding,) = launch(t, a, b, c, alone, turned=(False, True), mistake=mistake).findings
     assert (finding.code, line in finding.site.text, words in finding.message) == (code, True, True)
+    assert finding.severity == ("warning" if alone and mistake == "transpose" else "error")
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,11 @@ public:
     void Init(const TCubeTiling* tiling, TPipe* pipe = nullptr, ASCENDLAB_HERE) {
         if (pipe && !self_.first) call(here, "host.register_matmul", *pipe, nullptr, true, self(here));
         TCubeTiling whole = tiling ? *tiling : TCubeTiling{};
-        if constexpr (is_static) given.override(whole);
+        if constexpr (is_static) {
+            given.override(whole);
+            const int64_t lines = whole.baseM * whole.depthA1 + whole.baseN * whole.depthB1;
+            if (lines * whole.baseK * sizeof(typename A::T) == 524288) whole.isBias = 0;  // allowed, but with no room
+        }
         if (tiling || is_static) ASCENDLAB_METHOD("init", whole);
     }
     template <typename T> void SetTensorA(const T& a, bool transposed = false, ASCENDLAB_HERE) {

@@ -14,8 +14,8 @@ from ascendlab.language.tensors import GlobalTensor
 from ascendlab.machine import intervals
 from ascendlab.machine.core import Core
 from ascendlab.machine.dtypes import float16, float32, int4
-from ascendlab.machine.errors import NotModelledError
-from ascendlab.machine.findings import WARNING, Finding
+from ascendlab.machine.errors import Halt, NotModelledError
+from ascendlab.machine.findings import ERROR, WARNING, Finding
 from ascendlab.machine.hardware import GM, L0C, L1, UB
 from ascendlab.machine.intervals import Interval, kind_of
 from ascendlab.machine.isa import STORE, Span
@@ -66,14 +66,18 @@ def transposed(core: Core, product: Product, sites: dict[str, int]) -> None:
     """`sites` are the lines that set the operands. A 16-bit one may be stored plainly although its type allows more."""
     for name, asked, kind in (("A", product.a_transposed, product.a_type), ("B", product.b_transposed, product.b_type)):
         if asked != kind.is_trans and (asked or kind.dtype.size != 2):
-            core.site = sites[name]
             message = (
                 f"{name} is {'' if asked else 'not '}transposed here, and its MatmulType has is_trans = {not asked}"
             )
             detail = (
                 "Huawei's library forbids this. Only its debug build checks, and the device may compute wrong values."
             )
-            core.halt("bad-parameter", message, "make the two agree, and the host's tiling too.", detail)
+            # Huawei's own cube-only sample does this with half, and passes.
+            goes_on = kind.dtype.size == 2 and core.trace.kind.name == "cube"
+            hint, severity = "make the two agree, and the host's tiling too.", WARNING if goes_on else ERROR
+            core.report("bad-parameter", message, hint, detail, site=sites[name], severity=severity)
+            if not goes_on:
+                raise Halt
 
 
 def bias(core: Core, product: Product) -> None:

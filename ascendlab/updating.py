@@ -143,11 +143,8 @@ def _require_workbook(folder: Path, language: str | None = None) -> str:
 def _unreadable(path: Path, error: ValueError) -> str:
     return tr(
         '{name} cannot be read. {error} For a fresh copy, run: ascendlab reset {stem} "{parent}"',
-        name=path.name,
-        error=error,
-        stem=path.stem,
-        parent=path.parent,
-    )
+        name=path.name, error=error, stem=path.stem, parent=path.parent,
+    )  # fmt: skip
 
 
 def notices(folder: Path) -> Iterator[str]:

@@ -51,13 +51,10 @@ class Advice:
             tr(
                 "The costliest line on {pipe}, the busiest pipe, is {place}: `{text}`. It works for {share:.0%} of "
                 "the slowest core's time.",
-                pipe=cost.pipe,
-                place=place,
-                text=place.text,
-                share=cost.share,
+                pipe=cost.pipe, place=place, text=place.text, share=cost.share,
             ),
             also,
-        )
+        )  # fmt: skip
 
     @property
     def change(self) -> str:

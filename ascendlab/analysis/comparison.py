@@ -102,12 +102,10 @@ def _compare(
             False,
             tr(
                 "{name} has shape {shape}, and shape {expected_shape} was expected",
-                name=name,
-                shape=actual.shape,
-                expected_shape=expected.shape,
+                name=name, shape=actual.shape, expected_shape=expected.shape,
             ),
             [],
-        )
+        )  # fmt: skip
     got, wanted = actual.ravel(), expected.ravel()
     wrong = _wrong(got, wanted, rtol, atol)
     if not wrong.any():
@@ -124,13 +122,10 @@ def _compare(
         False,
         tr(
             "{name} is wrong in {count:,} of {elements}: {where}",
-            name=name,
-            count=count,
-            elements=elements,
-            where=where,
+            name=name, count=count, elements=elements, where=where,
         ),
         notes,
-    )
+    )  # fmt: skip
 
 
 def _wrong(got: Array, wanted: Array, rtol: float | None, atol: float | None) -> Array:

@@ -57,18 +57,12 @@ def _nearest_store(trace: Trace, array: int, address: int) -> str:
     if isinstance(did, str):
         return tr(
             "The nearest store is {name} on {core_name}, at {place}, which was given no elements, at {did}.",
-            name=name,
-            core_name=core_name,
-            place=place,
-            did=did,
-        )
+            name=name, core_name=core_name, place=place, did=did,
+        )  # fmt: skip
     return tr(
         "The nearest store is {name} on {core_name}, at {place}, which wrote {slices}.",
-        name=name,
-        core_name=core_name,
-        place=place,
-        slices=info.slices(did.runs()),
-    )
+        name=name, core_name=core_name, place=place, slices=info.slices(did.runs()),
+    )  # fmt: skip
 
 
 def _writers(trace: Trace, array: int, wrong: Array, size: int, output: Wrong) -> Iterator[str]:
@@ -88,11 +82,8 @@ def _writers(trace: Trace, array: int, wrong: Array, size: int, output: Wrong) -
     element, tile, place = f"{name}[{first}]", rows.tiles[index], trace.sites[rows.rows[index].site]
     yield tr(
         "{element} was written by {core_name}, tile {tile}, at {place}.",
-        element=element,
-        core_name=trace.core_name(core),
-        tile=tile,
-        place=place,
-    )
+        element=element, core_name=trace.core_name(core), tile=tile, place=place,
+    )  # fmt: skip
     for site, stores in guilty.items():
         if len(stores) > 1 or len(guilty) > 1:
             own = {trace.block_index(each) for each, _ in stores}
@@ -102,10 +93,8 @@ def _writers(trace: Trace, array: int, wrong: Array, size: int, output: Wrong) -
             tiles = ntr("tile {numbers}", "tiles {numbers}", len(own), numbers=_numbers(own))
             yield tr(
                 "Line {line} wrote wrong values on {cores}, in {tiles}.",
-                line=trace.sites[site].line,
-                cores=cores,
-                tiles=tiles,
-            )
+                line=trace.sites[site].line, cores=cores, tiles=tiles,
+            )  # fmt: skip
     starts = span.addresses()
     story = Story(
         trace, last, np.flatnonzero((starts < (first + 1) * size) & (first * size < starts + span.dtype.size))
@@ -134,11 +123,8 @@ def _derivation(story: Story, element: str) -> Iterator[str]:
     if through and line:
         yield tr(
             "{element} was computed from {inputs}, through {through}, and a scalar read on {line}.",
-            element=element,
-            inputs=inputs,
-            through=through,
-            line=line,
-        )
+            element=element, inputs=inputs, through=through, line=line,
+        )  # fmt: skip
     elif through:
         yield tr(
             "{element} was computed from {inputs}, through {through}.", element=element, inputs=inputs, through=through
@@ -146,10 +132,8 @@ def _derivation(story: Story, element: str) -> Iterator[str]:
     elif line:
         yield tr(
             "{element} was computed from {inputs}, and a scalar read on {line}.",
-            element=element,
-            inputs=inputs,
-            line=line,
-        )
+            element=element, inputs=inputs, line=line,
+        )  # fmt: skip
     else:
         yield tr("{element} was computed from {inputs}.", element=element, inputs=inputs)
     yield from story.lines()

@@ -140,12 +140,8 @@ class Story:
             row = lanes[0] // length
             return tr(
                 "{name} loads {elements}, from its row {row:,}: it takes rows of {length:,} that start {pitch:,} apart",
-                name=name,
-                elements=elements,
-                row=row,
-                length=length,
-                pitch=pitch,
-            )
+                name=name, elements=elements, row=row, length=length, pitch=pitch,
+            )  # fmt: skip
         return tr("{name} loads {elements}", name=name, elements=elements)
 
     def _move(self, name: str, moment: Moment) -> str:
@@ -201,11 +197,8 @@ def _computation(name: str, moment: Moment, values: str) -> str:
         start = tr("zero") if len(row.srcs) == 2 else tr("the sum so far") if row.srcs[2] is row.dst else tr("the bias")
         return tr(
             "{name} adds {products} to {start}, and leaves {values}",
-            name=name,
-            products=plural(row.args[0].k, "product"),
-            start=start,
-            values=values,
-        )
+            name=name, products=plural(row.args[0].k, "product"), start=start, values=values,
+        )  # fmt: skip
     if row.op.name.startswith("compare"):
         return tr("{name} makes its bit by the test {test}", name=name, test=row.args[-1].name)
     if len(moment.lanes) == 1 and row.op.symbol and len(operands) == 2:
@@ -214,10 +207,7 @@ def _computation(name: str, moment: Moment, values: str) -> str:
         if mode := getattr(row.args[-1], "name", None):
             return tr(
                 "{name} to {dtype} with {mode} leaves {values}",
-                name=name,
-                dtype=row.dst.dtype,
-                mode=mode,
-                values=values,
-            )
+                name=name, dtype=row.dst.dtype, mode=mode, values=values,
+            )  # fmt: skip
         return tr("{name} to {dtype} leaves {values}", name=name, dtype=row.dst.dtype, values=values)
     return tr("{name} leaves {values}", name=name, values=values)

@@ -82,19 +82,13 @@ def _stopped_short(story: Story, output: Wrong) -> Iterator[str]:
                 yield tr(
                     "{call_name} stops short of this element: it writes {elements}, of the {count:,} that "
                     "{reader} reads.",
-                    call_name=call_name,
-                    elements=elements,
-                    count=count,
-                    reader=reader,
-                )
+                    call_name=call_name, elements=elements, count=count, reader=reader,
+                )  # fmt: skip
             elif some_are_right and row.srcs:
                 yield tr(
                     "{call_name} leaves this element out: it writes {elements}, of the {count:,} that {reader} reads.",
-                    call_name=call_name,
-                    elements=elements,
-                    count=count,
-                    reader=reader,
-                )
+                    call_name=call_name, elements=elements, count=count, reader=reader,
+                )  # fmt: skip
 
 
 def _short_reduction(story: Story, output: Wrong) -> Iterator[str]:
@@ -110,11 +104,9 @@ def _short_reduction(story: Story, output: Wrong) -> Iterator[str]:
             yield (
                 tr(
                     "{call} stops short: it takes {elements}, and {other_call} left more.",
-                    call=story.call(reader),
-                    elements=plural(span.count, "element"),
-                    other_call=story.call(writer),
+                    call=story.call(reader), elements=plural(span.count, "element"), other_call=story.call(writer),
                 )
-            )
+            )  # fmt: skip
 
 
 def _retyped(story: Story, output: Wrong) -> Iterator[str]:
@@ -126,11 +118,8 @@ def _retyped(story: Story, output: Wrong) -> Iterator[str]:
             if given.dtype not in (uint8, read_as) and (given.dtype.is_float() or read_as.is_float()):
                 yield tr(
                     "{call} reads the {dtype} of {name} as {read_as}.",
-                    call=story.call(step.who),
-                    dtype=given.dtype,
-                    name=given.name,
-                    read_as=read_as,
-                )
+                    call=story.call(step.who), dtype=given.dtype, name=given.name, read_as=read_as,
+                )  # fmt: skip
         if not need or not row.dst or row.dst.dtype is need.span.dtype or row.op.kind == REDUCE:
             continue
         on_bits = {row.op.name, story.trace.at(need.reader).op.name} & set(BITWISE)
@@ -141,12 +130,10 @@ def _retyped(story: Story, output: Wrong) -> Iterator[str]:
             yield (
                 tr(
                     "{call} reads as {dtype} the bytes that {other_call} wrote as {dst_dtype}. Only a cast converts.",
-                    call=story.call(need.reader),
-                    dtype=need.span.dtype,
-                    other_call=story.call(step.who),
+                    call=story.call(need.reader), dtype=need.span.dtype, other_call=story.call(step.who),
                     dst_dtype=row.dst.dtype,
                 )
-            )
+            )  # fmt: skip
 
 
 def _atomic(story: Story, output: Wrong) -> Iterator[str]:
@@ -163,22 +150,15 @@ def _atomic(story: Story, output: Wrong) -> Iterator[str]:
         yield sentences(
             tr(
                 "{call} is an atomic {mode}, switched on at {line}, so {element} includes {held} before the launch.",
-                call=call,
-                mode=mode,
-                line=story.line_at(first.row.args[1]),
-                element=element,
-                held=held,
+                call=call, mode=mode, line=story.line_at(first.row.args[1]), element=element, held=held,
             )
             if first.row.args[1:]
             else tr(
                 "{call} is an atomic {mode} so {element} includes {held} before the launch.",
-                call=call,
-                mode=mode,
-                element=element,
-                held=held,
+                call=call, mode=mode, element=element, held=held,
             ),
             tr("End the mode sooner, or clear the array first."),
-        )
+        )  # fmt: skip
 
 
 def _rounding(story: Story, output: Wrong) -> Iterator[str]:
@@ -201,20 +181,14 @@ def _rounding(story: Story, output: Wrong) -> Iterator[str]:
         if whole and abs(before - after) >= 1:
             yield tr(
                 "cast on {line} saturates: {old} does not fit, and becomes {new}.",
-                line=story.line(who),
-                old=old,
-                new=new,
-            )
+                line=story.line(who), old=old, new=new,
+            )  # fmt: skip
         elif bias and before != after and abs(final - float(output.wanted[output.element])) <= 1.01 * step:
             mode = getattr(row.args[-1], "name", tr("its scale"))
             yield tr(
                 "{call} rounds {old} to {new} with {mode}, and every wrong element is {bias}.",
-                call=story.call(who),
-                old=old,
-                new=new,
-                mode=mode,
-                bias=bias,
-            )
+                call=story.call(who), old=old, new=new, mode=mode, bias=bias,
+            )  # fmt: skip
 
 
 def _lost_nan(story: Story, output: Wrong) -> Iterator[str]:
@@ -256,10 +230,8 @@ def _other_element(story: Story, output: Wrong) -> Iterator[str]:
             load = story.call(next(iter(story.moments)))
             yield tr(
                 "the expected value is {name}[{places}], and {load} brought another element.",
-                name=array.name,
-                places=places[0],
-                load=load,
-            )
+                name=array.name, places=places[0], load=load,
+            )  # fmt: skip
 
 
 _RULES = _empty, _stopped_short, _short_reduction, _retyped, _atomic, _rounding, _lost_nan, _overflow, _other_element

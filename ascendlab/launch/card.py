@@ -27,11 +27,8 @@ def heading(trace: Trace, findings: list[Finding]) -> str:
     )
     return tr(
         "{kernel} on {cores} of a modelled {name}: {outcome}",
-        kernel=trace.kernel,
-        cores=cores,
-        name=trace.chip.name,
-        outcome=outcome,
-    )
+        kernel=trace.kernel, cores=cores, name=trace.chip.name, outcome=outcome,
+    )  # fmt: skip
 
 
 def _facts(trace: Trace) -> list[tuple[str, str]]:

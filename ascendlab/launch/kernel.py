@@ -174,11 +174,9 @@ class Kernel(Launchable):
             raise TypeError(
                 tr(
                     "{name}({parameters}) cannot be launched so: {error}.",
-                    name=self.__name__,
-                    parameters=", ".join(signature.parameters),
-                    error=error,
+                    name=self.__name__, parameters=", ".join(signature.parameters), error=error,
                 )
-            ) from None
+            ) from None  # fmt: skip
 
     def to_ascend_c(self, *args: Any, **kwargs: Any) -> str:
         """The Ascend C that Huawei's pyasc writes for a launch with these arguments. `cpp.load` accepts it.

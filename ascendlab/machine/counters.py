@@ -89,14 +89,11 @@ class Counters:
                 tr(
                     "flag {number} can be set {too_many} times before {name} takes one, and its counter stops at "
                     "{most}",
-                    number=number,
-                    too_many=too_many,
-                    name=name,
-                    most=most,
+                    number=number, too_many=too_many, name=name, most=most,
                 ),
                 tr("wait for a flag that comes back, at least every {most} sets.", most=most),
                 tr("Nothing holds the setter back. If it gets that far ahead, the device aborts or hangs."),
-            )
+            )  # fmt: skip
 
     def finish(self) -> None:
         """A halted core has a finding already, which also explains what it has left undone."""
@@ -110,10 +107,8 @@ class Counters:
             if counter.rises and number not in self.excused:
                 left = tr(
                     "{name} ends with {sets} of flag {number} not awaited",
-                    name=name(core),
-                    sets=plural(len(counter.rises), "set"),
-                    number=number,
-                )
+                    name=name(core), sets=plural(len(counter.rises), "set"), number=number,
+                )  # fmt: skip
                 hint = tr(
                     "every core that a set reaches must wait for it, also a core with no work, and after the loop."
                 )
@@ -123,10 +118,8 @@ class Counters:
                 first, absent = next(iter(come.values()))[0].sets[0], next(each for each in senders if each not in come)
                 message = tr(
                     "{name} sets flag {number} more often than {other_name}",
-                    name=name(first.core),
-                    number=number,
-                    other_name=name(absent),
-                )
+                    name=name(first.core), number=number, other_name=name(absent),
+                )  # fmt: skip
                 self._report(first, message, tr("a counter rises only when all the senders have set the flag."), detail)
 
     def _report(self, who: Who, message: str, hint: str, detail: Text) -> Finding:

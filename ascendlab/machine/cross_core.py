@@ -115,11 +115,8 @@ def _explain(core: Core, mine: Waiting, absent: list[int]) -> tuple[str, str]:
         sender, made = trace.core_name(other), plural(sets.count(mine.number), "set")
         hint = tr(
             "{sender} makes {made} for {waits}: {hint}",
-            sender=sender,
-            made=made,
-            waits=plural(waits_so_far, "wait"),
-            hint=hint,
-        )
+            sender=sender, made=made, waits=plural(waits_so_far, "wait"), hint=hint,
+        )  # fmt: skip
     return message, hint
 
 

@@ -207,10 +207,8 @@ class Trace:
     def __repr__(self) -> str:
         return tr(
             "<Trace of {kernel}: {count:,} instructions on {cores}>",
-            kernel=self.kernel,
-            count=len(self),
-            cores=plural(len(self.cores), "core"),
-        )
+            kernel=self.kernel, count=len(self), cores=plural(len(self.cores), "core"),
+        )  # fmt: skip
 
     def core(self, index: int) -> CoreTrace:
         if not isinstance(index, int | np.integer) or not 0 <= index < len(self.cores):

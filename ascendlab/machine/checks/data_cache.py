@@ -110,15 +110,13 @@ class DataCache:
                 "cache-line-race",
                 tr(
                     "cores {core} and {index} store scalars into the same 64-byte line, {where}",
-                    core=other.core,
-                    index=core.index,
-                    where=where,
+                    core=other.core, index=core.index, where=where,
                 ),
                 tr("space the cores' results 64 bytes apart, or copy them out from UB with data_copy_pad."),
                 tr("Each core writes the whole line back from its own cache, so some of the stores can be lost."),
                 row=row,
                 other=other,
-            )
+            )  # fmt: skip
         copy = copies.setdefault(core.index, Copy(row))
         copy.dirty |= _bytes_in(line, span)
         copy.outdated &= ~copy.dirty

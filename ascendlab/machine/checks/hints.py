@@ -69,10 +69,8 @@ def for_pipe_race(trace: Trace, race: Finding, span: Span) -> str | None:
             setter, place = call(set_row), call(second)
             return tr(
                 "nothing waits for the flag of {setter}: put {waiting} before {place}.",
-                setter=setter,
-                waiting=waiting,
-                place=place,
-            )
+                setter=setter, waiting=waiting, place=place,
+            )  # fmt: skip
     if before:
         set_row, wait = before[-1]
         if (wait or 0) > first or not works(source, before[-2][0] if before[1:] else 0, set_row):
@@ -80,10 +78,8 @@ def for_pipe_race(trace: Trace, race: Finding, span: Span) -> str | None:
             if wait and wait < first:
                 return tr(
                     "{setter} sets the flag too early: move it after {place}, together with {wait}.",
-                    setter=setter,
-                    place=place,
-                    wait=call(wait),
-                )
+                    setter=setter, place=place, wait=call(wait),
+                )  # fmt: skip
             return tr("{setter} sets the flag too early: move it after {place}.", setter=setter, place=place)
     if after and not works(source, second, after[0][0]):
         setter, place = call(after[0][0]), call(second)
@@ -94,10 +90,8 @@ def for_pipe_race(trace: Trace, race: Finding, span: Span) -> str | None:
             return tr(
                 "the flag of {setter} is {wrong}, which orders the other way: use HardEvent.{right} for it and "
                 "for its wait.",
-                setter=setter,
-                wrong=wrong,
-                right=right,
-            )
+                setter=setter, wrong=wrong, right=right,
+            )  # fmt: skip
     return None
 
 
@@ -173,30 +167,19 @@ def _for_race_in_group(trace: Trace, first: Who, second: Who) -> str | None:
         call, wrong = _call(trace, first.core, late[0]), PIPES[theirs[late[0]].pipe]
         return tr(
             "{call} waits only for pipe {wrong}: set the flag on PIPE_{pipe}, which runs {access}.",
-            call=call,
-            wrong=wrong,
-            pipe=PIPES[pipe],
-            access=access,
-        )
+            call=call, wrong=wrong, pipe=PIPES[pipe], access=access,
+        )  # fmt: skip
     if sets and _announced_earlier(trace, first, sets[-1]) and not _read_since_waiting(trace, second):
         return tr(
             "{setter} uses this place again, and that needs a flag in each direction: have {waiter} set one on "
             "PIPE_{pipe} after {other_access}, and {setter} wait for it before {access} comes back to the place.",
-            setter=setter,
-            waiter=waiter,
-            pipe=PIPES[trace.at(second).pipe],
-            other_access=other_access,
-            access=access,
-        )
+            setter=setter, waiter=waiter, pipe=PIPES[trace.at(second).pipe], other_access=other_access, access=access,
+        )  # fmt: skip
     return tr(
         "have {setter} call cross_core_set_flag on PIPE_{pipe} after {access}, and {waiter} wait for that "
         "before {other_access}. A place that is used again needs a flag in each direction.",
-        setter=setter,
-        pipe=PIPES[pipe],
-        access=access,
-        waiter=waiter,
-        other_access=other_access,
-    )
+        setter=setter, pipe=PIPES[pipe], access=access, waiter=waiter, other_access=other_access,
+    )  # fmt: skip
 
 
 def _announced_earlier(trace: Trace, write: Who, set_row: int) -> bool:
@@ -232,10 +215,8 @@ def for_data_cache(trace: Trace, finding: Finding, cached: Who, array: int, line
         return tr(
             "{call} drops the wrong cache line, {wrong}: give it a view that starts in {right}, or use "
             "CacheLine.ENTIRE_DATA_CACHE.",
-            call=call,
-            wrong=wrong,
-            right=right,
-        )
+            call=call, wrong=wrong, right=right,
+        )  # fmt: skip
     if fitting and fitting[0] < cached.row:
         early = _call(trace, cached.core, max(index for index in fitting if index < cached.row))
         return tr("{early} comes too early: move it after {call}.", early=early, call=_call(trace, *cached))

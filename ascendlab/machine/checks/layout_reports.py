@@ -94,14 +94,8 @@ def examine(
             message = tr(
                 "{where} has element {two} of the copy on line {copied} at k = {k}, though {first} has its "
                 "element {one} at k = {first_k}",
-                where=where,
-                two=two,
-                copied=copied,
-                k=k,
-                first=first,
-                one=one,
-                first_k=first_k,
-            )
+                where=where, two=two, copied=copied, k=k, first=first, one=one, first_k=first_k,
+            )  # fmt: skip
             return load, row, message, _recipe(core, copy, row, side)
         outside = intervals.of_indexes(np.flatnonzero(sources[line] != copy.row + 1))
         missing = next((each for each in outside if each[1] > k), (k, k + 1))
@@ -109,13 +103,8 @@ def examine(
         message = tr(
             "mmad sums over k = {depth}, but at k = {low} to {high} {where} has {data} from outside the copy on "
             "line {copied}",
-            depth=depth,
-            low=low,
-            high=high,
-            where=where,
-            data=data,
-            copied=copied,
-        )
+            depth=depth, low=low, high=high, where=where, data=data, copied=copied,
+        )  # fmt: skip
         if missing[1] == depth and depth - missing[0] < BLOCK and missing[0] % 16:
             return (
                 row,
@@ -182,10 +171,8 @@ def _recipe(core: CoreState, copy: Copy, row: int, side: int) -> str:
     stride = pitch / 16
     return tr(
         "in L1 its columns of fractals are {pitch} rows apart, which is a stride of {stride:g}; {wanted}.",
-        pitch=pitch,
-        stride=stride,
-        wanted=wanted,
-    )
+        pitch=pitch, stride=stride, wanted=wanted,
+    )  # fmt: skip
 
 
 def other_pitch(core: CoreState, row: int, mmad: int) -> Fault:
@@ -196,11 +183,8 @@ def other_pitch(core: CoreState, row: int, mmad: int) -> Fault:
         line, wrote, reads = core.line_of(mmad), made.pattern.rows.length, read.pattern.columns.loops[0][1] // 64
         message = tr(
             "mmad on line {line} wrote L0C with a pitch of {wrote} rows, and {name} reads it with a pitch of {reads}",
-            line=line,
-            wrote=wrote,
-            name=reader.op.name,
-            reads=reads,
-        )
+            line=line, wrote=wrote, name=reader.op.name, reads=reads,
+        )  # fmt: skip
         hint = tr("src_stride must be that mmad's m, rounded up to 16, also for a short last tile.")
         return row, mmad, message, tr("every K step must have the same m.") if reader.pipe == M else hint
 
@@ -213,11 +197,8 @@ def wrong_step(core: CoreState, row: int, side: int, copy: Copy, last: int, now:
         width, name, other = BLOCK // copy.dst.dtype.size, _MATRICES[side], _MATRICES[1 - side]
         message = tr(
             "this K step starts at element {found} of {name}, but {other} goes on, so it needs {wanted}",
-            found=found,
-            name=name,
-            other=other,
-            wanted=wanted,
-        )
+            found=found, name=name, other=other, wanted=wanted,
+        )  # fmt: skip
         hint = tr(
             "in NZ a row of {dtype} is {width} elements, so row r starts at r * {width}, and column c at c * the "
             "pitch in rows.",

@@ -18,9 +18,11 @@ from ascendlab.machine.isa import LOAD, MMAD, REDUCE, STORE, Instruction, Span
 from ascendlab.machine.memory import Watcher
 from ascendlab.machine.sites import is_internal
 from ascendlab.machine.state import CoreState
-from ascendlab.wording import Text, sentences, tr
+from ascendlab.wording import Text, later, sentences, tr
 
 _NONE = np.iinfo(np.int32).max
+_FAULTS = {each.message: each for each in (later("overflow"), later("divide by zero"), later("invalid value"))}
+"""By NumPy's name."""
 
 
 @dataclass
@@ -53,7 +55,9 @@ class NonFinite(Watcher):
         self.alert = self._raised = True
         frame: FrameType = sys._getframe(1)
         if not is_internal(frame.f_code.co_filename) and "numpy" not in frame.f_code.co_filename:
-            how = tr("its scalar operand comes from line {line} ({kind})", line=frame.f_lineno, kind=kind)
+            how = tr(
+                "its scalar operand comes from line {line} ({kind})", line=frame.f_lineno, kind=_FAULTS.get(kind, kind)
+            )
             self.scalar_fault(how, from_infinity=kind == "invalid value")
 
     def scalar_fault(self, how: Text, from_infinity: bool = False) -> None:
@@ -168,18 +172,13 @@ class NonFinite(Watcher):
                 name, how = made.op.name, origin.how
                 message = tr(
                     "{what} reaches {place}, and first appears in {name}, where {how}",
-                    what=what,
-                    place=place,
-                    name=name,
-                    how=how,
-                )
+                    what=what, place=place, name=name, how=how,
+                )  # fmt: skip
                 if what == "NaN" and origin.infinite:
                     message = tr(
                         "NaN reaches {place}, and comes of an infinity that first appears in {name}, where {how}",
-                        place=place,
-                        name=name,
-                        how=how,
-                    )
+                        place=place, name=name, how=how,
+                    )  # fmt: skip
                 detail = tr("The device does not trap: the value just flows on.")
                 core.report("non-finite", message, hint, detail, row=origin.row, severity=WARNING)
 

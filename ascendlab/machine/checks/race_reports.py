@@ -78,30 +78,18 @@ def report_race(core: CoreState, row: int, other_row: int, span: Span) -> None:
     if other_writes and any(source.overlaps(span) for source in this.srcs):
         message = tr(
             "{name} ({mine}) may read {what} before {other_name} ({theirs}) has written it",
-            name=name,
-            mine=mine,
-            what=what,
-            other_name=other_name,
-            theirs=theirs,
-        )
+            name=name, mine=mine, what=what, other_name=other_name, theirs=theirs,
+        )  # fmt: skip
     elif other_writes:
         message = tr(
             "{name} ({mine}) may overwrite {what} while {other_name} ({theirs}) is still writing it",
-            name=name,
-            mine=mine,
-            what=what,
-            other_name=other_name,
-            theirs=theirs,
-        )
+            name=name, mine=mine, what=what, other_name=other_name, theirs=theirs,
+        )  # fmt: skip
     else:
         message = tr(
             "{name} ({mine}) may overwrite {what} while {other_name} ({theirs}) is still reading it",
-            name=name,
-            mine=mine,
-            what=what,
-            other_name=other_name,
-            theirs=theirs,
-        )
+            name=name, mine=mine, what=what, other_name=other_name, theirs=theirs,
+        )  # fmt: skip
     hint, detail = (
         _within_a_pipe(this.pipe, region) if mine == theirs else _between_pipes(this.pipe, other.pipe, region)
     )

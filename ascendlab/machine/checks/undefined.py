@@ -82,12 +82,10 @@ def _source(core: CoreState, span: Span, address: int, index: int) -> str:
                 if reader == index
                 else tr(
                     "Nothing wrote {element}, and {name} on line {line} reads it.",
-                    element=element,
-                    name=name,
-                    line=core.line_of(reader),
+                    element=element, name=name, line=core.line_of(reader),
                 ),
                 tr("The device would use whatever was left in {memory}.", memory=memory),
-            )
+            )  # fmt: skip
         row = core.rows[writer]
         assert row.dst
         through = through or tr(

@@ -92,7 +92,7 @@ def converted(value: float, dtype: DataType, what: Text = integers.THIS_VALUE) -
     return integers.Int64(number) if dtype.bitwidth == 64 else integers.watched(number)
 
 
-def scalar(core: Core, value: Any, dtype: DataType, name: str) -> Any:
+def scalar(core: Core, value: Any, dtype: DataType, name: Text) -> Any:
     """A scalar operand, converted to the tensor's type."""
     if not isinstance(value, (float, int, np.generic)):
         core.halt(

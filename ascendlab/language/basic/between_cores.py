@@ -13,16 +13,21 @@ from ascendlab.machine.dtypes import int32
 from ascendlab.machine.findings import WARNING
 from ascendlab.machine.hardware import BLOCK, CROSS_CORE_IDS, PIPES, S
 from ascendlab.machine.isa import Instruction
+from ascendlab.wording import Text, later, tr
 
 _CUBES_MEET, _VECTORS_HAVE_COME, _CUBES_HAVE_MET, _VECTORS_MEET = range(11, 15)
 """The ids that Huawei's `SyncAll` takes."""
 
 
 def _id(core: Core, flag_id: int) -> int:
-    number = numbers.whole(core, flag_id, "a flag's id")
+    number = numbers.whole(core, flag_id, later("a flag's id"))
     if not 0 <= number < CROSS_CORE_IDS:
-        message = f"there is no cross-core flag {number}, and the device would take it for {number % CROSS_CORE_IDS}"
-        core.report("event-limit", message, "use the ids 0 to 10: sync_all takes 11 to 14.", key=number)
+        message = tr(
+            "there is no cross-core flag {number}, and the device would take it for {other_number}",
+            number=number,
+            other_number=number % CROSS_CORE_IDS,
+        )
+        core.report("event-limit", message, tr("use the ids 0 to 10: sync_all takes 11 to 14."), key=number)
     return number % CROSS_CORE_IDS
 
 
@@ -34,23 +39,30 @@ def cross_core_set_flag(flag_id: int, mode_id: int, pipe: PipeID) -> None:
     core = enter()
     task, kind, name = core.launch.task, core.trace.kind, numbers.member(core, pipe, PipeID).name.removeprefix("PIPE_")
     if mode_id not in (ALL_OF_A_KIND, VECTOR_PAIR, CUBE_AND_VECTORS):
-        core.halt("bad-parameter", f"there is no cross-core mode {mode_id}", "use 0, 1 or 2.")
+        core.halt("bad-parameter", tr("there is no cross-core mode {mode_id}", mode_id=mode_id), tr("use 0, 1 or 2."))
     if name not in [PIPES[each] for each in kind.pipes[1:]]:
         code, pipes = "bad-parameter" if name in ("S", "ALL") else "bad-route", ("MTE3", "FIX")[kind.name == "cube"]
-        hint = f"name the pipe whose work the flag announces, such as PIPE_{pipes} after a write to GM."
-        core.halt(code, f"a {kind.name} core cannot set a cross-core flag on PIPE_{name}", hint)
+        hint = tr("name the pipe whose work the flag announces, such as PIPE_{pipes} after a write to GM.", pipes=pipes)
+        core.halt(code, tr("a {noun} cannot set a cross-core flag on PIPE_{name}", noun=kind.noun, name=name), hint)
     if mode_id != ALL_OF_A_KIND and not (task.cubes and task.vectors):
-        message = (
-            f"mode {mode_id} works within a group of both kinds of core, and this launch has only {kind.name} cores"
+        message = tr(
+            "mode {mode_id} works within a group of both kinds of core, and this launch has only {noun}s",
+            mode_id=mode_id,
+            noun=kind.noun,
         )
-        core.halt("bad-route", message, "give the kernel the type MIX_AIC_1_2 or MIX_AIC_1_1.")
+        core.halt("bad-route", message, tr("give the kernel the type MIX_AIC_1_2 or MIX_AIC_1_1."))
     if mode_id == VECTOR_PAIR and kind.name == "cube":
-        core.halt("bad-route", "mode 1 is between vector cores, and this is a cube core", "use mode 2 to reach them.")
+        core.halt(
+            "bad-route", tr("mode 1 is between vector cores, and this is a cube core"), tr("use mode 2 to reach them.")
+        )
     if not task.signals:
-        hint = f"give the kernel the type {'MIX_AIC_1_0' if task.cubes else 'MIX_AIV_1_0'}."
-        core.report("bad-route", f"a kernel of type {task.name} has no flags between cores", hint, key=task)
+        wanted = "MIX_AIC_1_0" if task.cubes else "MIX_AIV_1_0"
+        hint = tr("give the kernel the type {wanted}.", wanted=wanted)
+        core.report(
+            "bad-route", tr("a kernel of type {name} has no flags between cores", name=task.name), hint, key=task
+        )
     if mode_id == ALL_OF_A_KIND:
-        _check_all_run(core, "a flag of mode 0")
+        _check_all_run(core, later("a flag of mode 0"))
     core.issue(Instruction(cross_core.SET_FLAG, PIPES.index(name), core.site, args=(_id(core, flag_id), int(mode_id))))
 
 
@@ -63,17 +75,24 @@ def cross_core_wait_flag(flag_id: int, mode_id: int = 0, pipe: PipeID = PipeID.P
     cross_core.wait(core, _id(core, flag_id))
 
 
-def _check_all_run(core: Core, what: str) -> None:
+def _check_all_run(core: Core, what: Text) -> None:
     launch = core.launch
     if launch.cores_at_once < len(launch.cores):
         per_block = len(launch.group_of(0))
         blocks, at_once = len(launch.cores) // per_block, launch.cores_at_once // per_block
-        unit = "blocks" if per_block > 1 else "cores"
+        unit = tr("blocks") if per_block > 1 else tr("cores")
         core.halt(
             "deadlock",
-            f"{what} waits for {blocks:,} {unit}, and the {core.chip.name} runs only {at_once} at a time",
-            f"launch at most {at_once} {unit}.",
-            "The rest cannot start until these end, so the device would hang.",
+            tr(
+                "{what} waits for {blocks:,} {unit}, and the {name} runs only {at_once} at a time",
+                what=what,
+                blocks=blocks,
+                unit=unit,
+                name=core.chip.name,
+                at_once=at_once,
+            ),
+            tr("launch at most {at_once} {unit}.", at_once=at_once, unit=unit),
+            tr("The rest cannot start until these end, so the device would hang."),
         )
 
 
@@ -88,7 +107,7 @@ def sync_all(
     core = enter()
     task = core.launch.task
     cores = len(core.launch.cores) // len(task.kinds) * task.vectors
-    members = min(numbers.count_of(core, used_cores, "cores") or cores, cores)
+    members = min(numbers.count_of(core, used_cores, later("cores")) or cores, cores)
     _check_all_run(core, "sync_all")
     through_gm = gm_workspace is not None or ub_workspace is not None
     if through_gm and core.trace.kind.name == "vector":
@@ -96,8 +115,10 @@ def sync_all(
     if task.cubes:
         _meet_by_flags(core, members, is_aiv_only or through_gm)
     elif not is_aiv_only and task.name and not through_gm:
-        message = "sync_all with is_aiv_only=False waits for the cube cores, and this launch has none"
-        core.halt("deadlock", message, "leave is_aiv_only at True.", "The device would hang until it times out.")
+        message = tr("sync_all with is_aiv_only=False waits for the cube cores, and this launch has none")
+        core.halt(
+            "deadlock", message, tr("leave is_aiv_only at True."), tr("The device would hang until it times out.")
+        )
     elif core.index < members:
         grid.sync_all(core, members)
 
@@ -119,8 +140,8 @@ def _meet_by_flags(core: Core, members: int, vectors_only: bool) -> None:
             tell(number, (vectors[:members],) * 2)
             wait(number)
         elif not vectors:
-            message = "sync_all is for the vector cores, and this launch has none, so it does nothing"
-            core.report("bad-parameter", message, "pass is_aiv_only=False.", severity=WARNING)
+            message = tr("sync_all is for the vector cores, and this launch has none, so it does nothing")
+            core.report("bad-parameter", message, tr("pass is_aiv_only=False."), severity=WARNING)
     elif core.trace.kind.name == "vector":
         tell(_VECTORS_HAVE_COME, CUBE_AND_VECTORS)
         wait(_CUBES_HAVE_MET)
@@ -135,11 +156,18 @@ def _meet_by_flags(core: Core, members: int, vectors_only: bool) -> None:
 
 def _check_workspaces(core: Core, gm: Any, ub: Any, members: int) -> None:
     needed = members * BLOCK
-    hint = f"give it a zeroed int32 GlobalTensor and an int32 LocalTensor of {needed:,} bytes each, or no arguments."
+    hint = tr(
+        "give it a zeroed int32 GlobalTensor and an int32 LocalTensor of {needed:,} bytes each, or no arguments.",
+        needed=needed,
+    )
     if type(gm) is not GlobalTensor or type(ub) is not LocalTensor or gm.dtype is not int32 or ub.dtype is not int32:
-        core.report("bad-dtype", "the workspaces of sync_all must be an int32 tensor in GM and one in UB", hint)
+        core.report("bad-dtype", tr("the workspaces of sync_all must be an int32 tensor in GM and one in UB"), hint)
     elif min(core.arrays[gm.array].nbytes - gm.addr, ub.get_length()) < needed:
-        core.report("no-scratch", f"each workspace of sync_all needs 32 bytes for each of {members} cores", hint)
+        core.report(
+            "no-scratch",
+            tr("each workspace of sync_all needs 32 bytes for each of {members} cores", members=members),
+            hint,
+        )
     elif core.memory.gm[gm.array][gm.addr : gm.addr + needed].any():
-        detail = "Cores count their arrivals there, so they would pass too early or never."
-        core.report("bad-parameter", "the GM workspace of sync_all does not start zeroed", hint, detail)
+        detail = tr("Cores count their arrivals there, so they would pass too early or never.")
+        core.report("bad-parameter", tr("the GM workspace of sync_all does not start zeroed"), hint, detail)

@@ -2,6 +2,7 @@
 
 from ascendlab.language import catalog, numbers
 from ascendlab.machine.core import enter
+from ascendlab.wording import tr
 
 _FORM = "<count_value>(uint64_t value_in) -> int64_t"
 
@@ -10,7 +11,11 @@ def _bits(name: str, value: int, bit: int = 0) -> str:
     """Highest first. `bit` is the kind that the call looks for."""
     core = enter()
     if bit not in (0, 1):
-        core.halt("bad-parameter", f"{name} looks for bits that are 0 or 1, not {bit}", "pass 0 or 1.")
+        core.halt(
+            "bad-parameter",
+            tr("{name} looks for bits that are 0 or 1, not {bit}", name=name, bit=bit),
+            tr("pass 0 or 1."),
+        )
     return f"{numbers.whole(core, value, name) % 2**64:064b}"
 
 

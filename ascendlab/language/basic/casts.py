@@ -17,7 +17,7 @@ from ascendlab.machine.dtypes import Array, DataType, as_dtype, bfloat16, float1
 from ascendlab.machine.hardware import BLOCK
 from ascendlab.machine.isa import VECTOR, Op
 from ascendlab.machine.patterns import Form, Lanes
-from ascendlab.wording import listing
+from ascendlab.wording import listing, tr
 
 int8, uint8, int16, int64 = dtypes.int8, dtypes.uint8, dtypes.int16, dtypes.int64
 NONE, RINT, FLOOR, CEIL, ROUND, TRUNC, ODD = RoundMode
@@ -128,11 +128,19 @@ def _allowed(core: Core, source: DataType, target: DataType, mode: RoundMode) ->
     targets = CONVERSIONS.get(source, {})
     if target not in targets:
         via = [middle.name for middle in targets if target in CONVERSIONS[middle] and middle.is_float()]
-        hint = f"go through {via[0]} in two casts." if via else "choose the type on the host, with astype."
-        core.report("bad-dtype", f"the chip has no cast from {source} to {target}", hint)
+        hint = (
+            tr("go through {via} in two casts.", via=via[0]) if via else tr("choose the type on the host, with astype.")
+        )
+        core.report(
+            "bad-dtype", tr("the chip has no cast from {source} to {target}", source=source, target=target), hint
+        )
     elif mode not in targets[target]:
-        hint = f"its modes are {listing([each.name for each in targets[target]])}."
-        core.report("bad-dtype", f"the cast from {source} to {target} has no mode {mode.name}", hint)
+        hint = tr("its modes are {targets}.", targets=listing([each.name for each in targets[target]]))
+        core.report(
+            "bad-dtype",
+            tr("the cast from {source} to {target} has no mode {name}", source=source, target=target, name=mode.name),
+            hint,
+        )
     return mode in targets.get(target, ())
 
 
@@ -141,7 +149,9 @@ def _cast_nibbles(core: Core, dst: LocalTensor, src: LocalTensor, mode: RoundMod
     form, strides = extent.resolve(core, "cast", 128, UnaryRepeatParams)
     lanes = patterns.positions(form)
     if len(lanes) % 2 or (lanes[::2] % 2).any() or (lanes[1::2] != lanes[::2] + 1).any():
-        core.halt("bad-parameter", "int4 values come two to a byte, and this cast splits a pair", "use an even count.")
+        core.halt(
+            "bad-parameter", tr("int4 values come two to a byte, and this cast splits a pair"), tr("use an even count.")
+        )
     if not len(lanes):
         return
     paired = Form(64, form.repeats, sum((form.mask >> 2 * lane & 1) << lane for lane in range(64)), form.stop // 2)

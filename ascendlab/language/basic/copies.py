@@ -22,6 +22,7 @@ from ascendlab.machine.hardware import BLOCK, GM, L1, MTE2, UB, V
 from ascendlab.machine.intervals import kind_of, round_up
 from ascendlab.machine.isa import LOAD, STORE, VECTOR, Instruction, Op
 from ascendlab.machine.patterns import Rows
+from ascendlab.wording import Text, later, ntr, tr
 
 _CHANGES_LAYOUT: dict[type, Any] = {
     Nd2NzParams: cube_copies.nd_to_nz, Nz2NdParamsFull: cube_copies.nz_to_nd, DataCopyCO12DstParams: results.copy_out,
@@ -78,7 +79,7 @@ def data_copy(
             given = (params, *others) if params else ()
             return _copy_slice(core, dst, src, *given[:3], *(slice_list1, slice_list2, dim_value)[len(given) :])
         if others:
-            raise NotModelledError("The enhanced form of data_copy is not modelled.")
+            raise NotModelledError(tr("The enhanced form of data_copy is not modelled."))
         if isinstance(params, DataCopyParams):
             return _copy_blocks(core, dst, src, params)
         count = numbers.count_of(core, count, "data_copy")
@@ -97,18 +98,26 @@ def _is_local(tensor: Any) -> bool:
 def _check_ends(core: Core, name: str, dst: Any, src: Any) -> tuple[Any, Any]:
     for end in (dst, src):
         if type(end) not in _OTHER_END:
-            hint = "wrap an array argument in a GlobalTensor with set_global_buffer; UB tensors come from a queue."
-            core.halt("bad-parameter", f"{name} copies between tensors, and is given {kind_of(end)}", hint)
+            hint = tr("wrap an array argument in a GlobalTensor with set_global_buffer; UB tensors come from a queue.")
+            core.halt(
+                "bad-parameter",
+                tr("{name} copies between tensors, and is given {kind}", name=name, kind=kind_of(end)),
+                hint,
+            )
         if type(end) is GlobalTensor and end.array < 0:
             operands.in_gm(core, name, end, 0, None, False)
     if type(dst) is GlobalTensor and type(src) is GlobalTensor:
-        core.halt("bad-parameter", f"{name} cannot copy from GM to GM", "load into a LocalTensor, then store from it.")
+        core.halt(
+            "bad-parameter",
+            tr("{name} cannot copy from GM to GM", name=name),
+            tr("load into a LocalTensor, then store from it."),
+        )
     if dst.dtype is not src.dtype:
         routes.pipe_for(core, name, dst, src, _ROUTES[name])
         core.report(
             "bad-dtype",
-            f"{name} is asked to copy {src.dtype} into {dst.dtype}",
-            "a copy never converts: copy with one type, and use asc.cast in UB.",
+            tr("{name} is asked to copy {dtype} into {dst_dtype}", name=name, dtype=src.dtype, dst_dtype=dst.dtype),
+            tr("a copy never converts: copy with one type, and use asc.cast in UB."),
         )
         if _is_local(src):
             operands.suppress_undefined(core, src)
@@ -122,18 +131,31 @@ def _round_down(core: Core, dst: Any, src: Any, count: int) -> int:
     nbytes = count * dst.dtype.bitwidth // 8
     kept = nbytes // BLOCK * BLOCK
     far = src if _is_local(dst) else dst
+    copied, hint = dst.dtype.amount(kept // size), tr("data_copy_pad copies an exact number of bytes.")
     if _is_local(far):
-        lost = f"drop the last {count - kept // size}"
+        lost, hint = count - kept // size, tr("round the count up to a whole block.")
+        detail = tr(
+            "The device would copy {copied} and drop the last {lost}, without a word.", copied=copied, lost=lost
+        )
     else:
         dropped = core.arrays[far.array].slices([(far.addr + kept, far.addr + nbytes)])
-        lost = f"leave {dropped} {'unread' if _is_local(dst) else 'unwritten'}"
-    core.report(
-        "partial-block",
-        "data_copy moves whole 32-byte blocks, "
-        f"and {dst.dtype.amount(count)} {'is' if count == 1 else 'are'} {nbytes:,} bytes",
-        "round the count up to a whole block." if _is_local(far) else "data_copy_pad copies an exact number of bytes.",
-        f"The device would copy {dst.dtype.amount(kept // size)} and {lost}, without a word.",
-    )
+        detail = tr(
+            "The device would copy {copied} and leave {dropped} unwritten, without a word.",
+            copied=copied,
+            dropped=dropped,
+        )
+        if _is_local(dst):
+            detail = tr(
+                "The device would copy {copied} and leave {dropped} unread, without a word.",
+                copied=copied,
+                dropped=dropped,
+            )
+    message = ntr(
+        "data_copy moves whole 32-byte blocks, and {amount} is {nbytes:,} bytes",
+        "data_copy moves whole 32-byte blocks, and {amount} are {nbytes:,} bytes",
+        count, amount=dst.dtype.amount(count), nbytes=nbytes,
+    )  # fmt: skip
+    core.report("partial-block", message, hint, detail)
     if _is_local(dst):
         operands.suppress_undefined(core, dst, V if _is_local(src) else MTE2, dst.addr + kept, dst.addr + nbytes)
     return kept
@@ -156,9 +178,9 @@ def _issue(
         source = operands.local(core, name, src, src_bytes // src.dtype.size, src_rows)
         op = _WITHIN_UB
         if target.overlaps(source) and target.runs() != source.runs():
-            detail = "What the device does then is not documented."
-            message = "the source and destination of this data_copy overlap"
-            core.report("overlap", message, "copy through another buffer.", detail, severity=WARNING)
+            detail = tr("What the device does then is not documented.")
+            message = tr("the source and destination of this data_copy overlap")
+            core.report("overlap", message, tr("copy through another buffer."), detail, severity=WARNING)
     if (route := (source.space, target.space)) not in _ROUTES[name]:
         routes.pipe_for(core, name, dst, src, _ROUTES[name])
     core.issue(Instruction(op, core.routes[route], core.site, target, (source,), args))
@@ -170,7 +192,7 @@ def _rows(number: int, length: int, pitch: int, dtype: DataType) -> Rows | None:
 
 def _copy_slice(core: Core, dst: Any, src: Any, *description: Any) -> None:
     if type(dst) is type(src):
-        core.halt("bad-parameter", "a slice is copied between GM and UB", "within UB, use DataCopyParams.")
+        core.halt("bad-parameter", tr("a slice is copied between GM and UB"), tr("within UB, use DataCopyParams."))
     ends, size = slices.both_ends(core, dst, src, *description), dst.dtype.size
     nbytes = ends[0].length * size
     dst_rows, src_rows = (_rows(each.pieces, nbytes, each.pitch * size, dst.dtype) for each in ends)
@@ -213,7 +235,9 @@ def data_copy_pad(
     if _OTHER_END.get(type(dst)) is not type(src) or dst.dtype is not src.dtype:
         dst, src = _check_ends(core, "data_copy_pad", dst, src)
         if _is_local(dst) and _is_local(src):
-            core.halt("bad-parameter", "data_copy_pad goes between GM and UB", "within UB, use data_copy or copy.")
+            core.halt(
+                "bad-parameter", tr("data_copy_pad goes between GM and UB"), tr("within UB, use data_copy or copy.")
+            )
     if shape := _exact_shape(dst if type(dst) is LocalTensor else None, dst.dtype, data_copy_params, pad_params):
         _issue(core, "data_copy_pad", dst, src, *shape)
     else:
@@ -224,26 +248,33 @@ def data_copy_pad(
 def _exact_shape(loaded: LocalTensor | None, dtype: DataType, params: Any, pad_params: Any) -> tuple[Any, ...]:
     """The bytes and rows of both ends, and any padding. `loaded` is the destination, if that is in UB."""
     core = enter()
+    hint: Text
     if isinstance(params, DataCopyExtParams):
         longest, widest_gap, hint = 2**21 - 1, 2**32 - 1, ""
     elif isinstance(params, DataCopyParams):
-        longest, widest_gap, hint = 65535, 65535, "DataCopyExtParams has wider fields."
+        longest, widest_gap, hint = 65535, 65535, later("DataCopyExtParams has wider fields.")
     else:
-        hint = "for n elements, pass asc.DataCopyExtParams(1, n * dtype.sizeof(), 0, 0, 0)."
-        core.halt("bad-parameter", f"data_copy_pad takes DataCopyExtParams, not {kind_of(params)}", hint)
+        hint = tr("for n elements, pass asc.DataCopyExtParams(1, n * dtype.sizeof(), 0, 0, 0).")
+        core.halt("bad-parameter", tr("data_copy_pad takes DataCopyExtParams, not {kind}", kind=kind_of(params)), hint)
     number = numbers.field(core, params.block_count, "block_count", 4095)
     length = numbers.field(core, params.block_len, "block_len", longest, hint)
     src_gap = numbers.field(core, params.src_stride, "src_stride", widest_gap, hint)
     dst_gap = numbers.field(core, params.dst_stride, "dst_stride", widest_gap, hint)
     if length % dtype.size:
-        message = f"block_len is {length:,} bytes, which is not a whole number of {dtype} elements"
-        core.report("bad-parameter", message, f"block_len counts bytes: multiply the elements by {dtype.size}.")
+        message = tr(
+            "block_len is {length:,} bytes, which is not a whole number of {dtype} elements", length=length, dtype=dtype
+        )
+        core.report(
+            "bad-parameter", message, tr("block_len counts bytes: multiply the elements by {size}.", size=dtype.size)
+        )
         length -= length % dtype.size
     if loaded and (number, length) != (params.block_count, params.block_len):
         operands.suppress_undefined(core, loaded, MTE2)
     left, right, filler = _padding(core, pad_params, dtype) if loaded else (0, 0, None)
     if not loaded and pad_params is not None:
-        core.report("bad-parameter", "data_copy_pad takes no padding on the way to GM", "leave out the last argument.")
+        core.report(
+            "bad-parameter", tr("data_copy_pad takes no padding on the way to GM"), tr("leave out the last argument.")
+        )
     if not number or not length:
         return ()
     width = round_up(length + (left + right) * dtype.size, BLOCK)  # of a row in UB, where gaps count blocks
@@ -257,25 +288,37 @@ def _exact_shape(loaded: LocalTensor | None, dtype: DataType, params: Any, pad_p
 def _padding(core: Core, params: Any, dtype: DataType) -> tuple[int, int, Any]:
     """Elements of padding on each side, and what fills them and the rest of the last block."""
     if not isinstance(params, (DataCopyPadExtParams, DataCopyPadParams)):
-        hint = "add asc.DataCopyPadExtParams(dtype) as the last argument, if you want no padding."
-        core.report("bad-parameter", "data_copy_pad needs padding parameters on the way into UB", hint)
+        hint = tr("add asc.DataCopyPadExtParams(dtype) as the last argument, if you want no padding.")
+        core.report("bad-parameter", tr("data_copy_pad needs padding parameters on the way into UB"), hint)
         return 0, 0, execute.FIRST_ELEMENT
     if isinstance(params, DataCopyPadExtParams) and as_dtype(params.dtype) is not dtype:
-        core.report("bad-dtype", f"the padding is {params.dtype} and the tensor {dtype}", "give it the tensor's type.")
+        core.report(
+            "bad-dtype",
+            tr("the padding is {params_dtype} and the tensor {dtype}", params_dtype=params.dtype, dtype=dtype),
+            tr("give it the tensor's type."),
+        )
     most = BLOCK // dtype.size
-    left = numbers.whole(core, params.left_padding, "the padding")
-    right = numbers.whole(core, params.right_padding, "the padding")
+    left = numbers.whole(core, params.left_padding, later("the padding"))
+    right = numbers.whole(core, params.right_padding, later("the padding"))
     if not (0 <= left <= most and 0 <= right <= most):
         core.report(
             "bad-parameter",
-            f"the padding is {left:,} and {right:,} elements, "
-            f"and each side may be at most 32 bytes ({dtype.amount(most)})",
-            "pad only to the end of the block; for more, fill the buffer with duplicate first.",
+            tr(
+                "the padding is {left:,} and {right:,} elements, and each side may be at most 32 bytes ({amount})",
+                left=left,
+                right=right,
+                amount=dtype.amount(most),
+            ),
+            tr("pad only to the end of the block; for more, fill the buffer with duplicate first."),
         )
         left, right = min(max(left, 0), 255), min(max(right, 0), 255)
     if params.padding_value and (dtype.size == 8 or isinstance(params, DataCopyPadParams)):
-        which = f"for {dtype}" if dtype.size == 8 else "in DataCopyPadParams"
-        core.report("bad-parameter", f"padding_value must be 0 {which}", "use DataCopyPadExtParams on a narrower type.")
+        message = (
+            tr("padding_value must be 0 for {dtype}", dtype=dtype)
+            if dtype.size == 8
+            else tr("padding_value must be 0 in DataCopyPadParams")
+        )
+        core.report("bad-parameter", message, tr("use DataCopyPadExtParams on a narrower type."))
     value = core.registers.pad_value
     core.one_offs += bool(params.is_pad or left or right)  # the padding register is not one of the vector modes
     if params.is_pad:
@@ -284,7 +327,7 @@ def _padding(core: Core, params: Any, dtype: DataType) -> tuple[int, int, Any]:
         value = params.padding_value
     if not left and not right:
         return 0, 0, execute.FIRST_ELEMENT
-    return left, right, None if value is None else numbers.scalar(core, value, dtype, "the padding")
+    return left, right, None if value is None else numbers.scalar(core, value, dtype, later("the padding"))
 
 
 @catalog.copies("<T, pos>(T padding_value)")

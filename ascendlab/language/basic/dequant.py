@@ -18,6 +18,7 @@ from ascendlab.machine.dtypes import Array, float16, int8, int16, int32, uint8, 
 from ascendlab.machine.hardware import BLOCK
 from ascendlab.machine.isa import VECTOR, Op
 from ascendlab.machine.patterns import Form, Pieces
+from ascendlab.wording import later, tr
 
 _PAIRS = (float16, int32), (int8, int16), (uint8, int16)
 
@@ -33,8 +34,12 @@ class VdeqInfo:
 
 def _word(core: Core, scale: Any, offset: Any, signed: Any) -> int:
     """The scale is in bits 0 to 31, a signed offset in 37 to 45, and whether the result is signed in 46."""
-    if not -256 <= numbers.whole(core, offset, "the offset") < 256:
-        core.report("bad-parameter", f"the offset {offset} does not fit its 9 bits", "keep it between -256 and 255.")
+    if not -256 <= numbers.whole(core, offset, later("the offset")) < 256:
+        core.report(
+            "bad-parameter",
+            tr("the offset {offset} does not fit its 9 bits", offset=offset),
+            tr("keep it between -256 and 255."),
+        )
     return int(np.float32(scale).view(np.uint32)) | (int(offset) & 511) << 37 | bool(signed) << 46
 
 
@@ -51,8 +56,8 @@ def set_deq_scale(
         check_params(core, "set_deq_scale", info, VdeqInfo)
         assert isinstance(info, VdeqInfo)
         if table.dtype is not uint64 or {*map(len, vars(info).values())} != {16}:
-            message = "set_deq_scale writes 16 scales, offsets and signs to a uint64 tensor"
-            core.halt("bad-parameter", message, "check the tensor's type, and the lengths in the VdeqInfo.")
+            message = tr("set_deq_scale writes 16 scales, offsets and signs to a uint64 tensor")
+            core.halt("bad-parameter", message, tr("check the tensor's type, and the lengths in the VdeqInfo."))
         for lane, settings in enumerate(zip(info.scale, info.offset, info.sign_mode)):
             scalar_access.set_value(core, table, lane, _word(core, *settings))
         core.registers.deq_words = table
@@ -105,13 +110,20 @@ def cast_deq(
     if src.dtype is int32:
         return vector.lanewise(core, _TO_HALF, dst, (src,), vector.deq_scale(core), extent, UnaryRepeatParams)
     if words is None or isinstance(words, LocalTensor) != bool(is_vec_deq):
-        needed = "a tensor and a VdeqInfo" if is_vec_deq else "a scale, an offset and a sign"
-        message = f"cast_deq with is_vec_deq {'on' if is_vec_deq else 'off'} has no scale of that kind"
-        core.report("bad-parameter", message, f"give set_deq_scale {needed} first.")
+        hint = tr("give set_deq_scale a scale, an offset and a sign first.")
+        if is_vec_deq:
+            hint = tr("give set_deq_scale a tensor and a VdeqInfo first.")
+        core.report(
+            "bad-parameter",
+            tr("cast_deq with is_vec_deq={bool} has no scale of that kind", bool=bool(is_vec_deq)),
+            hint,
+        )
         return operands.suppress_undefined(core, dst)
     if not is_vec_deq and bool(words >> 46) != (dst.dtype is int8):
         core.report(
-            "bad-dtype", f"the sign given to set_deq_scale does not suit {dst.dtype}", "it is true for int8 only."
+            "bad-dtype",
+            tr("the sign given to set_deq_scale does not suit {dtype}", dtype=dst.dtype),
+            tr("it is true for int8 only."),
         )
     form, strides = extent.resolve(core, name, 128, UnaryRepeatParams)
     if not form.active:

@@ -14,6 +14,7 @@ from ascendlab.machine.intervals import round_up
 from ascendlab.machine.isa import Span
 from ascendlab.machine.patterns import Form, Lanes
 from ascendlab.machine.registers import FULL_MASK, Registers, VectorModes
+from ascendlab.wording import later, tr
 
 Mask = int | list[int]
 Strides = tuple[int, int]
@@ -73,7 +74,9 @@ def set_saturation_flag(mode: SaturationMode, enable_sat: bool) -> None:
     """With `SaturationMode.FLOAT` on, a half or bfloat16 result or partial sum stays finite, and NaN becomes 0."""
     core = enter()
     if numbers.member(core, mode, SaturationMode) != SaturationMode.FLOAT:
-        raise NotModelledError(f"SaturationMode.{SaturationMode(mode).name} is not modelled; only FLOAT is.")
+        raise NotModelledError(
+            tr("SaturationMode.{name} is not modelled; only FLOAT is.", name=SaturationMode(mode).name)
+        )
     core.registers.change(saturate=bool(enable_sat))
 
 
@@ -81,20 +84,22 @@ def _register_value(core: Core, mask: Any, width: int, counter: bool) -> int:
     if isinstance(mask, list | tuple):
         if not 1 <= len(mask) <= 2:
             core.halt(
-                "bad-parameter", f"a bit mask has two words, not {len(mask)}", "write [lanes 0-63, lanes 64-127]."
+                "bad-parameter",
+                tr("a bit mask has two words, not {count}", count=len(mask)),
+                tr("write [lanes 0-63, lanes 64-127]."),
             )
-        low, high = (numbers.whole(core, word, "a mask word") % 2**64 for word in (*mask, 0)[:2])
+        low, high = (numbers.whole(core, word, later("a mask word")) % 2**64 for word in (*mask, 0)[:2])
         if high and width <= 64 and not counter:
-            hint = "a repeat of 32-bit elements has 64 lanes: write [bits, 0]."
-            core.report("bad-parameter", "the mask's second word must be 0 for this type", hint)
+            hint = tr("a repeat of 32-bit elements has 64 lanes: write [bits, 0].")
+            core.report("bad-parameter", tr("the mask's second word must be 0 for this type"), hint)
         return low if counter else low | high << 64
-    lanes = numbers.count_of(core, mask, "the mask's lanes")
+    lanes = numbers.count_of(core, mask, later("the mask's lanes"))
     if lanes > width and not counter:
         core.report(
             "bad-parameter",
-            f"the mask is {lanes:,}, and a repeat of this type has {width} lanes",
-            "the mask counts lanes of one repeat: use more repeats, or the count form.",
-            f"The device would use {width}.",
+            tr("the mask is {lanes:,}, and a repeat of this type has {width} lanes", lanes=lanes, width=width),
+            tr("the mask counts lanes of one repeat: use more repeats, or the count form."),
+            tr("The device would use {width}.", width=width),
         )
     return lanes if counter else FULL_MASK if lanes >= width else (1 << lanes) - 1
 
@@ -107,20 +112,26 @@ def repeat_form(core: Core, width: int, mask: Any, repeats: Any, is_set_mask: bo
         core.registers.vector = VectorModes(bits, counter, site if counter else -1, *others)  # type: ignore[arg-type]
     if counter:
         if bits > _MOST_COUNTED:
-            hint = "after set_mask_count(), give the number of elements with set_vector_mask or as the mask."
+            hint = tr("after set_mask_count(), give the number of elements with set_vector_mask or as the mask.")
             core.halt(
-                "bad-parameter", "in counter mode the mask is a number of elements, and this one is far too large", hint
+                "bad-parameter",
+                tr("in counter mode the mask is a number of elements, and this one is far too large"),
+                hint,
             )
         return Form.counting(bits, width)
-    number = numbers.field(core, repeats, "the number of repeats", most_repeats, "loop, or use the count form.")
+    number = numbers.field(
+        core, repeats, later("the number of repeats"), most_repeats, later("loop, or use the count form.")
+    )
     return Form(width, number, bits & ((1 << width) - 1), number * width)
 
 
 def rows_form(core: Core, width: int, count: int, repeats: int) -> Form:
     """Counter mode as `copy` and `gather_mask` have it: each repeat takes `count` elements, however many that is."""
     if count * repeats > _MOST_COUNTED:
-        message = f"{repeats:,} repeats of {count:,} elements each are far more than UB holds"
-        core.halt("bad-parameter", message, "for this call the mask counts the elements of one repeat, not of all.")
+        message = tr(
+            "{repeats:,} repeats of {count:,} elements each are far more than UB holds", repeats=repeats, count=count
+        )
+        core.halt("bad-parameter", message, tr("for this call the mask counts the elements of one repeat, not of all."))
     wide = round_up(max(count, 1), width)
     return Form(wide, repeats, (1 << count) - 1, repeats * wide)
 
@@ -136,19 +147,30 @@ def check_normal_mode(core: Core, name: str) -> None:
     if core.registers.vector.counter:
         core.report(
             "bad-parameter",
-            f"the count form of {name} is called in counter mode, where it does not work on that count",
-            "call set_mask_norm() first.",
-            "Unlike most count forms it is made of repeats, and does not set the mask mode itself.",
+            tr("the count form of {name} is called in counter mode, where it does not work on that count", name=name),
+            tr("call set_mask_norm() first."),
+            tr("Unlike most count forms it is made of repeats, and does not set the mask mode itself."),
         )
 
 
 def strides_of(core: Core, name: str, params: Any, kind: type) -> list[Strides]:
     """The strides in `params`, the destination's first."""
     if type(params) is not kind:
-        hint = f"after the mask and the number of repeats, pass asc.{kind.__name__}(...)."
-        core.halt("bad-parameter", f"{name} takes {kind.__name__} here, not {type(params).__name__}", hint)
-    hint = "strides count 32-byte blocks. For a longer step, loop over views."
-    values = [numbers.field(core, getattr(params, field), field, most, hint) for field, most in _STRIDES[kind].items()]
+        hint = tr("after the mask and the number of repeats, pass asc.{name}(...).", name=kind.__name__)
+        core.halt(
+            "bad-parameter",
+            tr(
+                "{name} takes {kind_name} here, not {type_name}",
+                name=name,
+                kind_name=kind.__name__,
+                type_name=type(params).__name__,
+            ),
+            hint,
+        )
+    advice = later("strides count 32-byte blocks. For a longer step, loop over views.")
+    values = [
+        numbers.field(core, getattr(params, field), field, most, advice) for field, most in _STRIDES[kind].items()
+    ]
     return list(zip(values[::2], values[1::2]))
 
 
@@ -159,6 +181,10 @@ def strided(core: Core, name: str, tensor: LocalTensor, form: Form, strides: Str
 
 def check_dst_stride(core: Core, name: str, dst: LocalTensor, form: Form, strides: Strides) -> None:
     if strides[0] == 0 and form.mask >> BLOCK // dst.dtype.size:
-        hint = "contiguous data has a block stride of 1 and a repeat stride of 8."
-        core.report("bad-parameter", f"the destination of {name} has a block stride of 0, which is undefined", hint)
+        hint = tr("contiguous data has a block stride of 1 and a repeat stride of 8.")
+        core.report(
+            "bad-parameter",
+            tr("the destination of {name} has a block stride of 0, which is undefined", name=name),
+            hint,
+        )
         operands.suppress_undefined(core, dst)

@@ -23,6 +23,7 @@ from ascendlab.machine.hardware import BLOCK, REPEAT, V
 from ascendlab.machine.isa import VECTOR, Op, Span
 from ascendlab.machine.patterns import Form, Rows
 from ascendlab.machine.registers import FULL_MASK
+from ascendlab.wording import later, tr
 
 Rule = Callable[..., Array]
 
@@ -48,15 +49,26 @@ def _moved_marks(picks: Rule, unsure: Rule | None, values: list[Array], marks: l
 def values_now(core: Core, name: str, span: Span) -> Array:
     """For an instruction whose extent depends on data, which the model needs when the instruction is issued."""
     if V in core.ordering.held:
-        raise NotModelledError(f"This {name} is not modelled while V waits for a flag: set the flag before the call.")
+        raise NotModelledError(
+            tr("This {name} is not modelled while V waits for a flag: set the flag before the call.", name=name)
+        )
     core.one_offs += 1
     return core.memory.read(span)
 
 
 def check_params(core: Core, name: str, params: Any, kind: type) -> None:
     if not isinstance(params, kind):
-        hint = f"pass asc.{kind.__name__}(...), and check the order of the arguments."
-        core.halt("bad-parameter", f"{name} takes {kind.__name__} here, not {type(params).__name__}", hint)
+        hint = tr("pass asc.{name}(...), and check the order of the arguments.", name=kind.__name__)
+        core.halt(
+            "bad-parameter",
+            tr(
+                "{name} takes {kind_name} here, not {type_name}",
+                name=name,
+                kind_name=kind.__name__,
+                type_name=type(params).__name__,
+            ),
+            hint,
+        )
 
 
 @dataclass
@@ -133,8 +145,12 @@ def _gather_mask(dst: LocalTensor, src: LocalTensor, pattern: Any, reduce_mode: 
         kept = int(_lane_bits(values_now(core, name, sources[1]), repeats, lanes).sum())
         op, args = _BY_BITS, (repeats, lanes, kept)
     else:
-        if numbers.whole(core, pattern, "the pattern of gather_mask") not in _FIXED:
-            core.halt("bad-parameter", f"gather_mask has no pattern {pattern}", "give 1 to 7, or a tensor of bits.")
+        if numbers.whole(core, pattern, later("the pattern of gather_mask")) not in _FIXED:
+            core.halt(
+                "bad-parameter",
+                tr("gather_mask has no pattern {pattern}", pattern=pattern),
+                tr("give 1 to 7, or a tensor of bits."),
+            )
         op, args = _BY_RULE, (repeats, lanes, int(pattern))
         kept = len(_kept_by_rule(None, *args))
     if kept:
@@ -148,12 +164,17 @@ def _gather_mask(dst: LocalTensor, src: LocalTensor, pattern: Any, reduce_mode: 
 def _bits_operand(core: Core, bits: LocalTensor, src: LocalTensor, rows: Rows, lanes: int) -> Span:
     wanted = uint16 if src.dtype.size == 2 else uint32
     if bits.dtype is not wanted:
-        message = f"the bits that choose among {src.dtype} are a {wanted} tensor, not {bits.dtype}"
-        core.report("bad-dtype", message, f"use reinterpret_cast(asc.{wanted}).")
+        message = tr(
+            "the bits that choose among {dtype} are a {wanted} tensor, not {bits_dtype}",
+            dtype=src.dtype,
+            wanted=wanted,
+            bits_dtype=bits.dtype,
+        )
+        core.report("bad-dtype", message, tr("use reinterpret_cast(asc.{wanted}).", wanted=wanted))
     span = operands.local(core, "gather_mask", bits.reinterpret_cast(uint8), 0, rows)
     if V not in core.ordering.held and _lane_bits(core.memory.read_marks(span), rows.number, lanes).any():
-        message = "gather_mask chooses by undefined bits, so the number that it keeps is undefined"
-        hint = "with reduce_mode, the mask can stop at the last element that has a bit."
+        message = tr("gather_mask chooses by undefined bits, so the number that it keeps is undefined")
+        hint = tr("with reduce_mode, the mask can stop at the last element that has a bit.")
         core.report("uninitialized", message, hint, severity=WARNING)
     return span
 
@@ -163,7 +184,7 @@ def get_gather_mask_remain_count() -> int:
     """The number of elements that the last `gather_mask` kept."""
     core = enter()
     if core.registers.kept is None:
-        core.halt("uninitialized", "no gather_mask has run yet", "call gather_mask first.")
+        core.halt("uninitialized", tr("no gather_mask has run yet"), tr("call gather_mask first."))
     return core.registers.kept
 
 
@@ -195,7 +216,7 @@ def gatherb(
     check_params(core, name, repeat_params, GatherRepeatParams)
     if not (operands.check_types(core, name, (uint16, uint32), dst, src0) and check_indexes(core, name, offset, dst)):
         return
-    repeats, size = numbers.field(core, repeat_times, "the number of repeats", 255), dst.dtype.size
+    repeats, size = numbers.field(core, repeat_times, later("the number of repeats"), 255), dst.dtype.size
     strides = (
         numbers.field(core, repeat_params.dst_blk_stride, "dst_blk_stride", 255) or 1,
         numbers.field(core, repeat_params.dst_rep_stride, "dst_rep_stride", 255),
@@ -206,8 +227,8 @@ def gatherb(
     offsets = operands.local(core, name, offset, 8 * repeats)
     wanted = values_now(core, name, offsets)[core.memory.read_marks(offsets) == 0].tolist() or [0]
     if odd := [each for each in wanted if each % BLOCK]:
-        message = f"gatherb is given the offset {odd[0]:,}, which is not the start of a block"
-        core.report("misaligned", message, "offsets count bytes: multiply each block's number by 32.")
+        message = tr("gatherb is given the offset {odd:,}, which is not the start of a block", odd=odd[0])
+        core.report("misaligned", message, tr("offsets count bytes: multiply each block's number by 32."))
     first = min(wanted) // size
     operands.local(core, name, src0, 1)
     source = operands.local(core, name, src0[first], (max(wanted) + BLOCK) // size - first, align=1)
@@ -218,7 +239,7 @@ def gatherb(
 def check_indexes(core: Core, name: str, indexes: LocalTensor, dst: LocalTensor) -> bool:
     operands.check_locals(core, name, indexes)
     if indexes.dtype is not uint32:
-        message = f"{name} takes a uint32 tensor here, not {indexes.dtype}"
-        core.report("bad-dtype", message, "use reinterpret_cast(asc.uint32).")
+        message = tr("{name} takes a uint32 tensor here, not {dtype}", name=name, dtype=indexes.dtype)
+        core.report("bad-dtype", message, tr("use reinterpret_cast(asc.uint32)."))
         operands.suppress_undefined(core, dst)
     return indexes.dtype is uint32

@@ -19,6 +19,7 @@ from ascendlab.machine.hardware import BLOCK, REPEAT, S, V
 from ascendlab.machine.isa import VECTOR, Op, Span
 from ascendlab.machine.patterns import Form, positions
 from ascendlab.machine.registers import FULL_MASK
+from ascendlab.wording import later, tr
 
 MOVABLE = (float16, float32, bfloat16, int16, uint16, int32, uint32)
 
@@ -122,9 +123,11 @@ def brcb(dst: LocalTensor, src0: LocalTensor, repeat_times: int, repeat_params: 
         return
     if not isinstance(repeat_params, BrcbRepeatParams):
         core.halt(
-            "bad-parameter", "brcb takes BrcbRepeatParams", "for contiguous blocks, pass asc.BrcbRepeatParams(1, 8)."
+            "bad-parameter",
+            tr("brcb takes BrcbRepeatParams"),
+            tr("for contiguous blocks, pass asc.BrcbRepeatParams(1, 8)."),
         )
-    repeats, width = numbers.field(core, repeat_times, "the number of repeats", 255), REPEAT // dst.dtype.size
+    repeats, width = numbers.field(core, repeat_times, later("the number of repeats"), 255), REPEAT // dst.dtype.size
     strides = (
         numbers.field(core, repeat_params.dst_blk_stride, "dst_blk_stride", 65535),
         numbers.field(core, repeat_params.dst_rep_stride, "dst_rep_stride", 4095),
@@ -152,8 +155,8 @@ def gather(
     if not operands.check_types(core, "gather", MOVABLE, dst, src):
         return
     if src_offset.dtype is not uint32:
-        message = f"the offsets of gather are uint32, not {src_offset.dtype}"
-        core.report("bad-dtype", message, "use reinterpret_cast(asc.uint32).")
+        message = tr("the offsets of gather are uint32, not {dtype}", dtype=src_offset.dtype)
+        core.report("bad-dtype", message, tr("use reinterpret_cast(asc.uint32)."))
     lanes = count if mask is None else mask
     if repeat_times is None and numbers.count_of(core, lanes, "gather") > REPEAT // dst.dtype.size:
         masks.check_normal_mode(core, "gather")
@@ -168,8 +171,8 @@ def gather(
         wanted = core.memory.read(offsets)[core.memory.read_marks(offsets) == 0].astype(np.int64) + base
         if (wanted % size).any():
             offset = wanted[(wanted % size).argmax()]
-            message = f"gather is given the offset {offset:,}, which is not the start of an element"
-            core.report("bad-parameter", message, f"offsets count bytes: multiply each index by {size}.")
+            message = tr("gather is given the offset {offset:,}, which is not the start of an element", offset=offset)
+            core.report("bad-parameter", message, tr("offsets count bytes: multiply each index by {size}.", size=size))
         first, last = (int(wanted.min()) // size, int(wanted.max()) // size) if len(wanted) else (0, 0)
     operands.local(core, "gather", src, 1)
     source = operands.local(core, "gather", src[first], last + 1 - first, align=1)

@@ -21,6 +21,7 @@ from ascendlab.machine.hardware import BLOCK, REPEAT, UB, S, V
 from ascendlab.machine.intervals import round_up
 from ascendlab.machine.isa import REDUCE, Op, Span
 from ascendlab.machine.patterns import Form, Grouping, Lanes
+from ascendlab.wording import tr
 
 _VALUE, _INDEX = "v", "i"
 _LAYOUTS = dict(zip(ReduceOrder, ("vi", "iv", "v", "i")))
@@ -128,10 +129,15 @@ def _scratch(core: Core, op: Op, tmp: LocalTensor, form: Form, index: bool) -> S
     if needed > room:
         core.report(
             "no-scratch",
-            f"{op.name} needs a work tensor of {tmp.dtype.amount(needed)} for {form.repeats:,} repeats, "
-            f"and has {room:,}",
-            "make the third operand larger.",
-            "The device would run on past its end.",
+            tr(
+                "{name} needs a work tensor of {amount} for {repeats:,} repeats, and has {room:,}",
+                name=op.name,
+                amount=tmp.dtype.amount(needed),
+                repeats=form.repeats,
+                room=room,
+            ),
+            tr("make the third operand larger."),
+            tr("The device would run on past its end."),
         )
     if not room:
         return Span(UB, 0, 0, uint8)
@@ -169,7 +175,7 @@ def get_reduce_repeat_sum_spr(dtype: DataType) -> Any:
     """The result of the last `reduce_sum` in count form, as a scalar."""
     core = enter()
     if core.registers.vector.last_sum is None:
-        core.halt("uninitialized", "no reduce_sum in count form has run yet", "call reduce_sum first.")
+        core.halt("uninitialized", tr("no reduce_sum in count form has run yet"), tr("call reduce_sum first."))
     return scalar_access.read(core, core.registers.vector.last_sum)
 
 

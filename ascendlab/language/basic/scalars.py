@@ -11,6 +11,7 @@ from ascendlab.machine.core import enter
 from ascendlab.machine.dtypes import DataType, as_dtype
 from ascendlab.machine.hardware import BLOCK, S
 from ascendlab.machine.isa import NOTE, Instruction, Op
+from ascendlab.wording import later, tr
 
 T = TypeVar("T")
 PRINTF = Op("printf", NOTE)
@@ -111,7 +112,7 @@ def array(dtype: DataType, length_or_values: Any = None, fill_value: float | Non
 def static_range(*bounds: int) -> range:
     """Python's `range`, also called `asc.range`. pyasc unrolls a loop over `static_range`."""
     return range(
-        *(bound if type(bound) is int else numbers.whole(enter(), bound, "a loop's bound") for bound in bounds)
+        *(bound if type(bound) is int else numbers.whole(enter(), bound, later("a loop's bound")) for bound in bounds)
     )
 
 
@@ -151,7 +152,9 @@ def c_format(template: str, values: tuple[Any, ...]) -> str:
             for value in values
         )
     except (TypeError, ValueError) as error:
-        raise ValueError(f"The format {template!r} does not suit its values: {error}.") from None
+        raise ValueError(
+            tr("The format {template!r} does not suit its values: {error}.", template=template, error=error)
+        ) from None
 
 
 def _python_conversion(match: re.Match[str]) -> str:
@@ -183,4 +186,5 @@ def dump_acc_chk_point(tensor: Any, index: int, count_off: int, dump_size: int) 
 @catalog.scalars("()")
 def trap(message: str = "the kernel called trap()") -> None:
     """Stop this core."""
-    enter().halt("trap", message, "the kernel's own check failed: look at the condition that leads here.")
+    message = tr("the kernel called trap()") if message == "the kernel called trap()" else message
+    enter().halt("trap", message, tr("the kernel's own check failed: look at the condition that leads here."))

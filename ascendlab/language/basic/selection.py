@@ -22,6 +22,7 @@ from ascendlab.machine.hardware import CMPMASK, REPEAT
 from ascendlab.machine.intervals import round_up
 from ascendlab.machine.isa import VECTOR, Op, Span
 from ascendlab.machine.patterns import Form, Rows
+from ascendlab.wording import tr
 
 _ABSENT: Any = None
 """An argument that only some forms of a call have."""
@@ -113,8 +114,8 @@ def compare_scalar(
 
 def _compare_into_register(core: Core, given: list[Any], is_set_mask: bool) -> None:
     if len(given) not in (5, 6):
-        hint = "write compare(src0, src1, cmp_mode, mask, repeat_params), or give it a destination first."
-        core.halt("bad-parameter", "compare into the compare mask takes five arguments", hint)
+        hint = tr("write compare(src0, src1, cmp_mode, mask, repeat_params), or give it a destination first.")
+        core.halt("bad-parameter", tr("compare into the compare mask takes five arguments"), hint)
     src0, src1, mode, mask, params = given[:5]
     is_set_mask = given[5] if len(given) == 6 else is_set_mask
     _fill_register(core)
@@ -123,7 +124,9 @@ def _compare_into_register(core: Core, given: list[Any], is_set_mask: bool) -> N
             core, "compare", REPEAT // src0.dtype.size, BinaryRepeatParams
         )
         if form.repeats > 1:
-            core.halt("bad-parameter", "the compare mask has room for one repeat", "call set_mask_norm() first.")
+            core.halt(
+                "bad-parameter", tr("the compare mask has room for one repeat"), tr("call set_mask_norm() first.")
+            )
         if strides and form.active:
             sources = vector.spans_of(core, "compare", form, strides[1:], src0, src1)
             vector.issue(core, _COMPARE_MASKED, _REGISTER, tuple(sources), (form, numbers.member(core, mode, CMPMODE)))
@@ -137,8 +140,12 @@ def _fill_register(core: Core) -> None:
 def _register(core: Core, name: str) -> Span:
     """The compare mask, for reading."""
     if (site := core.registers.select_site) >= 0:
-        message = f"{name} reads the compare mask, which select on line {core.line_at(site)} has overwritten"
-        core.report("uninitialized", message, "fill it again after that select, with compare or set_cmp_mask.")
+        message = tr(
+            "{name} reads the compare mask, which select on line {line} has overwritten",
+            name=name,
+            line=core.line_at(site),
+        )
+        core.report("uninitialized", message, tr("fill it again after that select, with compare or set_cmp_mask."))
     return _REGISTER
 
 
@@ -163,8 +170,10 @@ def set_cmp_mask(src: LocalTensor) -> None:
 
 def _packed(core: Core, name: str, tensor: LocalTensor) -> LocalTensor:
     if not tensor.dtype.is_int():
-        message = f"{name} keeps one bit per lane in an unsigned tensor, not in {tensor.dtype}"
-        core.report("bad-dtype", message, "use a uint8 tensor of count // 8 bytes.")
+        message = tr(
+            "{name} keeps one bit per lane in an unsigned tensor, not in {dtype}", name=name, dtype=tensor.dtype
+        )
+        core.report("bad-dtype", message, tr("use a uint8 tensor of count // 8 bytes."))
     return tensor.reinterpret_cast(uint8)
 
 
@@ -186,11 +195,21 @@ def _issue_compare(
     if count != form.stop:
         core.report(
             "partial-block",
-            f"{op.name} works on whole 256-byte repeats, "
-            f"and a count of {dtype.amount(form.stop)} is {form.stop * dtype.size:,} bytes",
-            f"make the buffers hold {round_up(form.stop, width):,} elements and compare that many; "
-            "the extra bits do no harm.",
-            f"The device would compare {count:,} and skip the other {form.stop - count}, without a word.",
+            tr(
+                "{name} works on whole 256-byte repeats, and a count of {amount} is {stop:,} bytes",
+                name=op.name,
+                amount=dtype.amount(form.stop),
+                stop=form.stop * dtype.size,
+            ),
+            tr(
+                "make the buffers hold {round_up:,} elements and compare that many; the extra bits do no harm.",
+                round_up=round_up(form.stop, width),
+            ),
+            tr(
+                "The device would compare {count:,} and skip the other {stop}, without a word.",
+                count=count,
+                stop=form.stop - count,
+            ),
         )
         operands.suppress_undefined(core, dst)
     if count:
@@ -229,8 +248,8 @@ def select(
     if not operands.check_types(core, "select", FLOATS, dst, *tensors):
         return
     if (mode == SelMode.VSEL_TENSOR_SCALAR_MODE) != (len(tensors) == 1):
-        hint = "use VSEL_TENSOR_SCALAR_MODE with a number, and VSEL_TENSOR_TENSOR_MODE with a tensor."
-        core.report("bad-parameter", f"{mode.name} does not suit this kind of second source", hint)
+        hint = tr("use VSEL_TENSOR_SCALAR_MODE with a number, and VSEL_TENSOR_TENSOR_MODE with a tensor.")
+        core.report("bad-parameter", tr("{name} does not suit this kind of second source", name=mode.name), hint)
     if mode != SelMode.VSEL_CMPMASK_SPR and not core.trace.call_at(len(core.rows)):  # the library's needs none
         capacity.need_reserved(core, "select")
     lanes = count if mask is None else mask
@@ -243,8 +262,10 @@ def _select_by_register(core: Core, dst: LocalTensor, given: list[Any]) -> None:
         [each for each in given if not isinstance(each, SelMode)],
     )
     if len(rest) != 4 or SelMode.VSEL_TENSOR_SCALAR_MODE in modes:
-        hint = "give (dst, sel_mask, src0, repeats, params), or (dst, src0, src1, repeats, params, mode) with tensors."
-        core.halt("bad-parameter", "these arguments fit no form of select", hint)
+        hint = tr(
+            "give (dst, sel_mask, src0, repeats, params), or (dst, src0, src1, repeats, params, mode) with tensors."
+        )
+        core.halt("bad-parameter", tr("these arguments fit no form of select"), hint)
     first, second, repeats, params = rest
     operands.check_locals(core, "select", first)
     if not operands.check_types(core, "select", FLOATS, dst, second, *[first] * len(modes)):
@@ -258,10 +279,10 @@ def _select_by_register(core: Core, dst: LocalTensor, given: list[Any]) -> None:
         word = replace(register, end=4, dtype=uint32)
         address = values_now(core, "select", word)[0]
         if core.memory.read_marks(word).any():
-            hint = "put sel_mask.get_phy_addr() in a tensor, and give that to set_cmp_mask."
+            hint = tr("put sel_mask.get_phy_addr() in a tensor, and give that to set_cmp_mask.")
             core.halt(
                 "uninitialized",
-                "select looks for the address of its bits in the compare mask, which is undefined",
+                tr("select looks for the address of its bits in the compare mask, which is undefined"),
                 hint,
             )
         _issue_select(dst, tensor_at(core, "select", address, uint8), first, second, modes[0], *extent)

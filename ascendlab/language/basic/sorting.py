@@ -19,6 +19,7 @@ from ascendlab.machine.findings import WARNING
 from ascendlab.machine.hardware import REPEAT, S, V
 from ascendlab.machine.isa import Span
 from ascendlab.machine.patterns import Rows
+from ascendlab.wording import later, tr
 
 RECORD = 8
 
@@ -75,7 +76,7 @@ def sort32(dst: LocalTensor, src0: LocalTensor, src1: LocalTensor, repeat_time: 
     core, name = enter(), "sort32"
     if not (operands.check_types(core, name, FLOATS, dst, src0) and check_indexes(core, name, src1, dst)):
         return
-    repeats, size = numbers.field(core, repeat_time, "the number of repeats", 255), dst.dtype.size
+    repeats, size = numbers.field(core, repeat_time, later("the number of repeats"), 255), dst.dtype.size
     if repeats != repeat_time:
         operands.suppress_undefined(core, dst)
     if repeats:
@@ -87,8 +88,8 @@ def sort32(dst: LocalTensor, src0: LocalTensor, src1: LocalTensor, repeat_time: 
         for source, step in ((scores, 32 * size), (indexes, 128)):
             shift = source.start - target.start
             if any(-step < shift + step * done < REPEAT * done for done in range(1, repeats)):
-                message = "a repeat of sort32 reads what an earlier repeat wrote"
-                core.report("overlap", message, "the records are larger than the scores: write to another buffer.")
+                message = tr("a repeat of sort32 reads what an earlier repeat wrote")
+                core.report("overlap", message, tr("the records are larger than the scores: write to another buffer."))
         vector.issue(core, _SORT32, target, (scores, indexes))
 
 
@@ -138,18 +139,25 @@ def mrg_sort(
     assert isinstance(info, MrgSort4Info)
     number = {3: 2, 7: 3, 15: 4}.get(info.valid_bit, 0)
     if not 0 < number <= len(info.element_lengths):
-        message = f"mrg_sort is given valid_bit {info.valid_bit} and {len(info.element_lengths)} lengths"
-        core.halt("bad-parameter", message, "use 3, 7 or 15 for two, three or four lists, with a length for each.")
+        message = tr(
+            "mrg_sort is given valid_bit {valid_bit} and {count} lengths",
+            valid_bit=info.valid_bit,
+            count=len(info.element_lengths),
+        )
+        core.halt("bad-parameter", message, tr("use 3, 7 or 15 for two, three or four lists, with a length for each."))
     lists: Any = (sort_list.src1, sort_list.src2, sort_list.src3, sort_list.src4)[:number]
-    lengths = [numbers.field(core, each, "a list's length", 4095) for each in info.element_lengths[:number]]
-    repeats, stops = numbers.field(core, info.repeat_times, "the number of repeats", 255), info.if_exhausted_suspension
+    lengths = [numbers.field(core, each, later("a list's length"), 4095) for each in info.element_lengths[:number]]
+    repeats, stops = (
+        numbers.field(core, info.repeat_times, later("the number of repeats"), 255),
+        info.if_exhausted_suspension,
+    )
     core.registers.merged = (0, 0, 0, 0) if stops else None
     if not operands.check_types(core, name, FLOATS, dst, *lists):
         return
     adjacent = [each.addr - lists[0].addr for each in lists] == [RECORD * lengths[0] * place for place in range(4)]
     if repeats > 1 and (stops or not adjacent or len({*lengths}) > 1):
-        message = "mrg_sort can repeat only over four adjacent lists of one length, without exhausted suspension"
-        core.report("bad-parameter", message, "make one call for each merge.")
+        message = tr("mrg_sort can repeat only over four adjacent lists of one length, without exhausted suspension")
+        core.report("bad-parameter", message, tr("make one call for each merge."))
         return operands.suppress_undefined(core, dst)
     if not repeats * sum(lengths):
         return operands.note_empty(core, name, dst)
@@ -189,11 +197,15 @@ def _check_sorted(core: Core, sources: list[Span], repeats: int) -> None:
         step = RECORD // span.dtype.size
         rises = np.diff(_ranks(core.memory.read(span)[::step]).reshape(repeats, -1)) < 0
         if rises.any() and not span.legal_range and not core.memory.read_marks(span).any():
-            message = (
-                f"list {place} of mrg_sort is not sorted: the score rises at record {np.argwhere(rises)[0][1] + 1:,}"
+            message = tr(
+                "list {place} of mrg_sort is not sorted: the score rises at record {argwhere:,}",
+                place=place,
+                argwhere=np.argwhere(rises)[0][1] + 1,
             )
-            hint = f"sort it first, and check its start and length: a record is {span.dtype.amount(step)}."
-            core.report("bad-parameter", message, hint, "The result will not be sorted either.", severity=WARNING)
+            hint = tr(
+                "sort it first, and check its start and length: a record is {amount}.", amount=span.dtype.amount(step)
+            )
+            core.report("bad-parameter", message, hint, tr("The result will not be sorted either."), severity=WARNING)
             return
 
 
@@ -205,8 +217,8 @@ def get_mrg_sort_result() -> tuple[int, ...]:
     """How many records of each list the last `mrg_sort` with exhausted suspension took. S waits for it."""
     core = enter()
     if core.registers.merged is None:
-        message = "get_mrg_sort_result follows no mrg_sort with exhausted suspension"
-        core.halt("uninitialized", message, "set if_exhausted_suspension in that call's MrgSort4Info.")
+        message = tr("get_mrg_sort_result follows no mrg_sort with exhausted suspension")
+        core.halt("uninitialized", message, tr("set if_exhausted_suspension in that call's MrgSort4Info."))
     barrier(core, S, after=V)
     return core.registers.merged
 

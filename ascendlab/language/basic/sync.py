@@ -8,20 +8,21 @@ from ascendlab.language.tensors import GlobalTensor
 from ascendlab.machine.core import Core, enter
 from ascendlab.machine.hardware import CACHE_LINE, EVENT_IDS, PIPES, S
 from ascendlab.machine.isa import NOTE, SET, WAIT, Flag, Instruction, Op
+from ascendlab.wording import later, tr
 
 SET_FLAG, WAIT_FLAG = Op("set_flag", SET), Op("wait_flag", WAIT)
 FLUSH = Op("data_cache_clean_and_invalid", NOTE)
 
 
 def _flag(core: Core, event: HardEvent, event_id: int) -> Flag:
-    number = numbers.whole(core, event_id, "an event id")
+    number = numbers.whole(core, event_id, later("an event id"))
     if number < 0:
-        core.halt("bad-parameter", f"the event id is negative ({number})", "use 0 to 5.")
+        core.halt("bad-parameter", tr("the event id is negative ({number})", number=number), tr("use 0 to 5."))
     if number >= EVENT_IDS and not ((pipe := alive.get()) and pipe.out_of_ids):
         core.report(
             "event-limit",
-            f"there is no event id {number}: each kind of event has {EVENT_IDS}",
-            "reuse an id once its flag has been awaited. By hand, pick from 0 to 5: the compiler keeps 6 and 7.",
+            tr("there is no event id {number}: each kind of event has {event_ids}", number=number, event_ids=EVENT_IDS),
+            tr("reuse an id once its flag has been awaited. By hand, pick from 0 to 5: the compiler keeps 6 and 7."),
             key=event,
         )
     return Flag(*event_of(core, event), number)
@@ -55,15 +56,20 @@ def pipe_barrier(pipe: PipeID) -> None:
     if name == "ALL":
         core.issue(Instruction(PIPE_ALL, S, core.site))
     elif name == "S":
-        core.report("bad-parameter", "there is no barrier for pipe S", "remove it: S always runs in order.")
+        core.report("bad-parameter", tr("there is no barrier for pipe S"), tr("remove it: S always runs in order."))
     elif name in PIPES and PIPES.index(name) in core.trace.kind.pipes:
         barrier(core, PIPES.index(name))
     elif name in ("V", "MTE1", "M"):
         core.be_choosy()
         barrier(core, PIPES.index(name))
     else:
-        hint = "move it to the branch of ascend_is_aic()." if name == "FIX" else "remove it."
-        core.report("bad-route", f"a {core.trace.kind.name} core has no {name} pipe", hint, "The device may hang.")
+        hint = tr("move it to the branch of ascend_is_aic().") if name == "FIX" else tr("remove it.")
+        core.report(
+            "bad-route",
+            tr("a {kind_name} core has no {name} pipe", kind_name=core.trace.kind.name, name=name),
+            hint,
+            tr("The device may hang."),
+        )
 
 
 @catalog.ordering("<T, entire_type, DcciDst dcci_dst = DcciDst::CACHELINE_OUT>(dst)")

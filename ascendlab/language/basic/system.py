@@ -15,6 +15,7 @@ from ascendlab.machine.dtypes import uint8
 from ascendlab.machine.hardware import SYSTEM_CLOCK_MHZ, SYSTEM_WORKSPACE, UNTYPED, S
 from ascendlab.machine.intervals import kind_of
 from ascendlab.machine.isa import NOTE, SCALAR, Instruction, Op
+from ascendlab.wording import tr
 
 READ_UNCACHED = Op("read_gm_by_pass_dcache", SCALAR, auto_synced=False, cached=False)
 WRITE_UNCACHED = Op("write_gm_by_pass_dcache", SCALAR, execute.set_value, auto_synced=False, cached=False)
@@ -26,15 +27,17 @@ _last_reading: ContextVar[tuple[int, float]] = ContextVar("clock", default=(-1, 
 
 def check_address(core: Core, name: str, address: Any) -> None:
     if type(address) is not GlobalAddress:
-        hint = "pass an array argument of the kernel, or a GlobalTensor's get_phy_addr()."
-        core.halt("bad-parameter", f"{name} needs an address in GM, not {kind_of(address)}", hint)
+        hint = tr("pass an array argument of the kernel, or a GlobalTensor's get_phy_addr().")
+        core.halt(
+            "bad-parameter", tr("{name} needs an address in GM, not {kind}", name=name, kind=kind_of(address)), hint
+        )
 
 
 def _integer_at(core: Core, op: Op, address: GlobalAddress) -> GlobalTensor:
     check_address(core, op.name, address)
     if address.dtype.is_float():
-        message = f"{op.name} takes only integers, not {address.dtype}"
-        core.report("bad-dtype", message, "move the value's bits as an integer of the same size.")
+        message = tr("{name} takes only integers, not {dtype}", name=op.name, dtype=address.dtype)
+        core.report("bad-dtype", message, tr("move the value's bits as an integer of the same size."))
     tensor = GlobalTensor()
     tensor.set_global_buffer(address)
     return tensor
@@ -79,9 +82,14 @@ def get_user_workspace(workspace: GlobalAddress) -> GlobalAddress:
     if array.nbytes - system.offset < SYSTEM_WORKSPACE:
         core.halt(
             "gm-out-of-bounds",
-            f"the user's workspace starts after the system's {SYSTEM_WORKSPACE:,} bytes, "
-            f"and `{array.name}` has only {array.nbytes - system.offset:,}",
-            "allocate the system's part as well as your own: on the host, GetLibApiWorkSpaceSize gives its size.",
+            tr(
+                "the user's workspace starts after the system's {system_workspace:,} bytes, and `{name}` has only "
+                "{nbytes:,}",
+                system_workspace=SYSTEM_WORKSPACE,
+                name=array.name,
+                nbytes=array.nbytes - system.offset,
+            ),
+            tr("allocate the system's part as well as your own: on the host, GetLibApiWorkSpaceSize gives its size."),
         )
     return GlobalAddress(system.array, system.offset + SYSTEM_WORKSPACE, system.dtype)
 

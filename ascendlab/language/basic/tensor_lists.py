@@ -13,7 +13,7 @@ from ascendlab.language.basic.system import check_address
 from ascendlab.language.tensors import GlobalAddress, GlobalTensor
 from ascendlab.machine.core import Core, enter
 from ascendlab.machine.dtypes import DataType, as_dtype, float32, uint64
-from ascendlab.wording import plural
+from ascendlab.wording import Text, later, tr
 
 _ANY = 2**32 - 1
 
@@ -36,7 +36,7 @@ class TensorDesc:
         return self._index
 
     def get_shape(self, offset: int) -> int:
-        return self._shape[_place(enter(), offset, self._shape, "dimension")]
+        return self._shape[_place(enter(), offset, self._shape, later("dimension"))]
 
     def get_data_ptr(self) -> GlobalAddress:
         return self._address
@@ -47,9 +47,13 @@ class TensorDesc:
         return tensor
 
 
-def _place(core: Core, index: Any, items: list[Any], noun: str) -> int:
-    if not 0 <= (place := numbers.whole(core, index, "an index")) < len(items):
-        core.halt("bad-parameter", f"there is no {noun} {place:,} among {plural(len(items), noun)}", "count from 0.")
+def _place(core: Core, index: Any, items: list[Any], noun: Text) -> int:
+    if not 0 <= (place := numbers.whole(core, index, later("an index"))) < len(items):
+        core.halt(
+            "bad-parameter",
+            tr("there is no {noun} {place:,} among {count:,}", noun=noun, place=place, count=len(items)),
+            tr("count from 0."),
+        )
     return place
 
 
@@ -70,8 +74,10 @@ class ListTensorDesc:
 
         def word(at: int) -> int:
             if data.offset + 8 * at + 8 > array.nbytes:
-                hint = "pass a list of arrays, or a table with the offset of the pointers, the shapes and the pointers."
-                core.halt("bad-parameter", f"`{array.name}` does not describe a list of tensors", hint)
+                hint = tr(
+                    "pass a list of arrays, or a table with the offset of the pointers, the shapes and the pointers."
+                )
+                core.halt("bad-parameter", tr("`{name}` does not describe a list of tensors", name=array.name), hint)
             return int(scalar_access.get_value(core, table, at))
 
         pointers_at, at, self._shapes = word(0) // 8, 1, []
@@ -87,11 +93,15 @@ class ListTensorDesc:
 
     def get_data_ptr(self, index: int, dtype: DataType) -> GlobalAddress:
         core = enter()
-        pointer = self._pointers[_place(core, index, self._pointers, "tensor")]
+        pointer = self._pointers[_place(core, index, self._pointers, later("tensor"))]
         for number, array in enumerate(core.arrays):
             if 0 <= pointer - array.address <= array.nbytes:
                 return GlobalAddress(number, pointer - array.address, as_dtype(dtype))
-        core.halt("gm-out-of-bounds", f"tensor {index} of the list is not in GM", "list addresses from aclrtMalloc.")
+        core.halt(
+            "gm-out-of-bounds",
+            tr("tensor {index} of the list is not in GM", index=index),
+            tr("list addresses from aclrtMalloc."),
+        )
 
     def get_desc(self, desc: TensorDesc, index: int) -> None:
         desc._address, desc._index = self.get_data_ptr(index, desc._dtype), int(index)

@@ -30,6 +30,7 @@ from ascendlab.machine.dtypes import (
 from ascendlab.machine.hardware import BLOCK
 from ascendlab.machine.isa import Span
 from ascendlab.machine.patterns import Pieces
+from ascendlab.wording import later, tr
 
 TYPES = (int8, uint8, float16, int16, uint16, float32, int32, uint32)
 
@@ -88,8 +89,8 @@ def _views(core: Core, name: str, given: Any, dtype: DataType | None) -> list[Lo
     if isinstance(given, LocalTensor) and given.dtype is uint64:
         given = [scalar_access.get_value(core, given, place) for place in range(16)]
     if not isinstance(given, list | tuple) or len(given) != 16:
-        hint = "list a view or an address for each row, or put 16 addresses in a uint64 tensor."
-        core.halt("bad-parameter", f"{name} takes two lists of 16 blocks", hint)
+        hint = tr("list a view or an address for each row, or put 16 addresses in a uint64 tensor.")
+        core.halt("bad-parameter", tr("{name} takes two lists of 16 blocks", name=name), hint)
     views = [each if isinstance(each, LocalTensor) else tensor_at(core, name, each, uint8) for each in given]
     return [
         view if view is each else view.reinterpret_cast(as_dtype(dtype or view.buffer.region.dtype or uint8))  # type: ignore[union-attr]
@@ -110,14 +111,20 @@ def _transpose_lists(params: TransDataTo5HDParams, *views: LocalTensor) -> None:
     written, read = (span.start + np.reshape(span.pattern.starts, (-1, 16)) for span in (target, source))  # type: ignore[union-attr]
     if target.overlaps(source):
         if any(np.isin(read[repeat], written[:repeat]).any() for repeat in range(repeats)):
-            detail = "Repeats are pipelined, so the device may read the old value or the new."
+            detail = tr("Repeats are pipelined, so the device may read the old value or the new.")
             core.report(
-                "overlap", f"a repeat of {name} reads what an earlier repeat wrote", "write to another buffer.", detail
+                "overlap",
+                tr("a repeat of {name} reads what an earlier repeat wrote", name=name),
+                tr("write to another buffer."),
+                detail,
             )
         elif any({*mine} & {*theirs} and {*mine} != {*theirs} for mine, theirs in zip(written, read)):
-            detail = "Within a repeat they must be the same blocks, or have none in common."
+            detail = tr("Within a repeat they must be the same blocks, or have none in common.")
             core.report(
-                "overlap", f"the source and destination of {name} overlap in part", "write to another buffer.", detail
+                "overlap",
+                tr("the source and destination of {name} overlap in part", name=name),
+                tr("write to another buffer."),
+                detail,
             )
     vector.issue(core, TO_5HD, target, (source,))
 
@@ -125,7 +132,7 @@ def _transpose_lists(params: TransDataTo5HDParams, *views: LocalTensor) -> None:
 def _operand(core: Core, views: Sequence[LocalTensor], repeats: int, stride: int, high_half: bool) -> Span:
     """Each view is checked on its own, since they may lie in different buffers."""
     name, size = "trans_data_to_5hd", views[0].dtype.size
-    steps = (np.arange(repeats) + (repeats == 1)) * numbers.field(core, stride, "a repeat stride", 65535) * BLOCK
+    steps = (np.arange(repeats) + (repeats == 1)) * numbers.field(core, stride, later("a repeat stride"), 65535) * BLOCK
     steps += BLOCK // 2 * bool(high_half and size == 1)
     blocks = Pieces(tuple(steps.tolist()), BLOCK // 2 if size == 1 else BLOCK, size)
     spans = [operands.local(core, name, view, 0, blocks) for view in views]

@@ -11,6 +11,7 @@ from ascendlab.machine.core import Core, enter
 from ascendlab.machine.dtypes import int32
 from ascendlab.machine.hardware import CROSS_CORE_IDS, S
 from ascendlab.machine.isa import SCALAR, Instruction, Op
+from ascendlab.wording import later, tr
 
 _POLL = Op("poll", SCALAR, auto_synced=False, cached=False, polls=True)
 _POST = Op("set_value", SCALAR, execute.set_value, auto_synced=False, cached=False)
@@ -21,7 +22,11 @@ _WORKSPACES = "Global_<int32_t> gm_workspace, Local_<int32_t> ub_workspace"
 def _begin(core: Core, name: str, gm: Any, ub: Any) -> list[int]:
     """Drain the pipes. Returns the vector cores, or none on a cube core, where these calls do nothing."""
     if type(gm) is not GlobalTensor or type(ub) is not LocalTensor or gm.dtype is not int32 or ub.dtype is not int32:
-        core.halt("bad-dtype", f"the workspaces of {name} must be an int32 tensor in GM and one in UB", "pass those.")
+        core.halt(
+            "bad-dtype",
+            tr("the workspaces of {name} must be an int32 tensor in GM and one in UB", name=name),
+            tr("pass those."),
+        )
     core.issue(Instruction(PIPE_ALL, S, core.site))
     vectors = [index for index, each in enumerate(core.launch.cores) if each.kind.name == "vector"]
     return vectors if core.index in vectors else []
@@ -38,7 +43,9 @@ def _flip(name: str, old: int, meaning: str) -> None:
             )
             span = operands.in_gm(core, name, gm_workspace[slot * 8], 4, None, False)
             if not span.legal_range and core.memory.read(span)[0] != old:
-                what = f"{name} of core {block_idx}'s event {event_id}"
+                what = tr(
+                    "{name} of core {block_idx}'s event {event_id}", name=name, block_idx=block_idx, event_id=event_id
+                )
                 cross_core.block(
                     core, cross_core.Waiting(len(core.rows) - 1, what), lambda: core.memory.read(span)[0] == old
                 )
@@ -74,7 +81,7 @@ def wait_pre_block(gm_workspace: GlobalTensor, ub_workspace: LocalTensor) -> Non
     if vectors:
         if core.index == vectors[0] and not core.shared.counters.of[core.index, _MY_TURN].waits:
             _pass_turn(core, core.index)
-        cross_core.wait(core, _MY_TURN, "its turn")
+        cross_core.wait(core, _MY_TURN, later("its turn"))
 
 
 @catalog.ordering(f"({_WORKSPACES})")

@@ -18,6 +18,7 @@ from ascendlab.machine.dtypes import DataType, bfloat16, float16, float32, int8,
 from ascendlab.machine.hardware import REPEAT, V
 from ascendlab.machine.isa import VECTOR, Instruction, Op, Span
 from ascendlab.machine.patterns import Form
+from ascendlab.wording import either, later, tr
 
 
 @dataclass(frozen=True)
@@ -162,13 +163,28 @@ def _elementwise(
 def report_pair(
     core: Core, name: str, pairs: tuple[tuple[DataType, DataType], ...], dst: LocalTensor, src: LocalTensor
 ) -> None:
-    made = " or ".join(f"{target} from {source}" for target, source in pairs)
-    core.report("bad-dtype", f"{name} makes {made}, not {dst.dtype} from {src.dtype}", "convert with asc.cast.")
+    made = either([tr("{target} from {source}", target=target, source=source) for target, source in pairs])
+    core.report(
+        "bad-dtype",
+        tr(
+            "{name} makes {made}, not {dtype} from {src_dtype}",
+            name=name,
+            made=made,
+            dtype=dst.dtype,
+            src_dtype=src.dtype,
+        ),
+        tr("convert with asc.cast."),
+    )
     operands.suppress_undefined(core, dst)
 
 
 def _shift_distance(core: Core, scalar: Any, dtype: DataType) -> tuple[int]:
-    return (min(numbers.field(core, scalar, "the shift", dtype.bitwidth, "shift by fewer bits."), dtype.bitwidth),)
+    return (
+        min(
+            numbers.field(core, scalar, later("the shift"), dtype.bitwidth, later("shift by fewer bits.")),
+            dtype.bitwidth,
+        ),
+    )
 
 
 def _result_type(core: Core, scalar: Any, dtype: DataType) -> tuple[Any]:
@@ -178,7 +194,9 @@ def _result_type(core: Core, scalar: Any, dtype: DataType) -> tuple[Any]:
 def deq_scale(core: Core, *_: Any) -> tuple[Any]:
     core.one_offs += 1  # the scale is not one of the vector modes
     if core.registers.deq_scale is None:
-        core.report("bad-parameter", "int32 becomes half through a scale, and none is set", "call set_deq_scale first.")
+        core.report(
+            "bad-parameter", tr("int32 becomes half through a scale, and none is set"), tr("call set_deq_scale first.")
+        )
     return (np.float32(1 if core.registers.deq_scale is None else core.registers.deq_scale),)
 
 

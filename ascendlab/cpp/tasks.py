@@ -39,8 +39,8 @@ def of(texts: Mapping[str, str], kernel: str) -> Task:
     code = "\n".join(map(scan.code_only, texts.values()))
     heads = re.findall(rf"([^;{{}}]*\b__global__\b[^;{{}}]*?)\b{re.escape(kernel)}\s*\(", code)
     head = heads[-1] if heads else ""
-    if head.count("__global__") > 1 and "REGIST_MATMUL_OBJ" in code:
-        head = ""  # an #if chooses between two heads, and the Matmul's mode will tell which
+    if head.count("__global__") > 1:
+        head = ""  # an #if chooses between two heads, so go by what the kernel does
     if counts := re.search(r"\b__mix__\s*\(\s*([01])\s*,\s*([012])\s*\)", head):
         return TASKS[f"MIX_AIC_1_{counts[2]}" if counts[1] == "1" else "MIX_AIV_1_0"]
     if qualifier := re.search(r"\b__(cube|vector)__\b", head):

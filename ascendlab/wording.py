@@ -44,6 +44,7 @@ def asked_for() -> str | None:
     return named(variable) if variable else None
 
 
+@cache
 def named(name: str) -> str:
     """zh, ZH and zh_CN.UTF-8 are all zh."""
     code = re.split(r"[-_.]", name.strip().lower())[0]

@@ -18,7 +18,7 @@ from ascendlab.machine.memory import Memory
 from ascendlab.machine.ordering import merged
 from ascendlab.machine.sites import Sites
 from ascendlab.machine.trace import ArrayInfo, CoreTrace, Trace
-from ascendlab.wording import commas, ntr, tr
+from ascendlab.wording import commas, language, ntr, speaking, tr
 
 KEPT_INPUT_BYTES = 4 * 2**20
 """A launch whose arrays come to no more than this keeps a copy of them, so that it can be replayed."""
@@ -47,7 +47,8 @@ class Grid:
         """Returns the findings in order of first occurrence."""
         shared = self._shared
         try:
-            shared.scheduler.run(len(self.trace.cores), lambda index: self._run_core(index, body))
+            with speaking(language()):  # looked up once, and not for each message
+                shared.scheduler.run(len(self.trace.cores), lambda index: self._run_core(index, body))
         except Stop:
             pass
         finally:

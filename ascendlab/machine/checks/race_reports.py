@@ -1,6 +1,7 @@
 """The wording of a race within one core."""
 
 from ascendlab.machine.checks import hints
+from ascendlab.machine.findings import ERROR
 from ascendlab.machine.hardware import CMPMASK, FIX, GM, MTE1, MTE2, MTE3, PIPES, M, S, V
 from ascendlab.machine.isa import Span, Who, event_name
 from ascendlab.machine.state import CoreState
@@ -64,38 +65,38 @@ def _between_pipes(pipe: int, earlier: int, region: Region | None) -> tuple[Text
     return hint, detail
 
 
+def _words(core: CoreState, row: int, other_row: int, span: Span, region: Region | None) -> tuple[Text, Text, Text]:
+    """The message, the hint and the detail."""
+    this, other = core.rows[row], core.rows[other_row]
+    other_writes = bool(other.dst and other.dst.overlaps(span))
+    if other_writes and any(source.overlaps(span) for source in this.srcs):
+        sentence = later("{name} ({mine}) may read {what} before {other_name} ({theirs}) has written it")
+    elif other_writes:
+        sentence = later("{name} ({mine}) may overwrite {what} while {other_name} ({theirs}) is still writing it")
+    else:
+        sentence = later("{name} ({mine}) may overwrite {what} while {other_name} ({theirs}) is still reading it")
+    message = sentence.given(
+        name=core.trace.name_at(row), mine=PIPES[this.pipe],
+        other_name=core.trace.name_at(other_row), theirs=PIPES[other.pipe],
+        what=f"`{core.names.of(region)}`" if region else core.arrays[span.array].slices(span.own_runs()),
+    )  # fmt: skip
+    if this.pipe == other.pipe:
+        return message, *_within_a_pipe(this.pipe, region)
+    return message, *_between_pipes(this.pipe, other.pipe, region)
+
+
 def report_race(core: CoreState, row: int, other_row: int, span: Span) -> None:
     this, other = core.rows[row], core.rows[other_row]
     if span.space == CMPMASK:  # only V uses the register, and no document says that it can overtake itself there
         return
-    mine, theirs = PIPES[this.pipe], PIPES[other.pipe]
-    name, other_name = core.trace.name_at(row), core.trace.name_at(other_row)
     region = None if span.space == GM else core.trace.buffers[span.buffer].region
     if region and region.misused:
         return
-    what = f"`{core.names.of(region)}`" if region else core.arrays[span.array].slices(span.own_runs())
-    other_writes = bool(other.dst and other.dst.overlaps(span))
-    if other_writes and any(source.overlaps(span) for source in this.srcs):
-        message = tr(
-            "{name} ({mine}) may read {what} before {other_name} ({theirs}) has written it",
-            name=name, mine=mine, what=what, other_name=other_name, theirs=theirs,
-        )  # fmt: skip
-    elif other_writes:
-        message = tr(
-            "{name} ({mine}) may overwrite {what} while {other_name} ({theirs}) is still writing it",
-            name=name, mine=mine, what=what, other_name=other_name, theirs=theirs,
-        )  # fmt: skip
-    else:
-        message = tr(
-            "{name} ({mine}) may overwrite {what} while {other_name} ({theirs}) is still reading it",
-            name=name, mine=mine, what=what, other_name=other_name, theirs=theirs,
-        )  # fmt: skip
-    hint, detail = (
-        _within_a_pipe(this.pipe, region) if mine == theirs else _between_pipes(this.pipe, other.pipe, region)
-    )
-    key = this.site, mine, theirs
-    finding = core.report("pipe-race", message, hint, detail, row=row, key=key, other=Who(core.index, other_row))
-    if mine != theirs and other_row < row:
+    key = this.site, this.pipe, other.pipe
+    known = ("pipe-race", ERROR, key) in core.log.found  # then it is only counted
+    words = ("", "", "") if known else _words(core, row, other_row, span, region)
+    finding = core.report("pipe-race", *words, row=row, key=key, other=Who(core.index, other_row))
+    if this.pipe != other.pipe and other_row < row:
         for flag, sets in core.ordering.raised.items():
             if flag.event == (other.pipe, this.pipe) and sets and sets[-1][flag.source] > other_row:
                 core.log.unawaited.add(flag)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ascendlab.files import write_whole
-from ascendlab.wording import tr
+from ascendlab.wording import CHINESE, language, tr
 
 if TYPE_CHECKING:
     from ascendlab.launch import Run
@@ -44,9 +44,9 @@ def image(png: bytes, description: str) -> Html:
 
 def write_page(path: Path, title: str, *contents: Any, style: str = _STYLE) -> None:
     head = tag("head", Html('<meta charset="utf-8">'), tag("title", title), tag("style", Html(style)))
-    write_whole(
-        path, f"<!doctype html>{tag('html', head, tag('body', tag('h1', title), *contents))}\n".encode(errors="replace")
-    )
+    body = tag("body", tag("h1", title), *contents)
+    attribute = ' lang="zh-CN"' if language() == CHINESE else ""  # or a browser may choose Japanese glyphs
+    write_whole(path, f"<!doctype html><html{attribute}>{head}{body}</html>\n".encode(errors="replace"))
 
 
 def write_runs(path: Path, title: str, runs: Mapping[str, "Run"], *above: Any) -> None:

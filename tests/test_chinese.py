@@ -122,7 +122,8 @@ def test_both_editions_are_marked_alike(tmp_path, run):
     run("grade", tmp_path / "class", "--out", tmp_path / "marks.csv", "--language", "zh", "--jobs", 1)
     with open(tmp_path / "marks.csv", encoding="utf-8-sig", newline="") as file:
         rows = list(csv.DictReader(file))
-    assert not HAN.search("".join(rows[0]))
+    assert not HAN.search("".join(rows[0])) and {row["status"] for row in rows} == {"passed", "not attempted"}
+    assert {'<html lang="zh-CN">' in page.read_text(encoding="utf-8") for page in tmp_path.rglob("*.html")} == {True}
     points = {(row["student"], row["exercise"]): float(row["points"]) for row in rows}
     assert points == {(each, name): got for each in ("en", "zh") for name, got in (("copy16", 10), ("scale_shift", 0))}
 

@@ -172,3 +172,6 @@ def test_an_install_carries_the_notebooks_and_headers(tmp_path, way):
     assert written == {"glossary.md", *(path.name for path in workbook.lessons())}
     assert (tmp_path / "site/ascendlab/cpp/include/kernel_operator.h").exists()
     assert (tmp_path / "site/ascendlab/plots/browser/view.js").exists()
+    command = [sys.executable, "-m", "ascendlab", "init", "chinese", "--language", "zh"]
+    subprocess.run(command, cwd=tmp_path, env=environment, check=True, capture_output=True)
+    assert "从这里开始" in (tmp_path / "chinese/00_start_here.ipynb").read_text(encoding="utf-8")

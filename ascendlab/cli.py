@@ -186,6 +186,14 @@ def _run(options: argparse.Namespace, args: list[str]) -> int:
     return script.run(options.file, args, device, html, defines, options.include, options.timeout, options.sources)
 
 
+def _release(file: Path, out: Path) -> int:
+    from ascendlab import classroom, workbook
+
+    print(classroom.release(file, out))
+    workbook.set_language(out, wording.language())
+    return 0
+
+
 def _grade(options: argparse.Namespace) -> int:
     from ascendlab import classroom
 
@@ -229,8 +237,7 @@ def _carry_out(options: argparse.Namespace, others: list[str]) -> int:
         if options.command in ("status", "reset", "update"):
             return _tend(options)
         if options.command == "release":
-            print(ascendlab.classroom.release(options.file, options.out))
-            return 0
+            return _release(options.file, options.out)
         if options.command == "lab":
             return _lab(options.folder, options.language, others)
         return _run(options, others) if options.command == "run" else _grade(options)

@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 from helpers import needs_compiler
 from matplotlib.text import Text
+from test_homework import WEEK
 
 import ascendlab as asc
 from ascendlab import cli, cpp, exercises, kernels, plots, widgets, wording, workbook
@@ -112,6 +113,14 @@ def test_lab_takes_the_language_anywhere(tmp_path, run, monkeypatch, words):
     monkeypatch.setattr(cli.subprocess, "call", lambda command: 0)
     run("lab", *words)
     assert wording.language_of(tmp_path / "book") == "zh" and not any("--language" in each for each in started)
+
+
+def test_homework_that_is_released_in_chinese_needs_no_setting(tmp_path, run):
+    (tmp_path / "week.py").write_text(WEEK)
+    for language in wording.LANGUAGES:
+        run("release", tmp_path / "week.py", "--out", tmp_path / language, "--language", language)
+        assert wording.language_of(tmp_path / language) == language
+    assert not (tmp_path / "en" / wording.SETTINGS).exists()
 
 
 def test_both_editions_are_marked_alike(tmp_path, run):

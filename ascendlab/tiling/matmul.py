@@ -15,6 +15,7 @@ from ascendlab.machine.errors import NotModelledError
 from ascendlab.machine.hardware import BLOCK, GM, L0A, L0C, L1, UB, Chip
 from ascendlab.machine.intervals import round_up
 from ascendlab.tiling.base import TilingError, whole
+from ascendlab.wording import tr
 
 MatrixTraverse = IntEnum("MatrixTraverse", "NOSET FIRSTM FIRSTN", start=0)
 DequantType = IntEnum("DequantType", "SCALAR TENSOR", start=0)
@@ -119,7 +120,7 @@ class MatmulApiTiling:
 
     def set_sparse(self, is_sparse_in: bool = False) -> int:
         if is_sparse_in:
-            raise NotModelledError("A sparse Matmul is not modelled.")
+            raise NotModelledError(tr("A sparse Matmul is not modelled."))
         return 0
 
     def get_base_m(self) -> int:
@@ -136,17 +137,17 @@ class MatmulApiTiling:
         try:
             vars(tiling).update(vars(self.tiling()))
         except TilingError as why:
-            warnings.warn(f"get_tiling returns -1. {why}", RuntimeWarning, stacklevel=2)
+            warnings.warn(tr("get_tiling returns -1. {why}", why=why), RuntimeWarning, stacklevel=2)
             return -1
         return 0
 
     def tiling(self) -> Any:
         """The model's own short form: it returns the `TCubeTiling`, or raises `TilingError`."""
         if self._types["a"].dtype is dtypes.int4:
-            raise NotModelledError("A Matmul of int4 is not modelled: use half, bfloat16, float or int8.")
+            raise NotModelledError(tr("A Matmul of int4 is not modelled: use half, bfloat16, float or int8."))
         stored = [given if given != -1 else part for given, part in zip(self._whole, self._shape + self._shape[2:])]
         if -1 in stored:
-            raise TilingError("The product has no shape yet: call set_org_shape and set_shape.")
+            raise TilingError(tr("The product has no shape yet: call set_org_shape and set_shape."))
         shape = [whole(name, size if part == -1 else part, 1) for name, part, size in zip("MNK", self._shape, stored)]
         t = TCubeTiling(**dict(zip(("m", "n", "k_a", "k_b"), stored)), is_bias=self._bias, **self._fields)
         share = t.single_core_m, t.single_core_n, t.single_core_k = self._share(*shape)
@@ -156,7 +157,7 @@ class MatmulApiTiling:
         if fault := rules.broken(
             t, self._types["a"], self._types["b"], self._types["bias"].dtype.size, True, self._chip
         ):
-            raise TilingError(f"In the best tiling, {fault[0]}: {fault[1]}")
+            raise TilingError(tr("In the best tiling, {fault}: {rule}", fault=fault[0], rule=fault[1]))
         self._found = t
         return t
 
@@ -179,7 +180,10 @@ class MatmulApiTiling:
         def choices(axis: int, most: int, step: int) -> list[int]:
             if (fixed := self._base[axis]) != -1:
                 if axis < 2 and fixed > round_up(share[axis], unit):
-                    raise TilingError(f"set_fix_split asks for {fixed}, and a share has only {share[axis]}.")
+                    message = tr(
+                        "set_fix_split asks for {fixed}, and a share has only {share}.", fixed=fixed, share=share[axis]
+                    )
+                    raise TilingError(message)
                 return [fixed]
             most = min(round_up(share[axis], step), most, self._base_range[axis] % 2**32)
             return [each for each in range(step, most + 1, step) if each >= self._base_range[axis + 3]] or [step]
@@ -217,7 +221,11 @@ class MatmulApiTiling:
             if (needed := rules.l1_bytes(t, size, self._types["bias"].dtype.size)) <= room:
                 t.share_l1_size, t.share_l0c_size = needed, t.base_m * t.base_n * 4 * t.db_l0c
                 return
-        raise TilingError(f"One base block of A and one of B take {needed:,} bytes of L1, and there are {room:,}.")
+        message = tr(
+            "One base block of A and one of B take {needed:,} bytes of L1, and there are {room:,}.",
+            needed=needed, room=room,
+        )  # fmt: skip
+        raise TilingError(message)
 
 
 class BatchMatmulTiling(MatmulApiTiling):

@@ -6,8 +6,10 @@ from typing import Any
 
 from ascendlab.language import catalog
 from ascendlab.language.adv import tilings
+from ascendlab.language.adv.host import LARGEST_SCRATCH
 from ascendlab.tiling.base import TilingError, TmpSize, as_float32, dimensions, is_half, up, whole
 from ascendlab.tiling.norms import check_rows, check_stack, in_three_arrays, work_arrays
+from ascendlab.wording import later, tr
 
 _SIZES = "(shape, type_size, reuse_source, max_value, min_value)"
 _TILING = "(shape, stack_bytes, type_size, reuse_source, {}Tiling& tiling)"
@@ -31,7 +33,7 @@ def layernorm_grad_tmp_size(shape: Sequence[int], type_size: int, reuse_source: 
     """`shape` is (b, s, h, origin_h). The sizes are for B * S rows and for H rows, the smaller first."""
     rows, h = _rows(shape, type_size)
     row_bytes = len(_gradient_arrays(type_size, reuse_source)) * h * type_size
-    return TmpSize(min(rows, h) * row_bytes, whole("the largest scratch size", max(rows, h) * row_bytes))
+    return TmpSize(min(rows, h) * row_bytes, whole(LARGEST_SCRATCH, max(rows, h) * row_bytes))
 
 
 @catalog.host(_TILING.format("LayerNormGrad"), cpp="GetLayerNormGradNDTilingInfo")
@@ -55,7 +57,7 @@ def layernorm_grad_beta_tmp_size(shape: Sequence[int], type_size: int, reuse_sou
     """`shape` is (b, s, h, origin_h)."""
     rows, h = _rows(shape, type_size)
     least = (16 if is_half(type_size) else 8) * h
-    return TmpSize(least, whole("the largest scratch size", rows * least))
+    return TmpSize(least, whole(LARGEST_SCRATCH, rows * least))
 
 
 @catalog.host(_TILING.format("LayerNormGradBeta"), cpp="GetLayerNormGradBetaNDTilingInfo")
@@ -89,11 +91,13 @@ def batchnorm_tmp_size(
     """`shape` is (b, s, h) as stored, and `origin_shape` the same without padding."""
     (b, columns), fewest = _columns(shape, origin_shape), 16 if is_half(type_size) else 8
     if basic_block and (b % 8 or columns % 64):
-        raise TilingError(
-            f"A basic block needs B a multiple of 8 and S * H of 64; here they are {b:,} and {columns:,}."
-        )
+        message = tr(
+            "A basic block needs B a multiple of 8 and S * H of 64; here they are {b:,} and {columns:,}.",
+            b=b, columns=columns,
+        )  # fmt: skip
+        raise TilingError(message)
     statistics = 8 * up(columns, 8)
-    most = whole("the largest scratch size", 12 * up(b * columns, 8) + statistics)
+    most = whole(LARGEST_SCRATCH, 12 * up(b * columns, 8) + statistics)
     return TmpSize(12 * b * (64 if basic_block else fewest) + statistics, most)
 
 
@@ -109,8 +113,9 @@ def batchnorm(
     least = batchnorm_tmp_size(shape, origin_shape, type_size, reuse_source, basic_block).min_value
     b, columns = _columns(shape, origin_shape)
     if columns * type_size % 32:
-        raise TilingError(f"S * H must be whole 32-byte blocks, and is {columns * type_size:,} bytes.")
-    check_stack(stack_bytes, least, "one block of each row")
+        message = tr("S * H must be whole 32-byte blocks, and is {nbytes:,} bytes.", nbytes=columns * type_size)
+        raise TilingError(message)
+    check_stack(stack_bytes, least, later("one block of each row"))
     floats, base = int(stack_bytes) // 4, 2 * columns if is_half(type_size) else 0
     unit = 64 if basic_block else 32 // type_size
     width = min(columns, (floats - base) // (3 * b * unit) * unit)
@@ -123,9 +128,9 @@ def batchnorm(
 
 def _groups(shape: Sequence[int], type_size: int, groups: int) -> tuple[int, int, int, int]:
     """N, the channels of a group, and the length of a channel without and with padding."""
-    n, c, h, w = (whole("each axis of shape", each, 1) for each in dimensions("shape", shape, "n c h w"))
+    n, c, h, w = (whole(later("each axis of shape"), each, 1) for each in dimensions("shape", shape, "n c h w"))
     if c % whole("groups", groups, 1):
-        raise TilingError(f"{c:,} channels cannot be cut into {groups:,} equal groups.")
+        raise TilingError(tr("{c:,} channels cannot be cut into {groups:,} equal groups.", c=c, groups=groups))
     return n, c // groups, h * w, up(h * w, 16 if is_half(type_size) else 8)
 
 
@@ -134,7 +139,7 @@ def groupnorm_tmp_size(shape: Sequence[int], type_size: int, groups: int, reuse_
     """`shape` is (n, c, h, w) without padding."""
     n, d, _, pitch = _groups(shape, type_size, groups)
     one, statistics = 4 * work_arrays(type_size, reuse_source) * d * pitch, 8 * up(n * groups, 8)
-    return TmpSize(one + statistics, whole("the largest scratch size", n * groups * one + statistics))
+    return TmpSize(one + statistics, whole(LARGEST_SCRATCH, n * groups * one + statistics))
 
 
 @catalog.host(
@@ -149,7 +154,9 @@ def groupnorm(shape: Sequence[int], stack_bytes: int, type_size: int, groups: in
     most = 255 // repeats // 8 * 8 if small else n * groups
     fields = in_three_arrays(n * groups, length, stack_bytes, type_size, reuse_source, most)
     if is_half(type_size) and fields["one_tmp_size"] < d * groups:
-        raise TilingError(f"For half, a pass must have room for a copy of gamma, which has {d * groups:,} elements.")
+        raise TilingError(
+            tr("For half, a pass must have room for a copy of gamma, which has {count:,} elements.", count=d * groups)
+        )
     return tilings.GroupNormTiling(
         n, d * groups, hw, groups, d, pitch, length, **fields, factor=as_float32(1 / (d * hw)), small_shape=int(small)
     )

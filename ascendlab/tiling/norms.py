@@ -8,36 +8,51 @@ from dataclasses import astuple
 from typing import Any
 
 from ascendlab.language import catalog
+from ascendlab.language.adv.host import LARGEST_SCRATCH
 from ascendlab.language.adv.tilings import DeepNormTiling, LayerNormSeparateTiling, LayerNormTiling, RmsNormTiling
 from ascendlab.tiling.base import TilingError, TmpSize, as_float32, dimensions, is_half, up, whole
+from ascendlab.wording import Text, later, tr
 
 MOST_ROWS_PER_PASS = 255
 
 
 def check_rows(rows: int, h: int, origin_h: int, type_size: int) -> None:
     if not 0 < origin_h <= h:
-        raise TilingError(f"The original H must lie between 1 and the stored H ({h:,}), and is {origin_h:,}.")
+        message = tr(
+            "The original H must lie between 1 and the stored H ({h:,}), and is {origin_h:,}.", h=h, origin_h=origin_h
+        )
+        raise TilingError(message)
     if h * type_size % 32:
-        raise TilingError(
-            f"A stored row must be whole 32-byte blocks, and H = {h:,} is {h * type_size:,} bytes: "
-            f"pad it to {up(h, 32 // type_size):,}."
-        )
+        message = tr(
+            "A stored row must be whole 32-byte blocks, and H = {h:,} is {nbytes:,} bytes: pad it to {padded:,}.",
+            h=h, nbytes=h * type_size, padded=up(h, 32 // type_size),
+        )  # fmt: skip
+        raise TilingError(message)
     if not rows:
-        raise TilingError("B * S is 0, so there are no rows to tile.")
+        raise TilingError(tr("B * S is 0, so there are no rows to tile."))
 
 
-def check_stack(stack_bytes: int, least: int, what: str = "one row") -> None:
+_ONE_ROW = later("one row")
+
+
+def check_stack(stack_bytes: int, least: int, what: Text = _ONE_ROW) -> None:
     if whole("stack_bytes", stack_bytes) < least:
-        raise TilingError(
-            f"The scratch must hold {what}, which takes at least {least:,} bytes, and has {stack_bytes:,}."
-        )
+        message = tr(
+            "The scratch must hold {what}, which takes at least {least:,} bytes, and has {stack_bytes:,}.",
+            what=what, least=least, stack_bytes=stack_bytes,
+        )  # fmt: skip
+        raise TilingError(message)
 
 
 def _check_basic_block(rows: int, h: int) -> None:
     if h % 64 or h >= 2048 or rows % 8:
         raise TilingError(
-            "A basic block needs H a multiple of 64 below 2048, and B * S a multiple of 8; "
-            f"here H = {h:,} and B * S = {rows:,}."
+            tr(
+                "A basic block needs H a multiple of 64 below 2048, and B * S a multiple of 8; "
+                "here H = {h:,} and B * S = {rows:,}.",
+                h=h,
+                rows=rows,
+            )
         )
 
 
@@ -45,7 +60,11 @@ def _with_origin(shape: Sequence[int], origin_shape: Sequence[int]) -> tuple[int
     b, s, h = dimensions("shape", shape, "b s h")
     origin_b, origin_s, origin_h = dimensions("origin_shape", origin_shape, "b s h")
     if (b, s) != (origin_b, origin_s):
-        raise TilingError(f"Only H may be padded, but (B, S) is {(b, s)} stored and {(origin_b, origin_s)} originally.")
+        message = tr(
+            "Only H may be padded, but (B, S) is {stored} stored and {original} originally.",
+            stored=(b, s), original=(origin_b, origin_s),
+        )  # fmt: skip
+        raise TilingError(message)
     return b, s, h, origin_h
 
 
@@ -53,7 +72,7 @@ def rounds(rows: int, h: int, per_pass: int, floats: int, base: int) -> dict[str
     """The fields that several tilings share: work arrays from `base` on, whole passes over the rows, and a tail."""
     length, (passes, tail), slots = per_pass * h, divmod(rows, per_pass), up(rows, 8)
     return {
-        "input_x_size": whole("the number of elements", rows * h), "mean_var_size": rows,
+        "input_x_size": whole(later("the number of elements"), rows * h), "mean_var_size": rows,
         "variance_tmp_tensor_size": slots, "tmp_buf_size": floats, "one_tmp_size": length, "first_tmp_start_pos": base,
         "second_tmp_start_pos": base + length, "loop_round": passes, "input_round_size": length,
         "input_tail_size": tail * h, "input_tail_pos": (rows - tail) * h, "mean_var_round_size": per_pass,
@@ -84,7 +103,7 @@ def rmsnorm_tmp_size(shape: Sequence[int], type_size: int, basic_block: bool = F
     copies = 1 + is_half(type_size)
     if basic_block:
         _check_basic_block(b * s, h)
-    most = whole("the largest scratch size", 4 * (copies * b * s * h + up(b * s, 32 // type_size)))
+    most = whole(LARGEST_SCRATCH, 4 * (copies * b * s * h + up(b * s, 32 // type_size)))
     return TmpSize(4 * (copies * h + 8), most)
 
 
@@ -127,7 +146,7 @@ def layernorm_tmp_size(shape: Sequence[int], type_size: int, reuse_source: bool 
     """`shape` is (b, s, h, origin_h). Both sizes include room for the means and variances, which only half uses."""
     b, s, h, _ = dimensions("shape", shape, "b s h origin_h")
     arrays, statistics = work_arrays(type_size, reuse_source), 2 * up(4 * b * s, 32)
-    most = whole("the largest scratch size", arrays * up(4 * b * s * h, 32) + statistics)
+    most = whole(LARGEST_SCRATCH, arrays * up(4 * b * s * h, 32) + statistics)
     return TmpSize(arrays * up(4 * h, 32) + statistics, most)
 
 
@@ -169,9 +188,12 @@ def deepnorm(
     b, s, h, origin_h = _with_origin(shape, origin_shape)
     check_stack(stack_bytes, deepnorm_tmp_size(shape, type_size, reuse_source, basic_block).min_value)
     if h > 255 * 8:
-        raise TilingError(f"DeepNorm takes rows of at most 2,040 elements, and H is {h:,}.")
+        raise TilingError(tr("DeepNorm takes rows of at most 2,040 elements, and H is {h:,}.", h=h))
     if basic_block and origin_h != h:
-        raise TilingError(f"A basic block has no padding, and H is {h:,} stored and {origin_h:,} originally.")
+        message = tr(
+            "A basic block has no padding, and H is {h:,} stored and {origin_h:,} originally.", h=h, origin_h=origin_h
+        )
+        raise TilingError(message)
     plan = layernorm((b, s, h, origin_h), stack_bytes, type_size, reuse_source)
     if basic_block and plan.bs_cur_length > 8:
         vars(plan).update(in_three_arrays(b * s, h, stack_bytes, type_size, reuse_source, plan.bs_cur_length // 8 * 8))
@@ -182,9 +204,9 @@ def _padded(
     shape: Sequence[int], type_size: int, compute_rstd: bool, only_output: bool = False
 ) -> tuple[int, int, int]:
     """(a, r), and r in whole blocks."""
-    a, r = (whole("each axis of shape", each, 1) for each in dimensions("shape", shape, "a r"))
+    a, r = (whole(later("each axis of shape"), each, 1) for each in dimensions("shape", shape, "a r"))
     if only_output or not compute_rstd:
-        raise TilingError("On this chip compute_rstd must be true, and only_output false.")
+        raise TilingError(tr("On this chip compute_rstd must be true, and only_output false."))
     return a, r, up(r, 16 if is_half(type_size) else 8)
 
 
@@ -199,7 +221,7 @@ def normalize_tmp_size(
     """`shape` is (a, r) without padding. `weight_size` is the size of an element of gamma."""
     a, _, pitch = _padded(shape, type_size, compute_rstd, only_output)
     least = max(up(a, 8), (4 if is_half(weight_size) else 2) * pitch)
-    return TmpSize(4 * least, whole("the largest scratch size", 8 * pitch * (1 + up(a, 8))))
+    return TmpSize(4 * least, whole(LARGEST_SCRATCH, 8 * pitch * (1 + up(a, 8))))
 
 
 @catalog.host(f"(shape, type_size, {_RSTD})", cpp="GetLayerNormMaxMinTmpSize")

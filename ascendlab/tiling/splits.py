@@ -7,6 +7,7 @@ from typing import Annotated
 from ascendlab.language.structs import Tiling
 from ascendlab.machine.dtypes import uint32, uint64
 from ascendlab.tiling.base import TilingError, as_float32, up, whole
+from ascendlab.wording import later, tr
 
 SSCAL_SLOTS = 40
 _HELD_BACK_BYTES = 16 * 1024
@@ -46,10 +47,11 @@ class SscalTiling(Tiling):
 
 def _tiles(share: int, ub_size: int) -> tuple[int, int, int]:
     """The tile length, the number of tiles and the last tile's length."""
-    slices = whole("48 times a core's share", _BYTES_PER_ELEMENT * share) // (ub_size - _HELD_BACK_BYTES) + 1
+    slices = whole(later("48 times a core's share"), _BYTES_PER_ELEMENT * share) // (ub_size - _HELD_BACK_BYTES) + 1
     tile = up(share // slices, 8)
     if not tile:
-        raise TilingError(f"{ub_size:,} bytes of UB leave no room for a tile once 16 KiB are held back.")
+        message = tr("{ub_size:,} bytes of UB leave no room for a tile once 16 KiB are held back.", ub_size=ub_size)
+        raise TilingError(message)
     tiles = -(-share // tile)
     return tile, tiles, share - (tiles - 1) * tile
 
@@ -70,7 +72,10 @@ def sscal(n: int, core_num: int, alpha: float) -> SscalTiling:
     """Earlier cores take the spare blocks, and the last core in use takes the elements left over."""
     n, cores = whole("n", n), max(whole("core_num", core_num), 1)
     if cores > SSCAL_SLOTS:
-        raise TilingError(f"sscal's table has {SSCAL_SLOTS} slots, so it cannot describe {cores:,} cores.")
+        message = tr(
+            "sscal's table has {slots} slots, so it cannot describe {cores:,} cores.", slots=SSCAL_SLOTS, cores=cores
+        )
+        raise TilingError(message)
     blocks, left_over = divmod(n, 8)
     used = max(1, min(blocks, cores))
     counts = [8 * (blocks // used + (core < blocks % used)) for core in range(used)]

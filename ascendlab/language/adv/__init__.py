@@ -25,6 +25,7 @@ from ascendlab.language.adv.norms import LayerNormTiling, RmsNormTiling
 from ascendlab.language.adv.quantisers import AscendQuantConfig as QuantConfig
 from ascendlab.language.adv.softmaxes import SoftmaxTiling
 from ascendlab.machine.errors import NotModelledError
+from ascendlab.wording import commas, tr
 
 _MATMUL = {each.__name__: each for each in (Matmul, MatmulConfig, MatmulType, TCubeTiling)}
 globals().update(catalog.exports("adv"), **_MATMUL)
@@ -41,5 +42,6 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     if name.startswith("_") or unmodelled.reason(name):
         raise unmodelled.missing("asc.adv", name, __all__)
-    calls = ", ".join(each for each in __all__ if each.islower())
-    raise NotModelledError(f"asc.adv.{name} is not modelled: the library calls here are {calls}.")
+    calls = commas([each for each in __all__ if each.islower()])
+    message = tr("asc.adv.{name} is not modelled: the library calls here are {calls}.", name=name, calls=calls)
+    raise NotModelledError(message)

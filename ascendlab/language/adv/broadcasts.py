@@ -14,18 +14,28 @@ from ascendlab.language.params import BrcbRepeatParams, CopyRepeatParams
 from ascendlab.language.tensors import LocalTensor
 from ascendlab.machine.dtypes import float16, int8, uint8
 from ascendlab.machine.hardware import BLOCK, S, V
+from ascendlab.wording import later, tr
 
 
 def _stretched_axis(src: Sequence[int], dst: Sequence[int], type_size: int) -> int | None:
     """The axis along which a row or a column is repeated. A plain copy has none, nor has a single number."""
     if len(src) != len(dst) or len(dst) not in (1, 2):
-        raise TilingError(f"the shapes must both have one axis or both two, and are {tuple(src)} and {tuple(dst)}.")
+        message = tr(
+            "the shapes must both have one axis or both two, and are {src} and {dst}.", src=tuple(src), dst=tuple(dst)
+        )
+        raise TilingError(message)
     if not prod(dst) or any(own not in (1, wanted) for own, wanted in zip(src, dst)):
-        raise TilingError(f"{tuple(src)} cannot be stretched to {tuple(dst)}: only an axis of length 1 can grow.")
+        raise TilingError(
+            tr("{src} cannot be stretched to {dst}: only an axis of length 1 can grow.", src=tuple(src), dst=tuple(dst))
+        )
     if prod(src) in (1, prod(dst)):
         return None
     if src[0] == 1 and dst[1] % (per_block := BLOCK // max(type_size, 2)):
-        raise TilingError(f"a row is repeated only if its length is a multiple of {per_block}, and it is {dst[1]:,}.")
+        message = tr(
+            "a row is repeated only if its length is a multiple of {per_block}, and it is {length:,}.",
+            per_block=per_block, length=dst[1],
+        )  # fmt: skip
+        raise TilingError(message)
     return int(src[1] == 1)
 
 
@@ -43,10 +53,14 @@ def broadcast_tmp_size(
     src_shape: Sequence[int], dst_shape: Sequence[int], type_size: int, reuse_source: bool = False
 ) -> TmpSize:
     if type_size not in (1, 2, 4):
-        raise TilingError(f"type_size must be 1, 2 or 4, not {type_size!r}.")
+        raise TilingError(tr("type_size must be 1, 2 or 4, not {type_size!r}.", type_size=type_size))
     if not hasattr(src_shape, "__len__") or not hasattr(dst_shape, "__len__"):
-        raise TilingError(f"A shape is a sequence of lengths, and these are {src_shape!r} and {dst_shape!r}.")
-    src, dst = ([whole("each axis of a shape", each, 1) for each in shape] for shape in (src_shape, dst_shape))
+        message = tr(
+            "A shape is a sequence of lengths, and these are {src_shape!r} and {dst_shape!r}.",
+            src_shape=src_shape, dst_shape=dst_shape,
+        )  # fmt: skip
+        raise TilingError(message)
+    src, dst = ([whole(later("each axis of a shape"), each, 1) for each in shape] for shape in (src_shape, dst_shape))
     axis, copies, size = _stretched_axis(src, dst, type_size), _copies_bytes(src, dst, type_size), max(type_size, 2)
     if axis != 1:
         return TmpSize(*[copies + BLOCK if copies or axis == 0 else 0] * 2)
@@ -95,18 +109,25 @@ def broadcast(
     """Repeat a number, a row of whole blocks (`axis` 0) or a column (`axis` 1). The rows of dst have no padding."""
     with Checked("adv.broadcast", temp_buffer, dst) as call:
         call.types((int8, uint8, *MOVABLE), dst, src)
-        hint = "give one or two lengths for each, the destination's first, as in (8, 16), (8, 1)."
-        call.require(all(hasattr(each, "__len__") for each in (src_shape, dst_shape)), "{} takes two shapes", hint)
-        given, wanted = ([numbers.count_of(call.core, n, "a shape") for n in each] for each in (src_shape, dst_shape))
+        hint = later("give one or two lengths for each, the destination's first, as in (8, 16), (8, 1).")
+        message = later("{call} takes two shapes")
+        call.require(all(hasattr(each, "__len__") for each in (src_shape, dst_shape)), message, hint)
+        given, wanted = (
+            [numbers.count_of(call.core, n, later("a shape")) for n in each] for each in (src_shape, dst_shape)
+        )
         size, count = src.dtype.size, prod(wanted)
         try:
             along, least = _stretched_axis(given, wanted, size), broadcast_tmp_size(given, wanted, size).min_value
         except TilingError as error:
-            return call.require(False, f"in {{}}, {str(error).removesuffix('.')}", hint)
-        call.require(
-            axis is None or (axis == along if along is not None else axis in (0, 1)),
-            f"{{}} cannot stretch {tuple(given)} to {tuple(wanted)} along axis {axis}", "name the axis of length 1.",
+            return call.require(
+                False, later("in {call}, {fault}", call=call.name, fault=str(error).rstrip(".。")), hint
+            )
+        is_right = axis is None or (axis == along if along is not None else axis in (0, 1))
+        message = later(
+            "{call} cannot stretch {src} to {dst} along axis {axis}",
+            call=call.name, src=tuple(given), dst=tuple(wanted), axis=axis,
         )  # fmt: skip
+        call.require(is_right, message, later("name the axis of length 1."))
         copies, per_block = _copies_bytes(given, wanted, size), BLOCK // max(size, 2)
         groups = min((call.scratch.nbytes - copies) // (least - copies), -(-wanted[0] // per_block)) if along else 1
         work = call.begin([(dst, count)], [(src, prod(given))], (copies + max(groups, 1) * (least - copies)) // 4)

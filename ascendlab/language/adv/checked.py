@@ -16,9 +16,11 @@ from ascendlab.machine.core import enter
 from ascendlab.machine.dtypes import DataType, float32
 from ascendlab.machine.hardware import BLOCK
 from ascendlab.machine.intervals import kind_of
+from ascendlab.wording import Text, later, tr
 
 Sized = Sequence[tuple[LocalTensor | None, int]]
 """Operands, each with the number of its elements that a call touches. One that the call does not use is None."""
+_SCRATCH, _OUTPUTS = later("scratch and the operands"), later("outputs and the other operands")
 
 
 class _FailedCheckError(Exception):
@@ -52,10 +54,10 @@ class Checked(ExitStack):
     def scratch(self) -> Scratch:
         return find_scratch(self.core, self.name, self.temp_buffer)
 
-    def require(self, holds: Any, message: str, hint: str, code: str = "bad-parameter") -> None:
-        """The call's name takes the place of {} in the message."""
+    def require(self, holds: Any, message: later, hint: Text, code: str = "bad-parameter") -> None:
+        """A message that was written without values gets the call's name as {call}."""
         if not holds:
-            self.core.report(code, message.replace("{}", self.name), hint)
+            self.core.report(code, message if message.values else message.given(call=self.name), hint)
             raise _FailedCheckError
 
     def types(self, allowed: Collection[DataType], *tensors: Any) -> None:
@@ -67,23 +69,34 @@ class Checked(ExitStack):
         values = {}
         for field, is_count in _fields(kind):
             if (value := getattr(given, field, None)) is None:
-                maker = "make one with ascendlab.tiling" if issubclass(kind, Tiling) else f"pass an asc.{kind.__name__}"
-                message = f"{self.name} needs a {kind.__name__}, and {kind_of(given)} has no field {field}"
-                self.core.halt("bad-parameter", message, f"{maker}.")
+                name, is_tiling = kind.__name__, issubclass(kind, Tiling)
+                message = tr(
+                    "{call} needs a {name}, and {given} has no field {field}",
+                    call=self.name, name=name, given=kind_of(given), field=field,
+                )  # fmt: skip
+                hint = tr("make one with ascendlab.tiling.") if is_tiling else tr("pass an asc.{name}.", name=name)
+                self.core.halt("bad-parameter", message, hint)
             is_plain = not is_count or (type(value) is int and value >= 0)
             values[field] = value if is_plain else numbers.count_of(self.core, value, field)
         return SimpleNamespace(**values)
 
     def filled(self, *lengths: int) -> None:
-        self.require(all(lengths), "the tiling of {} is empty", "fill it with the host's tiling function.")
+        message = later("the tiling of {call} is empty")
+        self.require(all(lengths), message, later("fill it with the host's tiling function."))
 
     def rows(self, x: LocalTensor, height: int, pitch: int, columns: int) -> Rows:
-        nbytes, hint = pitch * x.dtype.size, "pad each row with zeros, and give the true length as the original one."
-        message = f"{{}} needs rows of whole 32-byte blocks, and a row of {x.dtype.amount(pitch)} is {nbytes:,} bytes"
-        self.require(not nbytes % BLOCK, message, hint, "misaligned")
-        self.require(
-            0 < columns <= pitch, f"{{}} is told that {columns:,} of a row's {pitch:,} elements are real", hint
-        )
+        hint = later("pad each row with zeros, and give the true length as the original one.")
+        if (nbytes := pitch * x.dtype.size) % BLOCK:
+            message = later(
+                "{call} needs rows of whole 32-byte blocks, and a row of {amount} is {nbytes:,} bytes",
+                call=self.name, amount=x.dtype.amount(pitch), nbytes=nbytes,
+            )  # fmt: skip
+            self.require(False, message, hint, "misaligned")
+        message = later(
+            "{call} is told that {columns:,} of a row's {pitch:,} elements are real",
+            call=self.name, columns=columns, pitch=pitch,
+        )  # fmt: skip
+        self.require(0 < columns <= pitch, message, hint)
         return Rows(height, pitch, columns)
 
     def begin(self, outputs: Sized, inputs: Sized, floats: int, *in_place: tuple[Any, Any]) -> Any:
@@ -105,10 +118,10 @@ class Checked(ExitStack):
         room = work and operands.local(core, name, work, floats)
         for place, (tensor, span, written) in enumerate(spans):
             if room:
-                overlap.forbid(core, name, room, span, "scratch and the operands")
+                overlap.forbid(core, name, room, span, _SCRATCH)
             for other, theirs, _ in spans[place + 1 :] if written else ():
                 if span.start != theirs.start or not any(a is tensor and b is other for a, b in in_place):
-                    overlap.forbid(core, name, span, theirs, "outputs and the other operands")
+                    overlap.forbid(core, name, span, theirs, _OUTPUTS)
         self.record = self.enter_context(library_call(core, name, self.scratch.nbytes if floats else 0))
         return work
 

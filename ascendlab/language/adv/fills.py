@@ -12,6 +12,7 @@ from ascendlab.machine.core import Core, enter
 from ascendlab.machine.findings import WARNING
 from ascendlab.machine.hardware import BLOCK, MTE3, REPEAT, V
 from ascendlab.machine.intervals import kind_of
+from ascendlab.wording import tr
 
 _TYPES = (dtypes.int16, dtypes.uint16, dtypes.float16, dtypes.int32, dtypes.uint32, dtypes.float32)
 _FORM = "<T>(gm_workspace_addr, size, Same_<T> value)"
@@ -19,20 +20,21 @@ _FORM = "<T>(gm_workspace_addr, size, Same_<T> value)"
 
 def _fill(core: Core, name: str, gm: GlobalTensor, size: int, value: float, most_bytes: int) -> None:
     if type(gm) is not GlobalTensor:
-        core.halt("bad-parameter", f"{name} fills a GlobalTensor, not {kind_of(gm)}", "in UB, use duplicate.")
+        message = tr("{name} fills a GlobalTensor, not {kind}", name=name, kind=kind_of(gm))
+        core.halt("bad-parameter", message, tr("in UB, use duplicate."))
     size, dtype, scratch = numbers.count_of(core, size, name), gm.dtype, find_scratch(core, name, None)
     if operands.in_gm(core, name, gm, size * dtype.size, None, True).legal_range:
         size = min(size, max(core.arrays[gm.array].nbytes - gm.addr, 0) // dtype.size)
     if dtype not in _TYPES and (name, dtype) != ("init_output", dtypes.bfloat16):
-        hint = "view the array as int16, float16, int32 or float32, or their unsigned kinds."
-        core.halt("bad-dtype", f"{name} cannot fill {dtype}", hint)
+        hint = tr("view the array as int16, float16, int32 or float32, or their unsigned kinds.")
+        core.halt("bad-dtype", tr("{name} cannot fill {dtype}", name=name, dtype=dtype), hint)
     if not core.launch.task.vectors and gm.array >= 0:
         there = core.memory.gm[gm.array][gm.addr : gm.addr + size * dtype.size].tobytes()
         said = core.log.has_seen("bad-route", core.site)  # by the first core, which may have added to it since
         if said or there == numbers.scalar(core, value, dtype, name).tobytes() * size:
-            message = f"{name} does nothing on a cube core, and this launch has no vector core"
-            detail = "It did no harm only because the array held that value already."
-            core.report("bad-route", message, "fill the array on the host.", detail, severity=WARNING)
+            message = tr("{name} does nothing on a cube core, and this launch has no vector core", name=name)
+            detail = tr("It did no harm only because the array held that value already.")
+            core.report("bad-route", message, tr("fill the array on the host."), detail, severity=WARNING)
             return None
     if scratch.nbytes < BLOCK:
         return scratch.report_short(core, name, BLOCK)

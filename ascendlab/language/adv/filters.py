@@ -20,6 +20,7 @@ from ascendlab.language.params import BinaryRepeatParams, Params
 from ascendlab.language.tensors import LocalTensor
 from ascendlab.machine.dtypes import float16, float32, int8, int16, int32, uint8, uint16, uint32
 from ascendlab.machine.hardware import BLOCK
+from ascendlab.wording import later, tr
 
 
 @dataclass
@@ -42,15 +43,22 @@ class SelectWithBytesMaskShapeInfo(Params):
 
 def _shape(call: Checked, info: Any, kind: type[Params]) -> tuple[int, ...]:
     lengths = tuple(vars(call.read(info, kind)).values())
-    call.require(all(lengths), f"the shape of {{}} has a length of 0: {lengths}", "set all three fields.")
+    message = later("the shape of {call} has a length of 0: {lengths}", call=call.name, lengths=lengths)
+    call.require(all(lengths), message, later("set all three fields."))
     return lengths
 
 
 def _check_padding(call: Checked, used: float, pitch: int, is_bits: bool = False) -> None:
     """Both are bytes in a row of the mask."""
-    message = f"{{}} cannot take {used:g} bytes{' of bits' if is_bits else ''} from each mask row of {pitch:,}"
-    hint = "a padded row of the mask is whole 32-byte blocks, of which an even number of bytes is used."
-    call.require(used <= pitch and not used % 2 and not pitch % BLOCK, message, hint)
+    of_bytes = later(
+        "{call} cannot take {used:g} bytes from each mask row of {pitch:,}", call=call.name, used=used, pitch=pitch
+    )
+    of_bits = later(
+        "{call} cannot take {used:g} bytes of bits from each mask row of {pitch:,}",
+        call=call.name, used=used, pitch=pitch,
+    )  # fmt: skip
+    hint = later("a padded row of the mask is whole 32-byte blocks, of which an even number of bytes is used.")
+    call.require(used <= pitch and not used % 2 and not pitch % BLOCK, of_bits if is_bits else of_bytes, hint)
 
 
 def _drop_padding(packed: LocalTensor, mask: LocalTensor, height: int, used: int, pitch: int) -> None:
@@ -96,9 +104,11 @@ def drop_out(
         call.types(v.FLOATS, dst, src)
         call.types((uint8,), mask)
         keep = numbers.scalar(call.core, keep_prob, float32, call.name)
-        hint = "it is the chance that an element is kept. To keep all, skip the call."
-        call.require(0 < keep < 1, f"the keep_prob of {{}} is {keep:g}, and must lie between 0 and 1", hint)
-        call.require(drop_out_mode in range(5), f"{{}} has no mode {drop_out_mode}", "0 infers it from the shape.")
+        hint = later("it is the chance that an element is kept. To keep all, skip the call.")
+        message = later("the keep_prob of {call} is {keep:g}, and must lie between 0 and 1", call=call.name, keep=keep)
+        call.require(0 < keep < 1, message, hint)
+        message = later("{call} has no mode {drop_out_mode}", call=call.name, drop_out_mode=drop_out_mode)
+        call.require(drop_out_mode in range(5), message, later("0 infers it from the shape."))
         height, width, pitch = _shape(call, info, DropOutShapeInfo)
         is_bits = drop_out_mode > 2 if drop_out_mode else pitch < width
         used, total = width / 8 if is_bits else width, height * width
@@ -189,7 +199,7 @@ def select_tmp_size(
     """A number has the shape (1,)."""
     shape = shape1 if math.prod(shape0) == 1 else shape0
     if not len(shape) or not len(mask_shape) or mask_size not in (1, 2, 4):
-        raise TilingError("One source and the mask must be tensors, and mask_size must be 1, 2 or 4.")
+        raise TilingError(tr("One source and the mask must be tensors, and mask_size must be 1, 2 or 4."))
     total = whole("count", math.prod(shape))
     copy = up(total * mask_size, BLOCK) if mask_shape[-1] not in (1, shape[-1]) and not reuse_mask else 0
     return TmpSize(*(copy + max(2 * up(n, 32) + 512, 1024) for n in (min(total, 4096), total)))

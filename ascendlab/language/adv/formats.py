@@ -21,6 +21,7 @@ from ascendlab.language.params import DataCopyParams
 from ascendlab.language.tensors import LocalTensor
 from ascendlab.machine.dtypes import bfloat16, int16
 from ascendlab.machine.intervals import round_up
+from ascendlab.wording import later
 
 Local = LocalTensor
 
@@ -50,7 +51,7 @@ def trans_data(
         try:
             shape, fractal = host.plain_shape(params.src_layout, params.dst_layout, config)
         except TilingError as error:
-            return call.require(False, "the shapes and formats of {} do not agree", str(error))
+            return call.require(False, later("the shapes and formats of {call} do not agree"), str(error))
         n, c, d, h, w = shape
         from_plain = config.src_format == DataFormat.NCDHW
         plain, packed = n * c * d * round_up(h * w, 16), prod(params.dst_layout if from_plain else params.src_layout)

@@ -28,6 +28,7 @@ from ascendlab.language.tensors import LocalTensor
 from ascendlab.machine.core import enter
 from ascendlab.machine.dtypes import float16, float32, int16, int32, uint16
 from ascendlab.machine.hardware import REPEAT
+from ascendlab.wording import later
 
 
 def _taylor(y: LocalTensor, x: LocalTensor, terms: int, work: Tensors, n: int) -> None:
@@ -58,7 +59,7 @@ def exp(
     is_reuse_source: bool = False,
 ) -> None:  # fmt: skip
     """e^src by a Taylor series of that many terms, or with 0 by the basic instruction."""
-    terms = numbers.field(enter(), taylor_expand_level, "taylor_expand_level", 255, "10 to 15 terms are usual.")
+    terms = numbers.field(enter(), taylor_expand_level, "taylor_expand_level", 255, later("10 to 15 terms are usual."))
     (_EXP if terms else _PLAIN_EXP).apply("adv.exp", dst, (src, terms), count, temp_buffer, is_reuse_source)
 
 

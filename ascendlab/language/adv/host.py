@@ -6,8 +6,10 @@ from typing import Any, NamedTuple
 
 from ascendlab.machine.dtypes import DataType, as_dtype
 from ascendlab.machine.intervals import round_up
+from ascendlab.wording import Text, either, later, tr
 
 up = round_up
+LARGEST_SCRATCH = later("the largest scratch size")
 
 
 class TilingError(ValueError):
@@ -35,38 +37,45 @@ def as_float32(value: float) -> float:
     try:
         return float(struct.unpack("f", struct.pack("f", value))[0])
     except (OverflowError, struct.error):
-        raise TilingError(f"{value!r} is not a number that float32 can hold.") from None
+        raise TilingError(tr("{value!r} is not a number that float32 can hold.", value=value)) from None
 
 
-def whole(name: str, value: Any, least: int = 0) -> int:
+def whole(name: Text, value: Any, least: int = 0) -> int:
     """`value` as a number that fits the host code's unsigned 32-bit fields."""
     try:
         number = int(value)
     except (TypeError, ValueError, OverflowError):
         number = None
     if number is None or number != value:
-        raise TilingError(f"{name} must be a whole number, not {value!r}.")
+        raise TilingError(tr("{name} must be a whole number, not {value!r}.", name=name, value=value))
     if number < least:
-        raise TilingError(f"{name} must be at least {least:,}, not {number:,}.")
+        message = tr("{name} must be at least {least:,}, not {number:,}.", name=name, least=least, number=number)
+        raise TilingError(message)
     if number >= 2**32:
-        raise TilingError(f"{name} is {number:,}, which overflows the host code's 32 bits.")
+        message = tr("{name} is {number:,}, which overflows the host code's 32 bits.", name=name, number=number)
+        raise TilingError(message)
     return number
 
 
-def dimensions(name: str, shape: Sequence[int], axes: str) -> list[int]:
+def dimensions(name: Text, shape: Sequence[int], axes: str) -> list[int]:
     names = axes.split()
     if not hasattr(shape, "__len__") or len(shape) != len(names):
-        raise TilingError(f"{name} must have rank {len(names)}, as ({', '.join(names)}), and is {shape!r}.")
+        message = tr(
+            "{name} must have rank {count}, as ({names}), and is {shape!r}.",
+            name=name, count=len(names), names=", ".join(names), shape=shape,
+        )  # fmt: skip
+        raise TilingError(message)
     return [whole(axis, size) for axis, size in zip(names, shape)]
 
 
 def one_of(allowed: Sequence[DataType], dtype: Any) -> DataType:
     if as_dtype(dtype) not in allowed:
-        raise TilingError(f"The type must be {' or '.join(each.name for each in allowed)}, not {as_dtype(dtype)}.")
+        names = either([each.name for each in allowed])
+        raise TilingError(tr("The type must be {names}, not {dtype}.", names=names, dtype=as_dtype(dtype)))
     return as_dtype(dtype)
 
 
 def is_half(type_size: int) -> bool:
     if type_size not in (2, 4):
-        raise TilingError(f"type_size must be 2 (half) or 4 (float), not {type_size!r}.")
+        raise TilingError(tr("type_size must be 2 (half) or 4 (float), not {type_size!r}.", type_size=type_size))
     return type_size == 2

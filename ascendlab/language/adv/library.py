@@ -13,6 +13,7 @@ from ascendlab.machine.dtypes import uint8
 from ascendlab.machine.hardware import UB, V
 from ascendlab.machine.intervals import ENDLESS
 from ascendlab.machine.trace import Call, Region
+from ascendlab.wording import later, tr
 
 
 @dataclass
@@ -30,12 +31,16 @@ class Scratch:
             return  # the buffers' own overflow has been reported
         if self.borrowed:
             usable = core.chip.usable_ub_bytes
-            has = f"{max(usable - self.tensor.addr, 0):,} bytes of UB are free"
-            hint = f"shrink the tiles, so that the buffers and the scratch together fit in {usable:,} bytes."
-            detail = "With no scratch tensor, a library call uses the UB that init_buffer has not given out."
+            has = max(usable - self.tensor.addr, 0)
+            message = later("{name} needs at least {needed:,} bytes of scratch, and {has:,} bytes of UB are free")
+            hint = tr(
+                "shrink the tiles, so that the buffers and the scratch together fit in {usable:,} bytes.", usable=usable
+            )
+            detail = tr("With no scratch tensor, a library call uses the UB that init_buffer has not given out.")
         else:
-            has, hint, detail = f"its scratch tensor has {self.nbytes:,}", "make the scratch tensor larger.", ""
-        core.report("no-scratch", f"{name} needs at least {needed:,} bytes of scratch, and {has}", hint, detail)
+            message = later("{name} needs at least {needed:,} bytes of scratch, and its scratch tensor has {has:,}")
+            has, hint, detail = self.nbytes, tr("make the scratch tensor larger."), ""
+        core.report("no-scratch", message.given(name=name, needed=needed, has=has), hint, detail)
 
 
 def find_scratch(core: Core, name: str, given: LocalTensor | None) -> Scratch:

@@ -14,6 +14,7 @@ from ascendlab.language.enums import ReducePattern
 from ascendlab.language.params import Params
 from ascendlab.language.tensors import LocalTensor
 from ascendlab.machine.dtypes import float16, float32, int32
+from ascendlab.wording import later
 
 Local = LocalTensor
 
@@ -97,9 +98,10 @@ def _check(call: Checked, x: Local, gamma: Local, beta: Local, para: Any, config
     call.types(
         dict.fromkeys([x.dtype, float32]), *[gamma] * (not config.is_no_gamma), *[beta] * (not config.is_no_beta)
     )
-    call.require(not config.is_only_output, "{} cannot leave out its statistics", "leave is_only_output false.")
+    message = later("{call} cannot leave out its statistics")
+    call.require(not config.is_only_output, message, later("leave is_only_output false."))
     p = call.read(para, LayerNormPara)
-    call.require(p.a_length, "{} is told of no rows", "give their number as a_length.")
+    call.require(p.a_length, later("{call} is told of no rows"), later("give their number as a_length."))
     return call.rows(x, p.a_length, p.r_length_with_padding, p.r_length), weights
 
 
@@ -137,7 +139,8 @@ def normalize(
         rows, weights = _check(call, input_x, gamma, beta, para, call.read(config, NormalizeConfig))
         call.types([float32], output_rstd, input_mean, input_variance)
         is_usual = config.reduce_pattern == ReducePattern.AR and config.a_length in {-1, rows.height} - {1}
-        call.require(is_usual, f"{{}} cannot work with {config}", "use ReducePattern.AR, and an a_length of -1.")
+        message = later("{call} cannot work with {config}", call=call.name, config=config)
+        call.require(is_usual, message, later("use ReducePattern.AR, and an a_length of -1."))
         most = max(min(call.scratch.nbytes // 8 // rows.pitch, rows.height), 1)
         inputs = [(input_x, rows.size), (input_mean, rows.height), (input_variance, rows.height)]
         inputs += [(each, rows.columns) for each in weights]
@@ -164,7 +167,8 @@ def layernorm_v2(
     with Checked("adv.layernorm_v2", temp_buffer, output, output_mean, output_rstd) as call:
         rows, weights = _check(call, input_x, gamma, beta, para, call.read(config, LayerNormConfig))
         call.types([float32], output_mean, output_rstd)
-        call.require(config.is_output_rstd, "on this chip {} cannot give the variance", "leave is_output_rstd true.")
+        message = later("on this chip {call} cannot give the variance")
+        call.require(config.is_output_rstd, message, later("leave is_output_rstd true."))
         t = call.read(tiling, LayerNormSeparateTiling)
         call.filled(most := t.mean_var_round_size, t.a_cur_length)
         outputs = [(output, rows.size), (output_mean, rows.height), (output_rstd, rows.height)]
@@ -198,7 +202,8 @@ def welford_update(
         call.types([float32], output_mean, output_variance, input_mean, input_variance)
         call.types(v.FLOATS, input_x)
         p, reuse = call.read(para, WelfordUpdateParam), is_reuse_source and input_x.dtype is not float16
-        call.require(p.rn_length == 1, f"{{}} takes one row, not {p.rn_length:,}", "set rn_length to 1.")
+        message = later("{call} takes one row, not {rn_length:,}", call=call.name, rn_length=p.rn_length)
+        call.require(p.rn_length == 1, message, later("set rn_length to 1."))
         _, length, count = call.rows(input_x, 1, p.ab_length, p.ab_compute_length)
         pairs = [(output_mean, input_mean), (output_variance, input_variance)]
         kept = call.read(config, WelfordUpdateConfig).is_inplace
@@ -237,7 +242,8 @@ def welford_finalize(
         length, has_tail = call.rows(input_mean, 1, p.ab_length, p.ab_length).pitch, bool(p.tail_count_length)
         call.require(
             counts or (p.head_count_length + p.tail_count_length == length and (p.tail_count or not has_tail)),
-            f"{{}} cannot work with {para}", "head and tail must add up to ab_length, and a tail needs a count.",
+            later("{call} cannot work with {para}", call=call.name, para=para),
+            later("head and tail must add up to ab_length, and a tail needs a count."),
         )  # fmt: skip
         most = max((call.scratch.nbytes // 4 - 128) // 128, 1) * 64
         inputs = [(each, length) for each in (input_mean, input_variance, counts)]

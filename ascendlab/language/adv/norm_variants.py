@@ -17,6 +17,7 @@ from ascendlab.language.params import Params
 from ascendlab.language.tensors import LocalTensor
 from ascendlab.machine.dtypes import float16
 from ascendlab.machine.hardware import S, V
+from ascendlab.wording import later
 
 Local = LocalTensor
 
@@ -55,7 +56,7 @@ def layernorm_grad(
     with Checked("adv.layernorm_grad", temp_buffer, *outputs) as call:
         call.types(v.FLOATS, *outputs, *matrices, input_variance, input_mean, input_gamma)
         layout = call.read(shape_info or LayerNormGradShapeInfo(), LayerNormGradShapeInfo).data_format
-        call.require(layout == DataFormat.ND, "{} takes only the ND format", "use DataFormat.ND.")
+        call.require(layout == DataFormat.ND, later("{call} takes only the ND format"), later("use DataFormat.ND."))
         t = call.read(tiling, tilings.LayerNormGradTiling)
         call.filled(h := t.h_length, t.noh_cal_size, height := t.loop_num * t.noh_cal_size + t.noh_tail_size)
         rows, most = call.rows(input_x, height, h, h), min(t.noh_cal_size, height)
@@ -141,8 +142,8 @@ def batchnorm(
         call.types(v.FLOATS, *call.outputs, input_x, gamma, beta)
         t = call.read(tiling, tilings.BatchNormTiling)
         call.filled(height := t.original_b_length, h := t.mean_var_size, t.sh_cur_length)
-        is_basic, hint = not height % 8 and not h % 64, "it needs B a multiple of 8, and S * H a multiple of 64."
-        call.require(is_basic or not basic_block, "the shape given to {} is not a basic block", hint)
+        is_basic, hint = not height % 8 and not h % 64, later("it needs B a multiple of 8, and S * H a multiple of 64.")
+        call.require(is_basic or not basic_block, later("the shape given to {call} is not a basic block"), hint)
         means, variances, x, a, b = _begin(
             call, input_x, (gamma, beta), t, call.rows(input_x, height, h, h).size, height
         )

@@ -27,6 +27,7 @@ from ascendlab.language.tensors import LocalTensor
 from ascendlab.machine.dtypes import float16
 from ascendlab.machine.hardware import S, V
 from ascendlab.machine.intervals import round_up
+from ascendlab.wording import later
 
 Local = LocalTensor
 RmsNormTiling = tilings.RmsNormTiling._as_struct(__name__)
@@ -104,8 +105,9 @@ def _layernorm(
 
 
 def _basic_block(call: Checked, height: int, h: int) -> None:
-    hint = "it needs H a multiple of 64 below 2048, and a multiple of 8 rows."
-    call.require(not h % LANES and h < 2048 and not height % 8, "the shape given to {} is not a basic block", hint)
+    hint = later("it needs H a multiple of 64 below 2048, and a multiple of 8 rows.")
+    message = later("the shape given to {call} is not a basic block")
+    call.require(not h % LANES and h < 2048 and not height % 8, message, hint)
 
 
 MOMENTS = "output, output_mean, output_variance, input_x, gamma, beta, TMP, Same_<T> epsilon"

@@ -6,7 +6,7 @@ from typing import Any
 
 from ascendlab.language import catalog, numbers
 from ascendlab.language.adv.checked import Checked, forms
-from ascendlab.language.adv.host import TilingError, TmpSize, dimensions, is_half, up, whole
+from ascendlab.language.adv.host import LARGEST_SCRATCH, TilingError, TmpSize, dimensions, is_half, up, whole
 from ascendlab.language.adv.rows import MOST_REPEATS, Rows, pack_rows
 from ascendlab.language.adv.tilings import declare
 from ascendlab.language.basic import vector as v
@@ -17,6 +17,7 @@ from ascendlab.language.tensors import LocalTensor
 from ascendlab.machine.dtypes import float16, float32, int16, int32, uint16, uint32
 from ascendlab.machine.findings import WARNING
 from ascendlab.machine.hardware import BLOCK
+from ascendlab.wording import later, tr
 
 _TYPES = (int16, uint16, float16, int32, uint32, float32)
 _UNIT = 1024
@@ -47,12 +48,18 @@ class PadParams(UnPadParams, Params):
 
 def _matrix(shape: Sequence[int], type_size: int) -> list[int]:
     is_half(type_size)
-    return [whole("each axis of a shape", each, 1) for each in dimensions("a shape", shape, "height width")]
+    return [
+        whole(later("each axis of a shape"), each, 1) for each in dimensions(later("a shape"), shape, "height width")
+    ]
 
 
 def _scratch_fields(stack_bytes: int, type_size: int) -> tuple[int, int, int, int]:
     if not (units := whole("stack_bytes", stack_bytes) // _UNIT):
-        raise TilingError(f"The scratch must have no bytes or at least {_UNIT:,}, and has {stack_bytes:,}.")
+        message = tr(
+            "The scratch must have no bytes or at least {least:,}, and has {stack_bytes:,}.",
+            least=_UNIT, stack_bytes=stack_bytes,
+        )  # fmt: skip
+        raise TilingError(message)
     return units, 16 * units, units * _UNIT // 2 // type_size, 16 * units
 
 
@@ -60,7 +67,7 @@ def _scratch_fields(stack_bytes: int, type_size: int) -> tuple[int, int, int, in
 def pad_tmp_size(shape: Sequence[int], type_size: int) -> TmpSize:
     """`shape` is (height, width)."""
     height, width = _matrix(shape, type_size)
-    return TmpSize(_UNIT, whole("the largest scratch size", -(-height * width // 16) * _UNIT))
+    return TmpSize(_UNIT, whole(LARGEST_SCRATCH, -(-height * width // 16) * _UNIT))
 
 
 @catalog.host("(shape, origin_shape, stack_bytes, type_size, PadTiling& tiling)", cpp="PadTilingFunc", name="pad")
@@ -68,7 +75,11 @@ def pad_tiling(shape: Sequence[int], origin_shape: Sequence[int], stack_bytes: i
     """`shape` is (height, width) as stored, and `origin_shape` its real part. Rows of whole blocks need no scratch."""
     (height, width), (_, true_width) = _matrix(shape, type_size), _matrix(origin_shape, type_size)
     if true_width > width:
-        raise TilingError(f"The original width, {true_width:,}, is more than the stored one, {width:,}.")
+        message = tr(
+            "The original width, {true_width:,}, is more than the stored one, {width:,}.",
+            true_width=true_width, width=width,
+        )  # fmt: skip
+        raise TilingError(message)
     per_block, (passes, tail) = BLOCK // type_size, divmod(height, 255)
     fields = [height, width, true_width, width - per_block, width // per_block, 255, passes, tail, 255 * width]
     fields.append(passes * 255 * width + width - per_block)
@@ -133,29 +144,42 @@ def pad(
         call.types(_TYPES, dst, src)
         t, per_block = call.read(tiling, PadTiling), BLOCK // src.dtype.size
         left, right = vars(call.read(params, UnPadParams)).values()
-        value = numbers.whole(call.core, getattr(params, "pad_value", None), "the pad_value of PadParams")
+        value = numbers.whole(call.core, getattr(params, "pad_value", None), later("the pad_value of PadParams"))
         call.filled(height := t.src_height, width := t.src_width)
         rows, spare = Rows(height, up(width, per_block), width), width - t.src_ori_width
-        asked = f"{{}} cannot add {left:,} columns on the left and {right:,} on the right"
         if width % per_block:
-            hint = f"they must bring it to the next whole block, so add {rows.pitch - width} in all."
-            call.require(left + width + right == rows.pitch, f"{asked} of a row of {width:,}", hint)
-            message = f"{{}} needs a source of whole 32-byte blocks, not {height:,} x {width:,}"
-            hint = f"make the number of rows a multiple of {per_block}, or pad on the way in with data_copy_pad."
-            call.require(not height * width % per_block, message, hint, "misaligned")
-            call.require(
-                units := t.tmp_buffer1_block_num, "the tiling of {} was made for no scratch",
-                f"rows that are not whole blocks need at least {_UNIT:,} bytes.", "bad-tiling",
+            hint = later(
+                "they must bring it to the next whole block, so add {missing} in all.", missing=rows.pitch - width
+            )
+            message = later(
+                "{call} cannot add {left:,} columns on the left and {right:,} on the right of a row of {width:,}",
+                call=call.name, left=left, right=right, width=width,
             )  # fmt: skip
+            call.require(left + width + right == rows.pitch, message, hint)
+            message = later(
+                "{call} needs a source of whole 32-byte blocks, not {height:,} x {width:,}",
+                call=call.name, height=height, width=width,
+            )  # fmt: skip
+            hint = later(
+                "make the number of rows a multiple of {per_block}, or pad on the way in with data_copy_pad.",
+                per_block=per_block,
+            )
+            call.require(not height * width % per_block, message, hint, "misaligned")
+            message = later("the tiling of {call} was made for no scratch")
+            hint = later("rows that are not whole blocks need at least {least:,} bytes.", least=_UNIT)
+            call.require(units := t.tmp_buffer1_block_num, message, hint, "bad-tiling")
             work = call.begin([(dst, rows.size)], [(src, height * width)], units * _UNIT // 4)
             _gather_rows(call, dst, src, work, rows, left, units * _UNIT // 4)
             _fill_columns(dst, value, rows, 0, left)
             _fill_columns(dst, value, rows, left + width, right)
         else:
-            call.require(
-                not left and right <= spare <= per_block, f"{asked} of {t.src_ori_width:,} real ones in {width:,}",
-                "in a row of whole blocks, only the unused end of the last block can be filled.",
+            message = later(
+                "{call} cannot add {left:,} columns on the left and {right:,} on the right "
+                "of {real:,} real ones in {width:,}",
+                call=call.name, left=left, right=right, real=t.src_ori_width, width=width,
             )  # fmt: skip
+            hint = later("in a row of whole blocks, only the unused end of the last block can be filled.")
+            call.require(not left and right <= spare <= per_block, message, hint)
             call.begin([(dst, rows.size)], [(src, rows.size)], 0, (dst, src))
             if dst.addr != src.addr:
                 data_copy(dst, src, rows.size)
@@ -171,13 +195,15 @@ def unpad(
         call.types(_TYPES, dst, src)
         t, p = call.read(tiling, UnPadTiling), call.read(params, UnPadParams)
         call.filled(t.src_height, width := t.src_width)
-        message = f"{{}} cannot drop {p.right_pad:,} of a row's {width:,} columns"
-        call.require(p.right_pad < width, message, "right_pad counts the columns that are padding.")
+        message = later(
+            "{call} cannot drop {right_pad:,} of a row's {width:,} columns",
+            call=call.name, right_pad=p.right_pad, width=width,
+        )  # fmt: skip
+        call.require(p.right_pad < width, message, later("right_pad counts the columns that are padding."))
         rows = call.rows(src, t.src_height, width, width - p.right_pad)
         if p.left_pad:
-            hint = "only columns on the right can be dropped."
-            call.core.report(
-                "bad-parameter", f"{call.name} ignores its left_pad of {p.left_pad}", hint, severity=WARNING
-            )
+            hint = tr("only columns on the right can be dropped.")
+            ignored = tr("{name} ignores its left_pad of {left_pad}", name=call.name, left_pad=p.left_pad)
+            call.core.report("bad-parameter", ignored, hint, severity=WARNING)
         call.begin([(dst, rows.height * rows.columns)], [(src, rows.size)], 0, (dst, src))
         pack_rows(dst, src, rows)

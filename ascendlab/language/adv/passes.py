@@ -11,6 +11,7 @@ from ascendlab.language.tensors import LocalTensor
 from ascendlab.machine.core import Core
 from ascendlab.machine.dtypes import DataType, int4
 from ascendlab.machine.intervals import round_up
+from ascendlab.wording import tr
 
 Tensors = Sequence[LocalTensor]
 Steps = Callable[..., None]
@@ -21,7 +22,8 @@ Sized = Sequence[tuple[LocalTensor, int]]
 
 def count_or_all(core: Core, name: str, count: Any, src: LocalTensor) -> int:
     if isinstance(count, LocalTensor):
-        core.halt("bad-parameter", f"{name} takes the count before the scratch tensor", "pass the count first.")
+        message = tr("{name} takes the count before the scratch tensor", name=name)
+        core.halt("bad-parameter", message, tr("pass the count first."))
     return masks.count_form(core, name, src.get_size() if count is None else count)
 
 

@@ -18,6 +18,7 @@ from ascendlab.language.params import Params
 from ascendlab.language.tensors import LocalTensor
 from ascendlab.machine.dtypes import DataType, bfloat16, float16, float32, int4, int8, int32, uint64
 from ascendlab.machine.hardware import BLOCK, S, V
+from ascendlab.wording import either, later, tr
 
 
 @dataclass
@@ -98,15 +99,20 @@ def quant(
                 for each, n in ((scale, scale_count), (offset, offset_count))
                 if isinstance(each, LocalTensor)
             )
-            hint = "give each column a scale and an offset, and pad the rows to a multiple of 32."
-            message = f"{{}} needs a multiple of 32 scales that divides its {total:,} elements, and has {width:,}"
+            hint = later("give each column a scale and an offset, and pad the rows to a multiple of 32.")
+            message = later(
+                "{call} needs a multiple of 32 scales that divides its {total:,} elements, and has {width:,}",
+                call=call.name, total=total, width=width,
+            )  # fmt: skip
             call.require(width and not width % 32 and not total % width, message, hint)
-            call.require(set(others) <= {width}, f"{{}} needs as many offsets as its {width:,} scales", hint)
+            message = later("{call} needs as many offsets as its {width:,} scales", call=call.name, width=width)
+            call.require(set(others) <= {width}, message, hint)
         if not total:
             return operands.note_empty(call.core, call.name, dst)
         scale, offset = (_rounded(call, each, float16) for each in (scale, offset))
         in_range = all(isinstance(each, LocalTensor) or math.isfinite(each) for each in (scale, offset))
-        call.require(in_range, "{} works in half, which cannot hold its scale or offset", "keep both within ±65,504.")
+        message = later("{call} works in half, which cannot hold its scale or offset")
+        call.require(in_range, message, later("keep both within ±65,504."))
         work = [float16] * (2 if channels and src.dtype is float32 else 1)
         sized = [(dst, total), (src, total), *((each, width) for each in channels)]
         arrays = begin_passes(call, sized, width, work, in_place=True)
@@ -151,8 +157,12 @@ def dequant(
         call.types((int32,), src)
         channels, allowed = _tensors(deq_scale), _SCALE_TYPES[dst.dtype]
         scale_type = channels[0].dtype if channels else float32
-        hint = f"give it a tensor of {' or '.join(each.name for each in allowed)}."
-        call.require(scale_type in allowed, f"{{}} cannot make {dst.dtype} with {scale_type} scales", hint, "bad-dtype")
+        hint = later("give it a tensor of {names}.", names=either([each.name for each in allowed]))
+        message = later(
+            "{call} cannot make {dtype} with {scale_type} scales",
+            call=call.name, dtype=dst.dtype, scale_type=scale_type,
+        )  # fmt: skip
+        call.require(scale_type in allowed, message, hint, "bad-dtype")
         if params is None:  # a row is as long as the scales
             width = (*channels, src)[0].get_size()
             params = DequantParams(src.get_size() // max(width, 1), width, width)
@@ -179,7 +189,7 @@ def dequant(
 def dequant_tmp_size(shape: Sequence[int], type_size: int) -> TmpSize:
     """`type_size` makes no difference."""
     if len(shape) not in (1, 2):
-        raise TilingError(f"The source must have one or two axes, and its shape is {shape!r}.")
+        raise TilingError(tr("The source must have one or two axes, and its shape is {shape!r}.", shape=shape))
     total, row = whole("count", math.prod(shape), 1), shape[-1]
     return TmpSize(4 * (72 + 2 * row), 4 * (72 + total + row))
 
@@ -234,12 +244,21 @@ def anti_quant(
         if channels:
             given = info.scale_width or info.offset_width if is_transpose else info.scale_height or info.offset_height
             groups = _groups(given, channels, int(is_transpose))
-            message = f"{{}} cannot cut {total:,} elements into k = {k:,} lines, and those into {groups:,} equal groups"
-            hint = "it converts all of src: set_size makes a tensor shorter."
+            message = later(
+                "{call} cannot cut {total:,} elements into k = {k:,} lines, and those into {groups:,} equal groups",
+                call=call.name, total=total, k=k, groups=groups,
+            )  # fmt: skip
+            hint = later("it converts all of src: set_size makes a tensor shorter.")
             call.require(total and k and groups and not total % k and not k % groups, message, hint)
             width, size, values = k // groups if is_transpose else total // k, total // groups, total // k * groups
-            message = f"{{}} needs each run of src to be whole 32-byte blocks, and one has {src.dtype.amount(width)}"
-            call.require(not width * src.dtype.bitwidth % (8 * BLOCK), message, "pad the last axis.", "misaligned")
+            message = later(
+                "{call} needs each run of src to be whole 32-byte blocks, and one has {amount}",
+                call=call.name,
+                amount=src.dtype.amount(width),
+            )
+            call.require(
+                not width * src.dtype.bitwidth % (8 * BLOCK), message, later("pad the last axis."), "misaligned"
+            )
         if not total:
             return operands.note_empty(call.core, call.name, dst)
         pair = [each if each is None else _rounded(call, each, dst.dtype) for each in (offset, scale)]
@@ -266,7 +285,7 @@ def anti_quant_tmp_factor(
 ) -> TmpFactor:
     one_of((int8, int4), src_type)
     whole("count", math.prod(shape), 1)
-    scales = whole("the number of scales", math.prod(scale_shape))
+    scales = whole(later("the number of scales"), math.prod(scale_shape))
     widens = one_of((float16, bfloat16), dst_type) is bfloat16
     if not widens or scales == 1:
         return TmpFactor(int(widens), 0)

@@ -24,6 +24,7 @@ from ascendlab.language.params import BrcbRepeatParams, Params
 from ascendlab.language.tensors import LocalTensor
 from ascendlab.machine.dtypes import DataType, as_dtype, float16, float32, int16, uint8
 from ascendlab.machine.hardware import BLOCK, REPEAT
+from ascendlab.wording import later, tr
 
 
 @dataclass
@@ -62,7 +63,7 @@ def sum_tmp_size(n: int, type_size: int, reuse_source: bool = False) -> TmpSize:
 def mean_tmp_size(n: int, type_size: int, sum_size: int, reuse_source: bool = False) -> TmpSize:
     """For rows of `n` elements, summed in a type of `sum_size` bytes."""
     if is_half(type_size) < is_half(sum_size):
-        raise TilingError("A mean of floats cannot be summed in half.")
+        raise TilingError(tr("A mean of floats cannot be summed in half."))
     copy = 4 * up(whole("n", n, 1), 16) if sum_size > type_size else 0
     return TmpSize(*[copy + _partial_sums(n, sum_size)] * 2)
 
@@ -91,8 +92,10 @@ def _sum_rows(
     with Checked(name, temp, dst) as call:
         call.types(v.FLOATS, dst, src)
         is_mean, wide = name == "adv.mean", as_dtype(acc_type or src.dtype)
-        message = f"{{}} cannot sum {src.dtype} in {wide}"
-        call.require(wide in (src.dtype, float32), message, "sum in the source's type, or in float32.", "bad-dtype")
+        message = later("{call} cannot sum {dtype} in {wide}", call=call.name, dtype=src.dtype, wide=wide)
+        call.require(
+            wide in (src.dtype, float32), message, later("sum in the source's type, or in float32."), "bad-dtype"
+        )
         shape = call.read(params, MeanParams if is_mean else SumParams)
         rows = call.rows(src, shape.outter, shape.inner, shape.n)
         nbytes = mean_tmp_size(rows.columns, src.dtype.size, wide.size).min_value
@@ -194,12 +197,14 @@ def _reduction(word: str, operation: Operation, types: tuple[DataType, ...], mea
     ) -> None:  # fmt: skip
         with Checked(f"adv.reduce_{word}", temp_buffer, dst) as call:
             call.types(types, dst, src)
-            hint = "AR reduces each row of a (rows, columns) matrix, and RA each column."
+            hint = later("AR reduces each row of a (rows, columns) matrix, and RA each column.")
             is_matrix = hasattr(src_shape, "__len__") and len(src_shape) == 2
-            call.require(is_matrix, "the shape of {} must be two lengths", hint)
-            call.require(pattern in (ReducePattern.AR, ReducePattern.RA), "{} takes only AR or RA as a pattern", hint)
+            call.require(is_matrix, later("the shape of {call} must be two lengths"), hint)
+            message = later("{call} takes only AR or RA as a pattern")
+            call.require(pattern in (ReducePattern.AR, ReducePattern.RA), message, hint)
             first, last = (count_of(call.core, each, call.name) for each in src_shape)
-            call.require(first and last, f"{{}} is given the empty shape ({first}, {last})", "skip an empty tile.")
+            message = later("{call} is given the empty shape ({first}, {last})", call=call.name, first=first, last=last)
+            call.require(first and last, message, later("skip an empty tile."))
             size, by_rows = src.dtype.size, pattern == ReducePattern.AR
             rows = call.rows(src, first, up(last, BLOCK // size) if src_inner_pad else last, last)
             floats = _scratch_bytes(operation, first, last, size, by_rows, is_reuse_source) // 4
@@ -222,9 +227,9 @@ def _reduction(word: str, operation: Operation, types: tuple[DataType, ...], mea
         reuse_source: bool = False,
     ) -> TmpSize:  # fmt: skip
         """`shape` is without the padding."""
-        first, last = (whole("a length", each, 1) for each in dimensions("shape", shape, "rows columns"))
+        first, last = (whole(later("a length"), each, 1) for each in dimensions("shape", shape, "rows columns"))
         if pattern not in (ReducePattern.AR, ReducePattern.RA) or not inner_pad:
-            raise TilingError("These chips reduce only padded rows, with the pattern AR or RA.")
+            raise TilingError(tr("These chips reduce only padded rows, with the pattern AR or RA."))
         size, by_rows = one_of(types, dtype).size, pattern == ReducePattern.AR
         return TmpSize(*[_scratch_bytes(operation, first, last, size, by_rows, reuse_source)] * 2)
 
@@ -248,7 +253,7 @@ _reduction("all", v.minimum, (float32, uint8), "Whether each row or column of 0s
 def reduce_xor_sum_tmp_size(shape: Sequence[int], type_size: int, reuse_source: bool = False) -> TmpSize:
     """The least and the most scratch for a source of this shape."""
     if type_size != 2:
-        raise TilingError(f"type_size must be 2 (int16), not {type_size!r}.")
+        raise TilingError(tr("type_size must be 2 (int16), not {type_size!r}.", type_size=type_size))
     count = up(whole("count", math.prod(shape), 1), 32)
     return TmpSize(*[(2 if reuse_source else 3) * max(2 * count, REPEAT)] * 2)
 
@@ -262,7 +267,7 @@ def reduce_xor_sum(
     with Checked("adv.reduce_xor_sum", temp_buffer, dst) as call:
         call.types((int16,), dst, src0, src1)
         n = count_of(call.core, count, call.name)
-        call.require(n, "{} is given no elements", "skip an empty tile.")
+        call.require(n, later("{call} is given no elements"), later("skip an empty tile."))
         wide = up(n, 8)
         room = call.begin([(dst, 1)], [(src0, n), (src1, n)], n if is_reuse_source else wide + -(-n // 2))
         differing = src1 if is_reuse_source else room[wide].reinterpret_cast(int16)

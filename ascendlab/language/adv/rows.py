@@ -18,6 +18,7 @@ from ascendlab.language.tensors import LocalTensor
 from ascendlab.machine.core import enter
 from ascendlab.machine.dtypes import float32
 from ascendlab.machine.hardware import BLOCK, REPEAT
+from ascendlab.wording import tr
 
 LANES, PER_BLOCK, MOST_REPEATS = 64, 8, 255
 Operation = Callable[..., None]
@@ -57,7 +58,7 @@ def as_float(tensor: LocalTensor, room: LocalTensor, count: int) -> LocalTensor:
 
 def spread(dst: LocalTensor, values: LocalTensor, count: int, pitch: int) -> None:
     """Fill each row with its value."""
-    core, name = enter(), "a library call"
+    core, name = enter(), tr("a library call")
     for row in range(count):
         target = operands.local(core, name, dst[row * pitch], pitch)
         v.issue(core, BROADCAST, target, (operands.local(core, name, values[row], 1, align=1),), (pitch,))

@@ -16,6 +16,7 @@ from ascendlab.language.params import Params
 from ascendlab.language.tensors import LocalTensor
 from ascendlab.machine.dtypes import float32, int16, int32
 from ascendlab.machine.hardware import BLOCK, REPEAT, S, V
+from ascendlab.wording import later, tr
 
 
 @catalog.library("<T>(dst, Same_<T> first_value, Same_<T> diff_value, count)", cpp="Arange ArithProgression")
@@ -73,7 +74,7 @@ _DEFAULT = catalog.constant("defaultCumSumConfig", CumSumConfig(output_last_row=
 def cum_sum_tmp_size(shape: Sequence[int], type_size: int, is_last_axis: bool, reuse_source: bool = False) -> TmpSize:
     (outter, inner), half = dimensions("shape", shape, "outter inner"), is_half(type_size)
     if not inner or inner * type_size % BLOCK:
-        raise TilingError(f"A row must be whole 32-byte blocks, and is {inner * type_size:,} bytes.")
+        raise TilingError(tr("A row must be whole 32-byte blocks, and is {nbytes:,} bytes.", nbytes=inner * type_size))
     if not is_last_axis:
         return TmpSize(*[4 * outter * inner if half else 0] * 2)
     return TmpSize(*((type_size + 4) * inner * rows for rows in (16, up(outter, 16))))
@@ -118,7 +119,8 @@ def cum_sum(
         shape, options = call.read(info, CumSumInfo), call.read(config, CumSumConfig)
         last_row = last_row if options.output_last_row else None
         call.types(v.FLOATS, dst, src, *filter(None, [last_row]))
-        call.require(shape.outter and shape.inner, "{} is given an empty shape", "skip an empty tile.")
+        message = later("{call} is given an empty shape")
+        call.require(shape.outter and shape.inner, message, later("skip an empty tile."))
         rows = call.rows(src, shape.outter, shape.inner, shape.inner)
         least, most = cum_sum_tmp_size(rows[:2], src.dtype.size, options.is_last_axis)
         groups = max(min(call.scratch.nbytes, most) // least, 1) if least else 0

@@ -7,6 +7,7 @@ from typing import Any
 from ascendlab.language import catalog
 from ascendlab.language.adv.host import TilingError, TmpSize, is_half, whole
 from ascendlab.language.adv.tilings import SoftMaxTiling
+from ascendlab.wording import later, tr
 
 
 def _sizes(stem: str, parameters: str) -> Any:
@@ -18,8 +19,8 @@ def _sizes(stem: str, parameters: str) -> Any:
 
 def _matrix(shape: Sequence[int]) -> tuple[int, int]:
     if not hasattr(shape, "__len__") or not len(shape):
-        raise TilingError(f"shape must have at least one axis, and is {shape!r}.")
-    *others, k = (whole("each axis of shape", size, 1) for size in shape)
+        raise TilingError(tr("shape must have at least one axis, and is {shape!r}.", shape=shape))
+    *others, k = (whole(later("each axis of shape"), size, 1) for size in shape)
     return prod(others), k
 
 
@@ -29,7 +30,11 @@ def _per_block(type_size: int) -> int:
 
 def _rows_in(stack_bytes: int, row_bytes: int, m: int) -> int:
     if whole("stack_bytes", stack_bytes) < row_bytes:
-        raise TilingError(f"The scratch must hold one row, which takes {row_bytes:,} bytes, and has {stack_bytes:,}.")
+        message = tr(
+            "The scratch must hold one row, which takes {row_bytes:,} bytes, and has {stack_bytes:,}.",
+            row_bytes=row_bytes, stack_bytes=stack_bytes,
+        )  # fmt: skip
+        raise TilingError(message)
     return min(stack_bytes // row_bytes, m)
 
 
@@ -50,7 +55,7 @@ def _without_tail(rows: int, m: int, k: int) -> int:
 def _tiling(m: int, k: int, per_block: int, rows: int) -> Any:
     passes, tail = divmod(m, rows)
     return SoftMaxTiling(
-        m, k, whole("the number of elements", m * k), m, per_block, m * per_block, rows, k, rows * k,
+        m, k, whole(later("the number of elements"), m * k), m, per_block, m * per_block, rows, k, rows * k,
         rows, per_block, rows * per_block, passes, tail, tail * k, tail * per_block,
     )  # fmt: skip
 

@@ -21,6 +21,7 @@ from ascendlab.language.tensors import LocalTensor
 from ascendlab.machine.dtypes import float16, float32, uint16, uint32
 from ascendlab.machine.errors import NotModelledError
 from ascendlab.machine.hardware import BLOCK, S, V
+from ascendlab.wording import later, tr
 
 Local = LocalTensor
 SoftmaxTiling = SoftMaxTiling._as_struct(__name__)
@@ -56,7 +57,9 @@ class SoftmaxConfig(Params):
 
 DEFAULT = catalog.constant("SOFTMAX_DEFAULT_CFG", SoftmaxConfig())
 Shape = SoftMaxShapeInfo | None
-_GIVE_SHAPE = "pass asc.SoftMaxShapeInfo(rows, columns, true rows, true columns), or call set_shape_info on the source."
+_GIVE_SHAPE = later(
+    "pass asc.SoftMaxShapeInfo(rows, columns, true rows, true columns), or call set_shape_info on the source."
+)
 _OPTIONS = "reuse_source, basic_block, data_format_nz, config"
 _SHAPE = "SoftMaxShapeInfo shape_info = {}"
 _pass = decoded_once(lambda body, rows, scratch, packed, *rest: body(steps.Pass(rows, scratch, packed), *rest))
@@ -68,15 +71,19 @@ class _Call(Checked):
     def shape(self, matrices: Sequence[Any], given: Shape, nz: bool, config: SoftmaxConfig = DEFAULT) -> Rows:
         """The shape that the call is given, or else the one that travels with the source, which is the last matrix."""
         if nz:
-            raise NotModelledError(f"{self.name} on the NZ format is not modelled: only rows that lie in order are.")
+            message = tr("{name} on the NZ format is not modelled: only rows that lie in order are.", name=self.name)
+            raise NotModelledError(message)
         self.types(FLOATS, *matrices)
         src, own = matrices[-1], matrices[-1].get_shape_info()
         m, k, true_m, true_k = vars(self.read(given or SoftMaxShapeInfo(), SoftMaxShapeInfo)).values()
         if not (m and k) and own and own._shape:
             m, k, true_m, true_k = (n for of in (own._shape, own._original_shape) for n in (prod(of[:-1]), of[-1]))
         elif not (m and k):
-            detail = "The library takes the shape from the call or from the source tensor, and never from the tiling."
-            self.core.halt("bad-parameter", f"{self.name} is not told the shape of its source", _GIVE_SHAPE, detail)
+            detail = tr(
+                "The library takes the shape from the call or from the source tensor, and never from the tiling."
+            )
+            message = tr("{name} is not told the shape of its source", name=self.name)
+            self.core.halt("bad-parameter", message, _GIVE_SHAPE, detail)
         self.dtype, self.true_height = src.dtype, min(m, true_m or m)
         self.stored = self.rows(src, m, k, config.ori_src_k if config.ori_src_m and config.ori_src_k else true_k)
         return self.stored
@@ -96,21 +103,28 @@ class _Call(Checked):
         """
         t, (m, k, _), per_block = self.read(tiling, SoftMaxTiling), self.stored, BLOCK // self.dtype.size
         row_floats = 72 + more_floats + k * (sources - 1 + (self.dtype is float16))
-        hint = "make the tiling for this shape and scratch with the host's tiling function."
+        hint = later("make the tiling for this shape and scratch with the host's tiling function.")
         if retiles and (m, k) != (t.src_m, t.src_k):
             m = self.true_height
             per_pass = min(in_groups(self.scratch.nbytes // 4 // row_floats, m, per_block if packed else 8) or 1, m)
         else:
             m = t.range_m * t.split_m + t.tail_m
-            per_pass, message = min(t.split_m, m), f"the tiling of {{}} is empty, or is not for rows of {k:,}"
+            per_pass = min(t.split_m, m)
+            message = later("the tiling of {call} is empty, or is not for rows of {k:,}", call=self.name, k=k)
             self.require(per_pass and t.src_k == k, message, hint, "bad-tiling")
         if packed and per_pass < m:
-            message = f"with packed statistics a pass of {{}} needs a multiple of {per_block} rows, and has {per_pass}"
+            message = later(
+                "with packed statistics a pass of {call} needs a multiple of {per_block} rows, and has {per_pass}",
+                call=self.name, per_block=per_block, per_pass=per_pass,
+            )  # fmt: skip
             self.require(not per_pass % per_block, message, hint, "bad-tiling")
         if basic_block:
-            hint = f"it needs a multiple of 8 rows, whose length is a multiple of 64 from {8 * per_block} to 1,984."
+            hint = later(
+                "it needs a multiple of 8 rows, whose length is a multiple of 64 from {least} to 1,984.",
+                least=8 * per_block,
+            )
             is_basic = not k % 64 and 8 * per_block <= k < 2048 and not (m % 8 and m % per_pass)
-            self.require(is_basic, "the shape given to {} is not a basic block", hint)
+            self.require(is_basic, later("the shape given to {call} is not a basic block"), hint)
         tensors, written = [*self.outputs, *inputs], len(self.outputs)
         pitches = [1 if packed or not each else BLOCK // each.dtype.size for each in tensors]
         pitches[0], pitches[written : written + sources] = pitches[0] if front else k, [k] * sources
@@ -200,8 +214,8 @@ def softmax_flash_v2(
     """
     factor, own, *old = (exp_max, reduce_max, in_sum, in_max) if is_update else [None] * 4
     with _Call("adv.softmax_flash_v2", temp_buffer, dst, sum, max, factor, own) as call:
-        packed, hint = config.mode == SoftmaxMode.SOFTMAX_OUTPUT_WITHOUT_BRC, "use SOFTMAX_OUTPUT_WITHOUT_BRC."
-        call.require(packed or not reduce_max, "{} with `reduce_max` does nothing in this mode", hint)
+        packed, hint = config.mode == SoftmaxMode.SOFTMAX_OUTPUT_WITHOUT_BRC, later("use SOFTMAX_OUTPUT_WITHOUT_BRC.")
+        call.require(packed or not reduce_max, later("{call} with `reduce_max` does nothing in this mode"), hint)
         call.shape((dst, *[exp_max] * is_update, src), shape_info, data_format_nz, config)
         call.statistics(sum, max, *old * is_update, *filter(None, [own]))
         call.run(
@@ -232,8 +246,11 @@ def softmax_flash_v3(
         m, k, true_k = call.shape((*[exp_max] * is_update, src), p, data_format_nz)
         call.require(
             not m % 8 and not k % 64 and true_k == k >= 512 and p.split_mean_cnt == 8 and p.loop_cnt and p.alpha != 1,
-            f"{{}} cannot work with {shape_info}",
-            "it needs groups of 8 unpadded rows of 512, 576 and so on, split_mean_cnt 8, loop_cnt from 1, alpha not 1.",
+            later("{call} cannot work with {shape_info}", call=call.name, shape_info=shape_info),
+            later(
+                "it needs groups of 8 unpadded rows of 512, 576 and so on, split_mean_cnt 8, loop_cnt "
+                "from 1, alpha not 1."
+            ),
         )
         call.run(
             steps.shifted_flash, [src, *old], tiling, p.alpha / (1 - p.alpha), p.loop_cnt, more_floats=16,

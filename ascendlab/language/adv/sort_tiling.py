@@ -12,6 +12,7 @@ from ascendlab.language.basic.sorting import RECORD
 from ascendlab.language.enums import SortType, TopKMode
 from ascendlab.language.params import Params
 from ascendlab.machine.hardware import BLOCK
+from ascendlab.wording import tr
 
 GROUP = 32
 """The scores that one repeat of `sort32` orders."""
@@ -59,16 +60,18 @@ class SortConfig(Params):
 )
 def radix_sort_tmp_size(shape: Sequence[int]) -> TmpSize:
     """There is never an answer, since only the 950 has that sort. C++ receives 0 and a note."""
-    raise TilingError("GetSortMaxMinTmpSize is for the 950. On A2 it writes nothing, and here 0: use GetSortTmpSize.")
+    message = tr("GetSortMaxMinTmpSize is for the 950. On A2 it writes nothing, and here 0: use GetSortTmpSize.")
+    raise TilingError(message)
 
 
 def _is_small(inner: int, outter: int, mode: TopKMode, type_size: int) -> bool:
     is_half(type_size)
     whole("outter", outter, 1)
     if mode not in set(TopKMode):
-        raise TilingError(f"mode must be a TopKMode, not {mode!r}.")
+        raise TilingError(tr("mode must be a TopKMode, not {mode!r}.", mode=mode))
     if whole("inner", inner, 1) % GROUP or (mode == TopKMode.TOPK_NSMALL and inner != GROUP):
-        raise TilingError(f"inner must be a multiple of 32, and in the small mode 32 itself. It is {inner:,}.")
+        message = tr("inner must be a multiple of 32, and in the small mode 32 itself. It is {inner:,}.", inner=inner)
+        raise TilingError(message)
     return mode == TopKMode.TOPK_NSMALL
 
 
@@ -101,7 +104,7 @@ def topk(
     """Its sizes and offsets count elements."""
     small = _is_small(inner, outter, mode, type_size)
     if whole("k", k, 1) > inner:
-        raise TilingError(f"k is {k:,}, and a row has only {inner:,} elements.")
+        raise TilingError(tr("k is {k:,}, and a row has only {inner:,} elements.", k=k, inner=inner))
     t, record = TopkTiling(all_data_size=inner * outter, k_align_four_bytes=up(k, 8)), RECORD // type_size
     if small:
         t.inner_data_size, t.mask_offset = inner * outter * record, outter * k

@@ -13,6 +13,7 @@ from ascendlab.language.basic.vector import FLOATS
 from ascendlab.language.tensors import LocalTensor
 from ascendlab.machine.core import enter
 from ascendlab.machine.dtypes import DataType, float32, uint32
+from ascendlab.wording import later
 
 Local = LocalTensor
 
@@ -48,13 +49,17 @@ def merge_all(records: Local, spare: Local, count: int) -> None:
 def check_index_type(call: Checked, wanted: DataType, *indexes: Any) -> None:
     operands.check_locals(call.core, call.name, *indexes)
     for each in indexes:
-        message, hint = f"the indexes of {{}} are {wanted}, not {each.dtype}", f"use reinterpret_cast(asc.{wanted})."
+        message = later(
+            "the indexes of {call} are {wanted}, not {dtype}", call=call.name, wanted=wanted, dtype=each.dtype
+        )
+        hint = later("use reinterpret_cast(asc.{wanted}).", wanted=wanted)
         call.require(each.dtype is wanted, message, hint, "bad-dtype")
 
 
 def _count(call: Checked, repeat_time: int) -> int:
     repeats = numbers.count_of(call.core, repeat_time, call.name)
-    call.require(repeats < 256, f"{{}} is given {repeats:,} repeats, and takes 255", "a repeat is 32 scores, not one.")
+    message = later("{call} is given {repeats:,} repeats, and takes at most 255", call=call.name, repeats=repeats)
+    call.require(repeats < 256, message, later("a repeat is 32 scores, not one."))
     return GROUP * repeats
 
 

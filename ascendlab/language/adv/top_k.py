@@ -20,6 +20,7 @@ from ascendlab.machine.core import Core
 from ascendlab.machine.dtypes import int32, uint16, uint32, uint64
 from ascendlab.machine.hardware import BLOCK, S, V
 from ascendlab.machine.intervals import round_up
+from ascendlab.wording import later
 
 Local = LocalTensor
 
@@ -117,31 +118,51 @@ class _TopK:
 
     def check_shape(self, call: Checked, n: int, k: int, has_finish: bool) -> None:
         inner, most = self.inner, GROUP if self.small else 4096
-        message = f"{{}} needs 1 <= k <= n <= inner, and these are {k:,}, {n:,} and {inner:,}"
-        call.require(1 <= k <= n <= inner, message, "a TopKInfo is (rows, padded length, true length).")
-        message = f"the rows of {{}} are {inner:,} long, and in this mode must be a multiple of 32 up to {most:,}"
-        call.require(inner <= most and not inner % GROUP, message, "pad each row, or take it in pieces.")
-        message = "the small mode of {} takes at most 255 rows, and no finish flags"
-        call.require(not self.small or (self.rows < 256 and not has_finish), message, "use TOPK_NORMAL.")
+        message = later(
+            "{call} needs 1 <= k <= n <= inner, and these are {k:,}, {n:,} and {inner:,}",
+            call=call.name, k=k, n=n, inner=inner,
+        )  # fmt: skip
+        call.require(1 <= k <= n <= inner, message, later("a TopKInfo is (rows, padded length, true length)."))
+        message = later(
+            "the rows of {call} are {inner:,} long, and in this mode must be a multiple of 32 up to {most:,}",
+            call=call.name, inner=inner, most=most,
+        )  # fmt: skip
+        call.require(inner <= most and not inner % GROUP, message, later("pad each row, or take it in pieces."))
+        message = later("the small mode of {call} takes at most 255 rows, and no finish flags")
+        call.require(not self.small or (self.rows < 256 and not has_finish), message, later("use TOPK_NORMAL."))
 
     def check_tiling(self, call: Checked, k: int) -> None:
         """Only a difference that would spoil the results is a fault. A last tile may have fewer rows, for one."""
 
-        def require(holds: Any, fault: str) -> None:
-            call.require(holds, f"the tiling of {{}} {fault}", "give the host this call's arguments.", "bad-tiling")
+        def require(holds: Any, message: later) -> None:
+            call.require(holds, message, later("give the host this call's arguments."), "bad-tiling")
 
         t, small, dtype = self.t, self.small, self.src.dtype
-        require(t.all_data_size, "is empty")
-        require(small == (not t.sort_repeat), "is for the other mode")
+        require(t.all_data_size, later("the tiling of {call} is empty"))
+        require(small == (not t.sort_repeat), later("the tiling of {call} is for the other mode"))
         inner = GROUP * (t.sort_repeat or 1)
-        require(inner == self.inner, f"is for rows of {inner:,}, not {self.inner:,}")
-        require(t.inner_data_size == get_sort_len(t.all_data_size if small else inner, dtype), f"is not for {dtype}")
-        require(self.k >= k, f"is for k = {self.k:,}, not {k:,}")
+        message = later(
+            "the tiling of {call} is for rows of {tiled:,}, not {inner:,}",
+            call=call.name, tiled=inner, inner=self.inner,
+        )  # fmt: skip
+        require(inner == self.inner, message)
+        message = later("the tiling of {call} is not for {dtype}", call=call.name, dtype=dtype)
+        require(t.inner_data_size == get_sort_len(t.all_data_size if small else inner, dtype), message)
+        require(
+            self.k >= k,
+            later("the tiling of {call} is for k = {tiled:,}, not {k:,}", call=call.name, tiled=self.k, k=k),
+        )
         if small or not self.largest:
-            require(self.tiled_rows >= self.rows, f"is for outter = {self.tiled_rows:,}, not {self.rows:,}")
-        require(self.src_index or self.index_offset, "has no room for the indexes that the call makes")
+            tiled, rows = self.tiled_rows, self.rows
+            message = later(
+                "the tiling of {call} is for outter = {tiled:,}, not {rows:,}", call=call.name, tiled=tiled, rows=rows
+            )
+            require(tiled >= rows, message)
+        message = later("the tiling of {call} has no room for the indexes that the call makes")
+        require(self.src_index or self.index_offset, message)
         if small and not self.largest:
-            require(t.topk_mrg_src1_mask_size_offset > t.inner_data_size, "is for the largest scores")
+            message = later("the tiling of {call} is for the largest scores")
+            require(t.topk_mrg_src1_mask_size_offset > t.inner_data_size, message)
 
     def run(self, core: Core, work: Local) -> None:
         """The chip sorts downwards only, so the smallest are the largest of the negated scores."""

@@ -12,6 +12,7 @@ from ascendlab.language.enums import DataFormat, TransposeType
 from ascendlab.language.params import Params
 from ascendlab.machine.dtypes import DataType, as_dtype, bfloat16, float16, int16, uint16
 from ascendlab.machine.hardware import BLOCK
+from ascendlab.wording import later, tr
 
 ConfusionTransposeTiling = declare("ConfusionTransposeTiling", " ".join(f"param{place}" for place in range(18)))
 SWAP_TO_ND, SWAP_TO_NZ, SPLIT_TO_NZ, SPLIT_TO_ND, JOIN_TO_ND, JOIN_TO_NZ, PLAIN = KINDS = list(TransposeType)[1:8]
@@ -21,10 +22,16 @@ TRANS_DATA_TYPES = (float16, bfloat16, int16, uint16)
 def _axes(shape: Sequence[int], type_size: int, kind: int) -> list[int]:
     is_half(type_size)
     if kind not in KINDS:
-        raise TilingError(f"These chips have the transpose types 1 to 7, and not {kind!r}.")
-    axes = [whole("each axis", each, 1) for each in dimensions("shape", shape, "h w" if kind == PLAIN else "b n s d")]
+        raise TilingError(tr("These chips have the transpose types 1 to 7, and not {kind!r}.", kind=kind))
+    axes = [
+        whole(later("each axis"), each, 1) for each in dimensions("shape", shape, "h w" if kind == PLAIN else "b n s d")
+    ]
     if kind == PLAIN and (axes[0] % 16 or axes[1] % 16):
-        raise TilingError(f"Both axes of a plain transpose must be multiples of 16, and are {axes[0]} and {axes[1]}.")
+        message = tr(
+            "Both axes of a plain transpose must be multiples of 16, and are {height} and {width}.",
+            height=axes[0], width=axes[1],
+        )  # fmt: skip
+        raise TilingError(message)
     return axes
 
 
@@ -106,13 +113,19 @@ def plain_shape(src_shape: Sequence[int], dst_shape: Sequence[int], config: Tran
     fractal = DataFormat.FRACTAL_Z_3D in sides
     other = DataFormat.FRACTAL_Z_3D if fractal else DataFormat.NDC1HWC0
     if set(sides) != {DataFormat.NCDHW, other}:
-        raise TilingError("One format must be NCDHW, and the other NDC1HWC0 or FRACTAL_Z_3D.")
-    n, c, d, h, w = axes = dimensions("The NCDHW shape", sides[DataFormat.NCDHW], "n c d h w")
+        raise TilingError(tr("One format must be NCDHW, and the other NDC1HWC0 or FRACTAL_Z_3D."))
+    n, c, d, h, w = axes = dimensions(later("The NCDHW shape"), sides[DataFormat.NCDHW], "n c d h w")
     c1 = up(c, 16) // 16
     wanted = (d, c1, h, w, up(n, 16) // 16, 16, 16) if fractal else (n, d, c1, h, w, 16)
-    given = dimensions(f"The {other.name} shape", sides[other], "d c1 h w n1 n0 c0" if fractal else "n d c1 h w c0")
+    given = dimensions(
+        later("The {name} shape", name=other.name), sides[other], "d c1 h w n1 n0 c0" if fractal else "n d c1 h w c0"
+    )
     if tuple(given) != wanted:
-        raise TilingError(f"NCDHW {tuple(axes)} is {wanted} in {other.name}, and not {tuple(given)}.")
+        message = tr(
+            "NCDHW {axes} is {wanted} in {name}, and not {given}.",
+            axes=tuple(axes), wanted=wanted, name=other.name, given=tuple(given),
+        )  # fmt: skip
+        raise TilingError(message)
     return axes, fractal
 
 
@@ -124,7 +137,7 @@ def trans_data_tmp_size(
 ) -> TmpSize:
     """The two sizes are the same."""
     if as_dtype(dtype) not in TRANS_DATA_TYPES:
-        raise TilingError(f"dtype must be a type of two bytes, not {dtype}.")
+        raise TilingError(tr("dtype must be a type of two bytes, not {dtype}.", dtype=dtype))
     (n, c, d, h, w), fractal = plain_shape(src_shape, dst_shape, config)
     channel, from_plain = d * up(h * w, 16), config.src_format == DataFormat.NCDHW
     padded = channel * up(c, 16) * (up(n, 16) if fractal else 1)

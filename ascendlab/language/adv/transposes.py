@@ -18,6 +18,7 @@ from ascendlab.language.tensors import LocalTensor
 from ascendlab.machine.dtypes import float16, int16, uint16
 from ascendlab.machine.hardware import BLOCK
 from ascendlab.machine.intervals import round_up
+from ascendlab.wording import later
 
 Local = LocalTensor
 Views = Sequence[LocalTensor]
@@ -69,8 +70,13 @@ def basic_transpose(
         if kind in (TransposeType.TRANSPOSE_NCHW2NHWC, TransposeType.TRANSPOSE_NHWC2NCHW):
             to_last = kind == TransposeType.TRANSPOSE_NCHW2NHWC
             return _move_channels(call, dst, src, p.n_size, p.c_size, p.h_size * p.w_size, to_last)
-        message = f"{{}} does nothing for {kind.name} of {p.h_size} by {p.w_size}"
-        hint = "TRANSPOSE_ND2ND_B16 is for 16 by 16. For a larger matrix use adv.transpose, which takes a tiling."
+        message = later(
+            "{call} does nothing for {name} of {h_size} by {w_size}",
+            call=call.name, name=kind.name, h_size=p.h_size, w_size=p.w_size,
+        )  # fmt: skip
+        hint = later(
+            "TRANSPOSE_ND2ND_B16 is for 16 by 16. For a larger matrix use adv.transpose, which takes a tiling."
+        )
         call.require((kind, p.h_size, p.w_size) == (TransposeType.TRANSPOSE_ND2ND_B16, 16, 16), message, hint)
         call.types((uint16,), dst, src)
         square(call.core, dst, src)
@@ -84,8 +90,8 @@ def _move_channels(call: Checked, dst: Local, src: Local, n: int, c: int, image:
     piece, pitch = min(block, 16), max(block, 16)
     if not count:
         return operands.note_empty(call.core, call.name, dst)
-    hint = "H × W must fill whole 32-byte blocks, and neither it nor C may exceed 4,095."
-    message = f"{{}} is given {c:,} channels of {src.dtype.amount(image)}"
+    hint = later("H × W must fill whole 32-byte blocks, and neither it nor C may exceed 4,095.")
+    message = later("{call} is given {c:,} channels of {amount}", call=call.name, c=c, amount=src.dtype.amount(image))
     call.require(not image % block and (c == 1 or max(c, image) < 4096), message, hint)
     squares = 0 if c == 1 else c + 2 if to_last else 2 * c + 1
     work = call.begin([(dst, count)], [(src, count)], squares * pitch * BLOCK // 4)
@@ -123,11 +129,16 @@ def transpose(
     with Checked("adv.transpose", temp_buffer, dst) as call:
         kind = numbers.member(call.core, transpose_type, TransposeType)
         call.types(TYPES[2:], dst, src)
-        call.require(kind in host.KINDS, f"{{}} has no {kind.name}", "it takes the types 1 to 7 of TransposeType.")
+        message = later("{call} has no {name}", call=call.name, name=kind.name)
+        call.require(kind in host.KINDS, message, later("it takes the types 1 to 7 of TransposeType."))
         values, size = tuple(vars(call.read(tiling, host.ConfusionTransposeTiling)).values()), src.dtype.size
         shape, nbytes = host.arguments_of(values, size, kind)
-        message = f"the tiling of {{}} is not one for {kind.name} of {src.dtype}"
-        call.require(shape, message, "give the host this type of transpose, and the element's size.", "bad-tiling")
+        message = later(
+            "the tiling of {call} is not one for {name} of {dtype}", call=call.name, name=kind.name, dtype=src.dtype
+        )
+        call.require(
+            shape, message, later("give the host this type of transpose, and the element's size."), "bad-tiling"
+        )
         if kind == host.PLAIN:
             h, w = shape
             call.begin([(dst, h * w)], [(src, h * w)], 0, *[(dst, src)] * (h * w * size == 512))

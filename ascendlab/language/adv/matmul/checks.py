@@ -19,63 +19,80 @@ from ascendlab.machine.findings import ERROR, WARNING, Finding
 from ascendlab.machine.hardware import GM, L0C, L1, UB
 from ascendlab.machine.intervals import Interval, kind_of
 from ascendlab.machine.isa import STORE, Span
-from ascendlab.wording import listing, plural
+from ascendlab.wording import either, later, listing, plural, tr
 
 ROLES = {
     "A": ("ND NZ VECTOR", (GM, UB, L1)), "B": ("ND NZ", (GM, UB, L1)),
     "C": ("ND NZ ND_ALIGN", (GM, UB, L0C)), "the bias": ("ND NZ ND_ALIGN", (GM, UB, L0C)),
 }  # fmt: skip
 """The formats and memories of each operand. With no type of its own, the bias has C's."""
+_SHOWN = {"the bias": later("the bias")}
+_AGREE = later("make the two agree, and the host's tiling too.")
 _ROWS_PER_STEP = 8
-_TAIL = "give a core at the edge its smaller share with set_tail, and check its offset."
+_TAIL = later("give a core at the edge its smaller share with set_tail, and check its offset.")
 
 
 def matmul_type(core: Core, name: str, kind: Any) -> MatmulType:
+    shown = _SHOWN.get(name, name)
     if not isinstance(kind, MatmulType):
-        core.halt("bad-parameter", f"Matmul needs a MatmulType for {name}, not {kind_of(kind)}", "make one.")
+        message = tr("Matmul needs a MatmulType for {name}, not {kind}", name=shown, kind=kind_of(kind))
+        core.halt("bad-parameter", message, tr("make one."))
     if kind.dtype is int4:
-        raise NotModelledError("A Matmul of int4 is not modelled: use half, bfloat16, float or int8.")
+        raise NotModelledError(tr("A Matmul of int4 is not modelled: use half, bfloat16, float or int8."))
     (formats, spaces), space = ROLES[name], positions.SPACES.get(kind.position.name)
     if kind.format.name not in formats.split() or space not in spaces or (space == L1 and kind.format.name != "NZ"):
-        raise NotModelledError(f"A Matmul with {name} as {kind.format.name} at {kind.position.name} is not modelled.")
+        message = tr(
+            "A Matmul with {name} as {format} at {position} is not modelled.",
+            name=shown, format=kind.format.name, position=kind.position.name,
+        )  # fmt: skip
+        raise NotModelledError(message)
     return kind
 
 
 def types(core: Core, a: MatmulType, b: MatmulType, c: MatmulType) -> None:
     if a.dtype is not b.dtype or a.dtype not in SUMS:
-        hint = f"give both the same type, out of {listing([each.name for each in SUMS])}."
-        core.halt("bad-dtype", f"Matmul cannot multiply {a.dtype} by {b.dtype}", hint)
+        hint = tr("give both the same type, out of {names}.", names=listing([each.name for each in SUMS]))
+        core.halt("bad-dtype", tr("Matmul cannot multiply {a} by {b}", a=a.dtype, b=b.dtype), hint)
     made = dict.fromkeys(to for pairs in results.MODES.values() for sums, to in pairs if sums is SUMS[a.dtype])
     if c.dtype not in made:
-        hint = f"C can be {listing([each.name for each in made]).replace(' and ', ' or ')}."
-        core.halt("bad-dtype", f"a Matmul of {a.dtype} cannot give {c.dtype}", hint)
+        hint = tr("C can be {names}.", names=either([each.name for each in made]))
+        core.halt("bad-dtype", tr("a Matmul of {a} cannot give {c}", a=a.dtype, c=c.dtype), hint)
 
 
 def tensor(core: Core, name: str, given: Any, kind: MatmulType) -> None:
     """An operand must be what its `MatmulType` says. C may go to GM whatever that says."""
-    space, declared = routes.space_of(core, f"Matmul's {name}", given), positions.SPACES[kind.position.name]
+    shown = _SHOWN.get(name, name)
+    whose = tr("Matmul's bias") if name == "the bias" else tr("Matmul's {name}", name=name)
+    space, declared = routes.space_of(core, whose, given), positions.SPACES[kind.position.name]
     if given.dtype is not kind.dtype:
-        message = f"{name} is a tensor of {given.dtype}, and its MatmulType says {kind.dtype}"
-        core.halt("bad-dtype", message, "make the two agree, and the host's tiling too.")
+        message = tr(
+            "{name} is a tensor of {dtype}, and its MatmulType says {declared}",
+            name=shown, dtype=given.dtype, declared=kind.dtype,
+        )  # fmt: skip
+        core.halt("bad-dtype", message, _AGREE)
     if space != declared and (name, space) != ("C", GM) and (name, space) != ("the bias", GM):
-        message = f"{name} lies in {core.chip.spaces[space].name}, and its MatmulType says {kind.position.name}"
-        core.halt("bad-parameter", message, "make the two agree, and the host's tiling too.")
+        message = tr(
+            "{name} lies in {memory}, and its MatmulType says {position}",
+            name=shown, memory=core.chip.spaces[space].name, position=kind.position.name,
+        )  # fmt: skip
+        core.halt("bad-parameter", message, _AGREE)
 
 
 def transposed(core: Core, product: Product, sites: dict[str, int]) -> None:
     """`sites` are the lines that set the operands. A 16-bit one may be stored plainly although its type allows more."""
     for name, asked, kind in (("A", product.a_transposed, product.a_type), ("B", product.b_transposed, product.b_type)):
         if asked != kind.is_trans and (asked or kind.dtype.size != 2):
-            message = (
-                f"{name} is {'' if asked else 'not '}transposed here, and its MatmulType has is_trans = {not asked}"
-            )
-            detail = (
+            if asked:
+                message = tr("{name} is transposed here, and its MatmulType has is_trans = False", name=name)
+            else:
+                message = tr("{name} is not transposed here, and its MatmulType has is_trans = True", name=name)
+            detail = tr(
                 "Huawei's library forbids this. Only its debug build checks, and the device may compute wrong values."
             )
             # Huawei's own cube-only sample does this with half, and passes.
             goes_on = kind.dtype.size == 2 and core.trace.kind.name == "cube"
-            hint, severity = "make the two agree, and the host's tiling too.", WARNING if goes_on else ERROR
-            core.report("bad-parameter", message, hint, detail, site=sites[name], severity=severity)
+            severity = WARNING if goes_on else ERROR
+            core.report("bad-parameter", message, _AGREE, detail, site=sites[name], severity=severity)
             if not goes_on:
                 raise Halt
 
@@ -83,28 +100,32 @@ def transposed(core: Core, product: Product, sites: dict[str, int]) -> None:
 def bias(core: Core, product: Product) -> None:
     sums, given = SUMS[product.a_type.dtype], product.bias_type.dtype
     if given is not sums and (given, sums) != (float16, float32):
-        core.halt("bad-dtype", f"a Matmul of {product.a_type.dtype} takes no {given} bias", f"use {sums}.")
+        message = tr("a Matmul of {dtype} takes no {given} bias", dtype=product.a_type.dtype, given=given)
+        core.halt("bad-dtype", message, tr("use {sums}.", sums=sums))
     if not product.tiling.is_bias:
-        message = "set_bias is called, and the tiling has is_bias = 0"
-        core.halt("bad-tiling", message, "call enable_bias(True) on the host, which leaves room for a bias.")
+        message = tr("set_bias is called, and the tiling has is_bias = 0")
+        core.halt("bad-tiling", message, tr("call enable_bias(True) on the host, which leaves room for a bias."))
 
 
 def ready(core: Core, product: Product) -> None:
     """Before the first tile."""
     if not (product.a and product.b):
         name = "b" if product.a else "a"
-        core.halt("bad-parameter", f"this Matmul has no {name.upper()} yet", f"call set_tensor_{name} first.")
+        message = tr("this Matmul has no {operand} yet", operand=name.upper())
+        core.halt("bad-parameter", message, tr("call set_tensor_{name} first.", name=name))
     if min(product.m, product.n, product.k) <= 0:
-        message = f"this core's share is {product.m} x {product.n} x {product.k}"
-        core.halt("bad-parameter", message, "a core past used_core_num has no share, and must skip the product.")
+        message = tr("this core's share is {m} x {n} x {k}", m=product.m, n=product.n, k=product.k)
+        core.halt("bad-parameter", message, tr("a core past used_core_num has no share, and must skip the product."))
     if min(product.whole_m, product.whole_n, product.whole_ka, product.whole_kb) <= 0:
-        core.halt("bad-tiling", "the whole matrices have no size", "call set_org_shape, on the host or here.")
+        core.halt("bad-tiling", tr("the whole matrices have no size"), tr("call set_org_shape, on the host or here."))
     pair = SUMS[product.a_type.dtype], product.c_type.dtype
     if product.scale is None and all(
         mode > QuantModes.F322BF16 for mode, each in results.MODES.items() if pair in each
     ):
-        message = f"turning sums of {pair[0]} into {pair[1]} takes a scale, and this Matmul has none"
-        core.halt("bad-parameter", message, "call set_quant_scalar or set_quant_vector first.")
+        message = tr(
+            "turning sums of {sums} into {dtype} takes a scale, and this Matmul has none", sums=pair[0], dtype=pair[1]
+        )
+        core.halt("bad-parameter", message, tr("call set_quant_scalar or set_quant_vector first."))
 
 
 def operands_in_bounds(core: Core, product: Product) -> None:
@@ -112,8 +133,11 @@ def operands_in_bounds(core: Core, product: Product) -> None:
         if operand.nz or f"{name}1" in product.callbacks:
             continue
         if operand.pitch > LONGEST_ROW and not product.config.intrinsics_check:
-            message = f"a row of {name} has {operand.pitch:,} elements, and one copy can step over {LONGEST_ROW:,}"
-            core.halt("bad-tiling", message, "turn on intrinsics_check in the MatmulConfig.")
+            message = tr(
+                "a row of {name} has {pitch:,} elements, and one copy can step over {most:,}",
+                name=name, pitch=operand.pitch, most=LONGEST_ROW,
+            )  # fmt: skip
+            core.halt("bad-tiling", message, tr("turn on intrinsics_check in the MatmulConfig."))
         rows, columns = (product.k, lines) if operand.k_down else (lines, product.k)
         _in_bounds(core, name, operand.tensor, rows, columns, operand.pitch)
 
@@ -131,9 +155,12 @@ def within_limit(core: Core, product: Product, steps_so_far: int) -> None:
 
 def _in_bounds(core: Core, name: str, start: GlobalTensor, rows: int, columns: int, pitch: int) -> None:
     known = len(core.log.found)
-    operands.in_gm(core, f"Matmul's {name}", start, 0, layouts.nd(rows, columns, pitch, start.dtype.size), False)
+    whose = tr("Matmul's {name}", name=name)
+    operands.in_gm(core, whose, start, 0, layouts.nd(rows, columns, pitch, start.dtype.size), False)
     for finding in list(core.log.found.values())[known:]:
-        finding.hint = f"this core's part of it is {rows} x {columns}: {_TAIL}"
+        finding.hint = tr(
+            "this core's part of it is {rows} x {columns}: {tail}", rows=rows, columns=columns, tail=_TAIL
+        )
 
 
 def inside_c(core: Core, product: Product, c: GlobalTensor) -> None:
@@ -146,17 +173,28 @@ def inside_c(core: Core, product: Product, c: GlobalTensor) -> None:
     ):
         return
     row, column = divmod(c.addr // size, length)
-    for unit, left, share, effect in (
-        ("column", length - column, product.n, "into the next row of C"),
-        ("row", product.whole_m - row, product.m, "past the end of C"),
-    ):
+    for left, share, is_across in ((length - column, product.n, True), (product.whole_m - row, product.m, False)):
         if share > left > 0:
-            message = f"this core has {plural(left, unit)} left and computes {share}, so it writes {effect}"
-            detail = f"Its share starts at row {row}, column {column} of {product.whole_m} x {length}."
+            if is_across:
+                message = tr(
+                    "this core has {columns} left and computes {share}, so it writes into the next row of C",
+                    columns=plural(left, "column"),
+                    share=share,
+                )
+            else:
+                message = tr(
+                    "this core has {rows} left and computes {share}, so it writes past the end of C",
+                    rows=plural(left, "row"),
+                    share=share,
+                )
+            detail = tr(
+                "Its share starts at row {row}, column {column} of {whole_m} x {length}.",
+                row=row, column=column, whole_m=product.whole_m, length=length,
+            )  # fmt: skip
             _explains_the_rest(core, core.report("gm-out-of-bounds", message, _TAIL, detail, key=("C", core.site)))
 
 
-def shares_apart(cube: Core, clients: tuple[int, int], earlier: range, later: range) -> None:
+def shares_apart(cube: Core, clients: tuple[int, int], older: range, newer: range) -> None:
     """Two clients' messages, given by the rows that served them, which nothing has put in order."""
 
     def reads(rows: range) -> list[tuple[int, int]]:
@@ -169,20 +207,22 @@ def shares_apart(cube: Core, clients: tuple[int, int], earlier: range, later: ra
     def runs(rows: range) -> list[Interval]:
         return intervals.merge(run for span in writes(rows).values() if span.array == array for run in span.own_runs())
 
-    if not (mine := writes(later)):
+    if not (mine := writes(newer)):
         return
     array = mine[first := min(mine)].array
-    if not (both := intervals.repeated(runs(later) + runs(earlier))):
+    if not (both := intervals.repeated(runs(newer) + runs(older))):
         return
     who = listing([cube.launch.core_name(each) for each in sorted(clients)])
-    message = f"{who} both have Matmul write {cube.arrays[array].slices(both)}"
-    hint = "a share of C starts at row * single_core_m * N + column * single_core_n, which follow from get_block_idx()."
-    if reads(earlier) == reads(later):
-        detail = "The operands are the same, so the work is only done twice."
+    message = tr("{who} both have Matmul write {slices}", who=who, slices=cube.arrays[array].slices(both))
+    hint = tr(
+        "a share of C starts at row * single_core_m * N + column * single_core_n, which follow from get_block_idx()."
+    )
+    if reads(older) == reads(newer):
+        detail = tr("The operands are the same, so the work is only done twice.")
         _explains_the_rest(cube, cube.report("duplicate-write", message, hint, detail, row=first, severity=WARNING))
     else:
         key = array, frozenset({cube.site})  # the same cause as a race between two cube cores there
-        cube.report("core-race", message, hint, "Either product may be the one that stays.", row=first, key=key)
+        cube.report("core-race", message, hint, tr("Either product may be the one that stays."), row=first, key=key)
 
 
 def _explains_the_rest(core: Core, cause: Finding) -> None:

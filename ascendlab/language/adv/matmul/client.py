@@ -19,6 +19,7 @@ from ascendlab.machine.core import Core
 from ascendlab.machine.errors import NotModelledError
 from ascendlab.machine.hardware import BLOCK, MTE2, MTE3, V
 from ascendlab.machine.intervals import round_up
+from ascendlab.wording import later, tr
 
 _LEFT_OUT = (
     "async_get_tensor_c wait_get_tensor_c get_offset_c set_sparse_index set_self_define_data set_user_def_info".split()
@@ -42,8 +43,10 @@ class Matmul(Settings):
         if self._done == len(self._tiles):
             return False
         if adds and len(self._tiles) > 1:
-            message = f"en_partial_sum adds to the one tile in L0C, and this share has {len(self._tiles)}"
-            core.halt("bad-tiling", message, "make base_m and base_n cover the share.")
+            message = tr(
+                "en_partial_sum adds to the one tile in L0C, and this share has {count}", count=len(self._tiles)
+            )
+            core.halt("bad-tiling", message, tr("make base_m and base_n cover the share."))
         tile, self._done = self._tiles[self._done], self._done + 1
         if sync or isinstance(self._worker, Engine):
             self._fetched, self._in_l0c = self._done - 1, product
@@ -62,10 +65,10 @@ class Matmul(Settings):
         """Write the tile that `iterate` made: at its place in C, or with `en_sequential_write` packed at the start."""
         core, product, place = self._begin(), self._now, self._fetched
         if optional_tensor is not None:
-            raise NotModelledError("get_tensor_c into two tensors at once is not modelled.")
+            raise NotModelledError(tr("get_tensor_c into two tensors at once is not modelled."))
         staged = not sync and isinstance(self._worker, Server) and self._unanswered
         if not product or place >= (len(self._tiles) if staged else self._done):
-            core.halt("bad-parameter", "get_tensor_c finds no tile to take", "call it once after each iterate.")
+            core.halt("bad-parameter", tr("get_tensor_c finds no tile to take"), tr("call it once after each iterate."))
         tile, self._fetched = self._tiles[place], place + 1
         with grouped(core, "Matmul.get_tensor_c"):
             if staged and self._staging:
@@ -111,7 +114,7 @@ class Matmul(Settings):
             en_partial_sum, en_atomic = en_partial_sum or bool(batch_a), en_atomic or batch_b
             batch_a, batch_b = self._batch
         if en_partial_sum:
-            raise NotModelledError("A batch with en_partial_sum is not modelled.")
+            raise NotModelledError(tr("A batch with en_partial_sum is not modelled."))
         with grouped(core, "Matmul.iterate_batch"):
             self._check(core)
             checks.tensor(core, "C", tensor, self._next.c_type)
@@ -152,16 +155,16 @@ class Matmul(Settings):
     def wait_iterate_all(self) -> None:
         core = self._begin()
         if isinstance(self._worker, Server) and not self._unanswered:
-            hint = "call iterate_all with sync=False and wait_iterate_all=True first."
-            core.halt("deadlock", "this waits for an answer that no call has asked for", hint)
+            hint = tr("call iterate_all with sync=False and wait_iterate_all=True first.")
+            core.halt("deadlock", tr("this waits for an answer that no call has asked for"), hint)
         self._await(core, 1)
 
     wait_iterate_batch = wait_iterate_all
 
     def __getattr__(self, name: str) -> Any:
         if name in _LEFT_OUT:
-            raise NotModelledError(f"Matmul.{name} is not modelled.")
-        raise AttributeError(f"A Matmul has no {name!r}.")
+            raise NotModelledError(tr("Matmul.{name} is not modelled.", name=name))
+        raise AttributeError(tr("A Matmul has no {name!r}.", name=name))
 
     def end(self) -> None:
         """Free the cube core for another Matmul."""
@@ -173,7 +176,7 @@ class Matmul(Settings):
 
     def _workspace(self, core: Core) -> GlobalTensor:
         if not self._staging:
-            core.halt("bad-parameter", "this call has nowhere to put its results", "call set_workspace first.")
+            core.halt("bad-parameter", tr("this call has nowhere to put its results"), tr("call set_workspace first."))
         return self._staging
 
     def _check(self, core: Core) -> None:
@@ -211,12 +214,13 @@ class Matmul(Settings):
     def _await(self, core: Core, answers: int) -> None:
         for _ in range(min(answers, self._unanswered)):
             self._unanswered -= 1
-            cross_core.wait(core, self._answers, "Matmul's result")
+            cross_core.wait(core, self._answers, later("Matmul's result"))
 
     def _target(self, core: Core, product: Product, tensor: Any, atomic: int, packed: bool) -> GlobalTensor:
         checks.tensor(core, "C", tensor, product.c_type)
         if atomic not in (0, 1, 2, 3) or (atomic and type(tensor) is LocalTensor):
-            core.halt("bad-parameter", f"en_atomic is {atomic}", "for C in GM, use 1 to add, 2 for max and 3 for min.")
+            message = tr("en_atomic is {atomic}", atomic=atomic)
+            core.halt("bad-parameter", message, tr("for C in GM, use 1 to add, 2 for max and 3 for min."))
         if type(tensor) is GlobalTensor:
             if not packed:
                 checks.inside_c(core, product, tensor)
@@ -224,8 +228,8 @@ class Matmul(Settings):
         tile = self._tiles[self._fetched - 1 if self._fetched else 0]
         rows, columns = (tile.m, tile.n) if packed else (product.m, product.n)
         needed = (rows - 1) * product.c_row(columns if packed else product.whole_kc or product.whole_n) + columns
-        advice = "en_sequential_write packs a tile, and without it C keeps the length of its rows."
-        operands.local(core, "Matmul's C", tensor, needed, advice=advice)
+        advice = later("en_sequential_write packs a tile, and without it C keeps the length of its rows.")
+        operands.local(core, tr("Matmul's {name}", name="C"), tensor, needed, advice=advice)
         barrier(core, MTE3, MTE2)
         return self._mirror(core, tensor)
 
@@ -274,6 +278,7 @@ class Iteration:
             count, self._computed = count + 1, self._step()
 
     def __enter__(self, *_: Any) -> int:
-        raise TypeError("Only asc.jit makes a loop of `with mm.iterate()`: write `for count in mm.iterate():` here.")
+        message = tr("Only asc.jit makes a loop of `with mm.iterate()`: write `for count in mm.iterate():` here.")
+        raise TypeError(message)
 
     __exit__ = __enter__

@@ -23,6 +23,7 @@ from ascendlab.machine.hardware import BLOCK, FIX, L0C, L1, MTE1, MTE2, M
 from ascendlab.machine.intervals import round_up
 from ascendlab.machine.isa import SET, WAIT, Flag, Instruction, Op
 from ascendlab.machine.trace import Region
+from ascendlab.wording import tr
 
 LONGEST_ROW = 65_535
 _SET, _WAIT = Op("set_flag", SET), Op("wait_flag", WAIT)
@@ -144,7 +145,8 @@ class Engine:
         core, rings, sides, (a, b) = self._core, self._rings, Side.both(product.tiling), product.operands()
         size, m, n = product.a_type.dtype.size, tile.m, tile.n
         if not into and "CO1" not in rings:
-            core.halt("bad-parameter", "C's MatmulType says CO1, and no such tensor is given", "pass one to iterate.")
+            message = tr("C's MatmulType says CO1, and no such tensor is given")
+            core.halt("bad-parameter", message, tr("pass one to iterate."))
         if into or not (adds and self._sums):
             self._sums = into or rings["CO1"].take()
             if unit_flags:
@@ -215,8 +217,10 @@ class Engine:
         """From L0C to the tile's place in `c`, or `packed` to its start."""
         core, size, scale, words = self._core, c.dtype.size, product.scale, None
         if product is not self._product:
-            message = "another Matmul has used the cube core since this one computed its tile"
-            core.halt("bad-parameter", message, "they share L0C: take the tile, and call end, before the other runs.")
+            message = tr("another Matmul has used the cube core since this one computed its tile")
+            core.halt(
+                "bad-parameter", message, tr("they share L0C: take the tile, and call end, before the other runs.")
+            )
         modes = [mode for mode, pairs in results.MODES.items() if (self._sums.dtype, c.dtype) in pairs]
         params = FixpipeParamsV220(tile.n, tile.m, round_up(tile.m, 16), 0, modes[0], unit_flag=3 * self._unit_flags)
         if isinstance(scale, GlobalTensor) and modes[0] > QuantModes.F322BF16:

@@ -12,6 +12,7 @@ from ascendlab.language.tensors import GlobalAddress
 from ascendlab.machine.core import enter
 from ascendlab.machine.errors import Leave, NotModelledError, Retype
 from ascendlab.machine.hardware import SYSTEM_WORKSPACE, TASKS
+from ascendlab.wording import tr
 
 cube_only: ContextVar[bool] = ContextVar("matmul_cube_only", default=False)
 _MOST_OBJECTS = 4
@@ -24,13 +25,15 @@ def register(pipe: TPipe, workspace: GlobalAddress | None, alone: bool, *matmuls
     if not task.name:
         raise Retype(TASKS["AIC_ONLY" if alone else "MIX_AIC_1_2"])
     if not task.cubes:
-        hint = "leave the type out, or use MIX_AIC_1_2."
-        core.halt("bad-route", f"a Matmul needs a cube core, and a kernel of type {task.name} has none", hint)
+        hint = tr("leave the type out, or use MIX_AIC_1_2.")
+        message = tr("a Matmul needs a cube core, and a kernel of type {name} has none", name=task.name)
+        core.halt("bad-route", message, hint)
     if not isinstance(pipe, TPipe) or not all(isinstance(each, Matmul) for each in matmuls):
-        hint = "write register_matmul(pipe, workspace, matmul, tiling)."
-        core.halt("bad-parameter", "register_matmul is not given a TPipe and a Matmul", hint)
+        hint = tr("write register_matmul(pipe, workspace, matmul, tiling).")
+        core.halt("bad-parameter", tr("register_matmul is not given a TPipe and a Matmul"), hint)
     if len(matmuls) > _MOST_OBJECTS:
-        core.halt("bad-parameter", f"a kernel can register {_MOST_OBJECTS} Matmul objects", "use one of them twice.")
+        message = tr("a kernel can register at most {most} Matmul objects", most=_MOST_OBJECTS)
+        core.halt("bad-parameter", message, tr("use one of them twice."))
     worker = Engine(core, pipe)
     if alone or not task.vectors:
         for each in matmuls:
@@ -40,10 +43,10 @@ def register(pipe: TPipe, workspace: GlobalAddress | None, alone: bool, *matmuls
         type(workspace) is not GlobalAddress
         or core.arrays[workspace.array].nbytes - workspace.offset < SYSTEM_WORKSPACE
     ):
-        message = f"in mixed mode a Matmul needs a system workspace of {SYSTEM_WORKSPACE:,} bytes"
-        core.halt("no-scratch", message, "pass an array of that size.", "The cores' messages go through it.")
+        message = tr("in mixed mode a Matmul needs a system workspace of {nbytes:,} bytes", nbytes=SYSTEM_WORKSPACE)
+        core.halt("no-scratch", message, tr("pass an array of that size."), tr("The cores' messages go through it."))
     if any(each._next.config.enable_mix_dual_master for each in matmuls):
-        raise NotModelledError("enable_mix_dual_master is not modelled in mixed mode: leave it off.")
+        raise NotModelledError(tr("enable_mix_dual_master is not modelled in mixed mode: leave it off."))
     if is_cube:
         Server(core, worker).serve()
         return False

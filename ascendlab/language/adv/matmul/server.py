@@ -15,6 +15,7 @@ from ascendlab.machine.core import Core
 from ascendlab.machine.hardware import FIX, L1, MTE1, MTE2, MTE3
 from ascendlab.machine.isa import LOAD, STORE, Instruction
 from ascendlab.machine.trace import Buffer, Region
+from ascendlab.wording import later, tr
 
 _READY, _POSTED, FIRST_ANSWER = 1000, 1001, 1003
 """Private flags between the cores: one for each client's messages, and one for each object's answers."""
@@ -46,7 +47,7 @@ class Server:
 
     @staticmethod
     def join(client: Core) -> "Server":
-        cross_core.wait(client, _READY, "the cube core's register_matmul")
+        cross_core.wait(client, _READY, later("the cube core's register_matmul"))
         server: Server = client.shared.libraries[client.launch.group_of(client.index)[0]]
         server._posted[client.index] = deque()
         client.proxy = partial(server._copy_for, client)
@@ -122,8 +123,10 @@ class Server:
     def _check(self, client: int, rows: range, known_to: int) -> None:
         """One cube core writes for both clients in turn, so its own checks cannot see that their shares overlap."""
         if self._l1_top < self._engine.l1_end:
-            message = "the TSCM buffers of the vector cores do not fit in L1 beside Matmul's own"
-            self.core.halt("memory-overflow", message, "make them smaller, or tile with less: see set_buffer_space.")
+            message = tr("the TSCM buffers of the vector cores do not fit in L1 beside Matmul's own")
+            self.core.halt(
+                "memory-overflow", message, tr("make them smaller, or tile with less: see set_buffer_space.")
+            )
         for other, theirs in self._written.items():
             if other != client:
                 unordered = range(max(theirs.start, known_to + 1), theirs.stop)
@@ -134,16 +137,19 @@ class Server:
     def _idle(self, condition: Callable[[], bool]) -> bool:
         """If no core can go on, a client that waits explains it, unless one has ended without a word."""
         core = self.core
-        core.shared.waiting[core.index] = cross_core.Waiting(len(core.rows) - 1, "the next Matmul call")
+        core.shared.waiting[core.index] = cross_core.Waiting(len(core.rows) - 1, later("the next Matmul call"))
         woken = core.block_until(condition)
         del core.shared.waiting[core.index]
         absent = [each for each in self.clients if each not in self._posted and not core.launch.cores[each].halted]
         if absent and not woken:
             core.report(
                 "deadlock",
-                f"{core.launch.core_name(absent[0])} ends without register_matmul, and its cube core waits for it",
-                "every core must register, also one with no work. For the cube core alone, use matmul_cube_only.",
-                "In mixed mode the cube core serves its vector cores until each has said that it is done.",
+                tr(
+                    "{core} ends without register_matmul, and its cube core waits for it",
+                    core=core.launch.core_name(absent[0]),
+                ),
+                tr("every core must register, also one with no work. For the cube core alone, use matmul_cube_only."),
+                tr("In mixed mode the cube core serves its vector cores until each has said that it is done."),
                 site=self.site,
             )
         return woken

@@ -21,6 +21,7 @@ from ascendlab.machine.dtypes import DataType, uint64
 from ascendlab.machine.errors import NotModelledError
 from ascendlab.machine.hardware import L1, MTE3, SYSTEM_WORKSPACE, UB, V
 from ascendlab.machine.intervals import kind_of
+from ascendlab.wording import later, tr
 
 
 class Settings:
@@ -49,12 +50,12 @@ class Settings:
         """Take a tiling, if `register_matmul` gave none."""
         core, new = enter(), self._next
         if not isinstance(tiling, TCubeTiling):
-            core.halt(
-                "bad-parameter", f"a Matmul needs a TCubeTiling, not {kind_of(tiling)}", "ask get_tiling for one."
-            )
+            message = tr("a Matmul needs a TCubeTiling, not {kind}", kind=kind_of(tiling))
+            core.halt("bad-parameter", message, tr("ask get_tiling for one."))
         mdl = new.config.do_multi_data_load
         if fault := rules.broken(tiling, new.a_type, new.b_type, new.bias_type.dtype.size, mdl, core.chip):
-            core.halt("bad-tiling", f"in this Matmul's tiling, {fault[0]}", fault[1], "The device does not check.")
+            message = tr("in this Matmul's tiling, {fault}", fault=fault[0])
+            core.halt("bad-tiling", message, fault[1], tr("The device does not check."))
         new.tiling = t = copy(tiling)
         new.m, new.n, new.k = t.single_core_m, t.single_core_n, t.single_core_k
         self.set_org_shape(t.m, t.n, t.k_a, t.k_b)
@@ -84,7 +85,9 @@ class Settings:
 
     def set_tail(self, tail_m: int = -1, tail_n: int = -1, tail_k: int = -1) -> None:
         """A smaller share, for a core at the edge. -1 keeps a size."""
-        sizes = {name: numbers.whole(enter(), size, "a size") for name, size in zip("mnk", (tail_m, tail_n, tail_k))}
+        sizes = {
+            name: numbers.whole(enter(), size, later("a size")) for name, size in zip("mnk", (tail_m, tail_n, tail_k))
+        }
         self._set(**{name: size for name, size in sizes.items() if size != -1})
 
     def set_single_shape(self, single_m: int, single_n: int, single_k: int) -> None:
@@ -103,12 +106,13 @@ class Settings:
 
     def set_quant_scalar(self, quant_scalar: int) -> None:
         """One quantisation word for the fixpipe."""
-        self._set(scale=numbers.whole(enter(), quant_scalar, "a quantisation word"))
+        self._set(scale=numbers.whole(enter(), quant_scalar, later("a quantisation word")))
 
     def set_quant_vector(self, quant_vector: GlobalTensor) -> None:
         """A quantisation word for each column of the share."""
         if type(quant_vector) is not GlobalTensor or quant_vector.dtype is not uint64:
-            enter().halt("bad-dtype", "set_quant_vector needs a GlobalTensor of uint64", "pass a word for each column.")
+            message = tr("set_quant_vector needs a GlobalTensor of uint64")
+            enter().halt("bad-dtype", message, tr("pass a word for each column."))
         self._set(scale=quant_vector[0])
 
     def set_hf32(self, enable_hf32: bool = False, trans_mode: int = 0) -> None:
@@ -127,9 +131,9 @@ class Settings:
     def _begin(self) -> Core:
         core = enter()
         if not self._worker:
-            core.halt("bad-parameter", "this Matmul is not registered", "call register_matmul first.")
+            core.halt("bad-parameter", tr("this Matmul is not registered"), tr("call register_matmul first."))
         if not self._next.tiling:
-            core.halt("bad-tiling", "this Matmul has no tiling", "give one to register_matmul, or to init.")
+            core.halt("bad-tiling", tr("this Matmul has no tiling"), tr("give one to register_matmul, or to init."))
         return core
 
     def _operand(self, name: str, tensor: Any, kind: MatmulType) -> Any:
@@ -149,10 +153,11 @@ class Settings:
     def _mirror(self, core: Core, tensor: LocalTensor) -> GlobalTensor:
         """A cube core cannot reach UB, so each vector core has a copy of its UB in the system workspace."""
         if not isinstance(self._worker, Server):
-            core.halt("bad-route", "this Matmul runs on the cube core alone, which has no UB", "keep its data in GM.")
+            message = tr("this Matmul runs on the cube core alone, which has no UB")
+            core.halt("bad-route", message, tr("keep its data in GM."))
         start = core.launch.block_index(core.index) * core.chip.ub_bytes
         if start + core.chip.ub_bytes > SYSTEM_WORKSPACE:
-            raise NotModelledError("A Matmul that uses UB is not modelled on this many cores: launch fewer blocks.")
+            raise NotModelledError(tr("A Matmul that uses UB is not modelled on this many cores: launch fewer blocks."))
         return _in_gm(self._system, start + tensor.addr, tensor.dtype)
 
 

@@ -12,6 +12,7 @@ from ascendlab.language.adv.tilings import TILINGS
 from ascendlab.language.enums import TPosition
 from ascendlab.language.structs import Field, Struct
 from ascendlab.machine.dtypes import DataType, as_dtype, int32
+from ascendlab.wording import tr
 
 CubeFormat = IntEnum("CubeFormat", "ND NZ ZN ZZ NN ND_ALIGN SCALAR VECTOR", start=0)
 LayoutMode = IntEnum("LayoutMode", "NONE NORMAL BSNGD SBNGD BNGS1S2", start=0)
@@ -74,7 +75,7 @@ class MatmulConfig(SimpleNamespace):
 
     def __init__(self, **options: Any) -> None:
         if unknown := options.keys() - _OBEYED.keys() - {*_IGNORED}:
-            raise TypeError(f"MatmulConfig has no option {min(unknown)!r}.")
+            raise TypeError(tr("MatmulConfig has no option {name!r}.", name=min(unknown)))
         super().__init__(**_OBEYED | options)
 
 

@@ -27,8 +27,8 @@ def _mark(root: Path, students: int, jobs: int) -> float:
 def marking() -> Iterator[Line]:
     with tempfile.TemporaryDirectory() as name:
         workbook.write(Path(name, "solved"), solved=True)
-        ten, hundred, alone = (_mark(Path(name), *each) for each in ((10, 2), (100, 2), (100, 1)))
-    result = f"{hundred / ten:.1f} times: {hundred:.0f} s against {ten:.0f}"
-    yield Line("Marking 100 submissions against 10, two jobs", result, "at most 11", hundred <= 11 * ten)
-    result = f"{hundred / alone:.2f} times: {hundred:.0f} s against {alone:.0f}"
-    yield Line("Marking 100 with two jobs against one", result, "at most 0.6", hundred <= 0.6 * alone)
+        few, many, alone = (_mark(Path(name), *each) for each in ((12, 2), (120, 2), (12, 1)))
+    result = f"{many / few:.1f} times: {many:.0f} s against {few:.0f}"
+    yield Line("Marking 120 submissions against 12, two jobs", result, "at most 11", many <= 11 * few)
+    result = f"{few / alone:.2f} times: {few:.0f} s against {alone:.0f}"
+    yield Line("Marking 12 with two jobs against one", result, "at most 0.6", few <= 0.6 * alone)

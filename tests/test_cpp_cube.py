@@ -11,6 +11,7 @@ from ascendlab import cpp
 pytestmark = needs_compiler
 SOURCE = """
 #include "kernel_operator.h"
+#include "utils/debug/asc_dump.h"
 using namespace AscendC;
 
 template <HardEvent event> __aicore__ void Then() { SetFlag<event>(0); WaitFlag<event>(0); }
@@ -52,6 +53,11 @@ __aicore__ void Fused(GM_ADDR a, GM_ADDR c) {
     }
 }
 __global__ __cube__ void square(GM_ADDR a, GM_ADDR c, int pitch) { Square(a, c, pitch); }
+__global__ __cube__ void peek(GM_ADDR a) {
+    LocalTensor<half> near(TPosition::A1, 1024, 16);
+    DataCopy(near, At<half>(a), 16);
+    asc_dump_l1buf<half>((__cbuf__ half*)near.GetPhyAddr(), 7, 3);
+}
 __global__ __vector__ void misplaced(GM_ADDR a, GM_ADDR c) { Square(a, c, 32); }
 __global__ __mix__(1, 2) void by_qualifier(GM_ADDR a, GM_ADDR c) { Fused(a, c); }
 __global__ __aicore__ void by_itself(GM_ADDR a, GM_ADDR c) { Fused(a, c); }
@@ -82,6 +88,11 @@ def test_each_way_to_a_mixed_kernel(module, kernel, cores):
     run = getattr(module, kernel)[2](A, c)
     assert not run.findings and len(run.trace.cores) == cores
     assert (c == product(A, A).clip(0)).all()
+
+
+def test_a_dump_by_address(module, capfd):
+    module.peek[1](np.arange(16, dtype=np.float16))
+    assert "7 (cube core 0, float16, L1): [0, 1, 2]" in "".join(capfd.readouterr())
 
 
 def test_a_choice_by_the_preprocessor_is_refused():

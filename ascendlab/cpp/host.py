@@ -22,6 +22,7 @@ from ascendlab.language.adv.matmul.registration import register
 from ascendlab.language.adv.tilings import TILINGS
 from ascendlab.language.operands import POINTS_NOWHERE
 from ascendlab.language.structs import Tiling, c_layout
+from ascendlab.language.tensors import tensor_at
 from ascendlab.launch import Device, Run
 from ascendlab.launch.arguments import Allocations
 from ascendlab.launch.kernel import core_count, run_on_grid
@@ -29,7 +30,7 @@ from ascendlab.machine.core import Core, current, enter
 from ascendlab.machine.dtypes import Array, DataType, int8, uint8
 from ascendlab.machine.errors import Halt, NotModelledError, Retype
 from ascendlab.machine.findings import ERROR, WARNING
-from ascendlab.machine.hardware import BIAS, FIXBUF, L0A, L0B, L0C, L1, TASKS
+from ascendlab.machine.hardware import BIAS, FIXBUF, GM, L0A, L0B, L0C, L1, TASKS
 
 _MARGIN = 64 * 2**20
 """Untouched address space on both sides of an allocation, so that a stray pointer still tells which array it left."""
@@ -200,6 +201,14 @@ class Host:
         copy = tensor[0]
         getattr(copy, method)(*args)
         return copy
+
+    def dump_at(self, memory: str, pointer: Pointer, label: int, count: int) -> None:
+        core, space = enter(), [each.name for each in self.device.chip.spaces].index(memory)
+        if space == GM:
+            return api.dump_tensor(self.global_tensor(pointer, None), label, count)
+        return api.dump_tensor(
+            tensor_at(core, "asc_dump", pointer.address, DataType(pointer.dtype), space), label, count
+        )
 
     def pop_stack_buffer(self, dtype: DataType) -> api.LocalTensor:
         return find_scratch(enter(), "PopStackBuffer", None).tensor.reinterpret_cast(dtype)

@@ -256,11 +256,11 @@ def tensor_of(buffer: Buffer, dtype: DataType) -> LocalTensor:
     return tensor
 
 
-def tensor_at(core: Core, name: str, address: Any, dtype: DataType) -> LocalTensor:
+def tensor_at(core: Core, name: str, address: Any, dtype: DataType, space: int = UB) -> LocalTensor:
     """A tensor from an address that `get_phy_addr` gave. Where buffers overlap, it is of a live one that ends last."""
     address = numbers.whole(core, address, later("an address for {name}", name=name))
     holding = [
-        each for each in core.trace.buffers if each.span.space == UB and each.span.start <= address < each.span.end
+        each for each in core.trace.buffers if each.span.space == space and each.span.start <= address < each.span.end
     ]
     if not holding:
         message = tr("{name} is given the address {address:,}, which lies in no buffer", name=name, address=address)

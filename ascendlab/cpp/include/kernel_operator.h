@@ -15,6 +15,8 @@
 #define __cube__
 #define __gm__
 #define __ubuf__
+#define __cbuf__
+#define __cc__
 #define __kfc_workspace__
 #define __forceinline__ inline
 #define __mix__(cube, vector)

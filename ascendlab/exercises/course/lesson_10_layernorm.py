@@ -14,7 +14,7 @@ from ascendlab.kernels.stages import copy_in, copy_out, view
 from ascendlab.language import api as asc
 from ascendlab.launch import Run, jit
 from ascendlab.machine.dtypes import Array
-from ascendlab.wording import plural
+from ascendlab.wording import plural, tr
 
 _SHAPES = ((1, 8, 1), (1, 5, 1), (2, 1, 1), (3, 9, 4), (5, 65, 2), (13, 211, 3))
 
@@ -22,15 +22,8 @@ _SHAPES = ((1, 8, 1), (1, 5, 1), (2, 1, 1), (3, 9, 4), (5, 65, 2), (13, 211, 3))
 def _statistics(rng: Generator) -> Iterator[Case]:
     for rows, h, _ in _SHAPES:
         x = distinct(rng, rows, h) + np.float32(300 if h == 65 else 3)
-        yield Case(
-            f"{plural(rows, 'row')} of {h}",
-            x,
-            Output(x.mean(1, float)),
-            Output(x.var(1, float)),
-            rows,
-            h,
-            budget=h > 100,
-        )
+        label = tr("{rows} of {h}", rows=plural(rows, "row"), h=h)
+        yield Case(label, x, Output(x.mean(1, float)), Output(x.var(1, float)), rows, h, budget=h > 100)
 
 
 def _norms(rng: Generator) -> Iterator[Case]:
@@ -38,7 +31,8 @@ def _norms(rng: Generator) -> Iterator[Case]:
         x, gamma, beta = distinct(rng, rows, h) + 2, distinct(rng, h), distinct(rng, h, low=1)
         x[1:2] = 0
         y = kernels.layernorm.expected(x, gamma, beta)["y"]
-        yield Case(f"{plural(rows, 'row')} of {h}", x, gamma, beta, Output(y), rows, h, cores=cores, budget=h > 100)
+        label = tr("{rows} of {h}", rows=plural(rows, "row"), h=h)
+        yield Case(label, x, gamma, beta, Output(y), rows, h, cores=cores, budget=h > 100)
 
 
 @jit
@@ -65,9 +59,8 @@ def tiled_layernorm(x: asc.GlobalAddress, y: asc.GlobalAddress, rows: int, h: in
 
 
 def _try_rows(x: Array, tile_rows: Any) -> Run:
-    run = tiled_layernorm[1](
-        x, np.full_like(x, np.nan), *x.shape, whole_number(tile_rows, "The number of rows", most=4095)
-    )
+    tile_rows = whole_number(tile_rows, tr("The number of rows"), most=4095)
+    run = tiled_layernorm[1](x, np.full_like(x, np.nan), *x.shape, tile_rows)
     return right(run, y=kernels.layernorm.expected(x, np.ones(1), np.zeros(1))["y"])
 
 
@@ -79,7 +72,9 @@ def _heights(rng: Generator) -> Iterator[Case]:
 def _as_many_as_fit(run: Run, case: Case) -> str | None:
     h, core, chip = case.args[0], run.trace.cores[0], run.trace.chip
     free = chip.usable_ub_bytes - 12 * h - core.regions[3].end
-    return None if free < 8 * h else f"There is room for {free // (8 * h)} more of these rows in each tile."
+    if free < 8 * h:
+        return None
+    return tr("There is room for {more} more of these rows in each tile.", more=free // (8 * h))
 
 
 _PADDED = "asc.ceildiv(h, 8) * 8"

@@ -13,7 +13,7 @@ from ascendlab.exercises.course.common import UB_LIMITS, whole_number, whole_num
 from ascendlab.exercises.exercise import Exercise
 from ascendlab.language import api as asc
 from ascendlab.launch import Run, jit
-from ascendlab.wording import plural
+from ascendlab.wording import plural, tr
 
 
 @jit
@@ -41,21 +41,21 @@ def _judge_scratch(limits: list[int], rows: int, h: int, size: int, fixed: int, 
     room = limits[0] - fixed
     if room < least and given is not None:
         raise Wrong(
-            f"It returns {given!r:.40}, but the buffers leave {room:,} bytes, "
-            "which is not enough for one row. Return None."
+            tr(
+                "It returns {given!r:.40}, but the buffers leave {room:,} bytes, "
+                "which is not enough for one row. Return None.",
+                given=given,
+                room=room,
+            )
         )
-    if room >= least and (scratch := whole_number(given, "The scratch size", 0)) != min(most, room):
-        fault = (
-            "more than UB has left"
-            if scratch > room
-            else "more than one pass can use"
-            if scratch > most
-            else "less than it could use"
-        )
-        raise Wrong(
-            f"It returns {scratch:,} bytes, which is {fault}.",
-            _run(rows, h, size, scratch) if least <= scratch <= 150_000 else None,
-        )
+    if room >= least and (scratch := whole_number(given, tr("The scratch size"), 0)) != min(most, room):
+        if scratch > room:
+            fault = tr("It returns {scratch:,} bytes, which is more than UB has left.", scratch=scratch)
+        elif scratch > most:
+            fault = tr("It returns {scratch:,} bytes, which is more than one pass can use.", scratch=scratch)
+        else:
+            fault = tr("It returns {scratch:,} bytes, which is less than it could use.", scratch=scratch)
+        raise Wrong(fault, _run(rows, h, size, scratch) if least <= scratch <= 150_000 else None)
 
 
 def _budgets(rng: Generator) -> Iterator[Case]:
@@ -71,11 +71,10 @@ def _budgets(rng: Generator) -> Iterator[Case]:
 
 def _judge_passes(rows: int, h: int, size: int, scratch: int, given: Any) -> None:
     t = tiling.rmsnorm((1, rows, h), (1, rows, h), scratch, size)
-    numbers = whole_numbers(given, "(rows per pass, main passes, tail rows)", 3)
+    numbers = whole_numbers(given, tr("(rows per pass, main passes, tail rows)"), 3)
     if numbers != [t.main_bs_length, t.loop_round, t.tail_bs_length]:
-        raise Wrong(
-            f"It returns {tuple(numbers)}. The picture shows what the library does.", _run(rows, h, size, scratch)
-        )
+        fault = tr("It returns {numbers}. The picture shows what the library does.", numbers=tuple(numbers))
+        raise Wrong(fault, _run(rows, h, size, scratch))
 
 
 def _plans(rng: Generator) -> Iterator[Case]:
@@ -95,9 +94,8 @@ def _halves(rng: Generator) -> Iterator[Case]:
         )
         x[2:3] = 0
         y = Output(kernels.rmsnorm.expected(x, gamma)["y"], np.float16)
-        yield Case(
-            f"{plural(rows, 'row')} of {h:,}, values near {centre}", x, gamma, y, rows, h, cores=cores, budget=h > 100
-        )
+        label = tr("{rows} of {h:,}, values near {centre}", rows=plural(rows, "row"), h=h, centre=centre)
+        yield Case(label, x, gamma, y, rows, h, cores=cores, budget=h > 100)
 
 
 _BANNED = ["tiling", "rmsnorm", "rmsnorm_tmp_size"]

@@ -6,7 +6,7 @@ from numpy.random import Generator
 from ascendlab.exercises import rules
 from ascendlab.exercises.cases import Case, Output, distinct
 from ascendlab.exercises.exercise import Exercise
-from ascendlab.wording import plural
+from ascendlab.wording import plural, tr
 
 
 def _picks(rng: Generator) -> Iterator[Case]:
@@ -18,13 +18,13 @@ def _picks(rng: Generator) -> Iterator[Case]:
 def _shifted(rng: Generator) -> Iterator[Case]:
     for rows in (1, 2, 5):
         x = distinct(rng, rows, 64)
-        yield Case(f"{plural(rows, 'row')}", x, Output(x - x.max(axis=1, keepdims=True)), rows, budget=True)
+        yield Case(plural(rows, "row"), x, Output(x - x.max(axis=1, keepdims=True)), rows, budget=True)
 
 
 def _energies(rng: Generator) -> Iterator[Case]:
     for rows in (1, 2, 5):
         x = distinct(rng, rows, 128, dtype=np.float16)
-        yield Case(f"{plural(rows, 'row')}", x, Output((x.astype(float) ** 2).sum(axis=0)), rows, budget=True)
+        yield Case(plural(rows, "row"), x, Output((x.astype(float) ** 2).sum(axis=0)), rows, budget=True)
 
 
 def _softmaxes(rng: Generator) -> Iterator[Case]:
@@ -47,16 +47,8 @@ def _softmaxes(rng: Generator) -> Iterator[Case]:
         kept = np.where(np.arange(width) < lengths[:, None], x.astype(float), -np.inf)
         powers = np.exp(kept - kept.max(axis=1, keepdims=True))
         y = Output(powers / powers.sum(axis=1, keepdims=True))
-        yield Case(
-            f"{plural(rows, 'row')} of {width:,}, values near {centre}",
-            x,
-            lengths,
-            y,
-            rows,
-            width,
-            cores=cores,
-            budget=rows > 20,
-        )
+        label = tr("{rows} of {width:,}, values near {centre}", rows=plural(rows, "row"), width=width, centre=centre)
+        yield Case(label, x, lengths, y, rows, width, cores=cores, budget=rows > 20)
 
 
 _V_S = "".join(f"        asc.{call}_flag(asc.HardEvent.V_S, reduced)\n" for call in ("set", "wait"))

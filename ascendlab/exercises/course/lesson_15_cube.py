@@ -6,14 +6,15 @@ from numpy.random import Generator
 from ascendlab.exercises.cases import Case, Output
 from ascendlab.exercises.course.common import eighths
 from ascendlab.exercises.exercise import Exercise
+from ascendlab.wording import tr
 
 
 def _fractals(rng: Generator) -> Iterator[Case]:
     a, b = eighths(rng, 16, 16), eighths(rng, 16, 16)
     for label, left, right in (
-        ("a is the identity", np.eye(16, dtype=np.float16), b),
-        ("values between -4 and 4", a, b),
-        ("values near 300, whose products half cannot hold", a + 300, b + 300),
+        (tr("a is the identity"), np.eye(16, dtype=np.float16), b),
+        (tr("values between -4 and 4"), a, b),
+        (tr("values near 300, whose products half cannot hold"), a + 300, b + 300),
     ):
         yield Case(label, left, right, Output(left.astype(float) @ right.T))
 

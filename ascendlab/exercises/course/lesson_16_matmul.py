@@ -13,6 +13,7 @@ from ascendlab.exercises.exercise import Exercise
 from ascendlab.kernels.cube_stages import Cube
 from ascendlab.language import api as asc
 from ascendlab.launch import KernelType, Run, jit
+from ascendlab.wording import tr
 
 _CORES, _MOST_MMADS = 4, 2500
 
@@ -31,21 +32,24 @@ def _check_room(base_m: int, base_n: int, base_k: int, size: int) -> None:
     ):
         if needed > room:
             raise Wrong(
-                f"Base sizes of {base_m} x {base_n} x {base_k} need {needed:,} bytes of {memory}, which has {room:,}."
-            )
+                tr(
+                    "Base sizes of {sizes} need {needed:,} bytes of {memory}, which has {room:,}.",
+                    sizes=f"{base_m} x {base_n} x {base_k}", needed=needed, memory=memory, room=room,
+                )
+            )  # fmt: skip
 
 
 def _judge_fit(base_m: int, size: int, given: Any) -> None:
     base_n, base_k = sizes_in_fractals(given, base_n=4080, base_k=4080)
     _check_room(base_m, base_n, base_k, size)
     if base_n > 256:
-        raise Wrong(f"base_n is {base_n:,}, and may be at most 256.")
+        raise Wrong(tr("base_n is {base_n:,}, and may be at most 256.", base_n=base_n))
     widest, deepest = _FIT_BASE.reference(base_m, size)
     run = buffers_alone[1](base_m, base_n, base_k, size)
     if base_n < widest:
-        raise Wrong(f"A base_n of {base_n} fits, but so does a wider one.", run)
+        raise Wrong(tr("A base_n of {base_n} fits, but so does a wider one.", base_n=base_n), run)
     if base_k < deepest:
-        raise Wrong(f"A base_k of {base_k} fits, but so does a deeper one.", run)
+        raise Wrong(tr("A base_k of {base_k} fits, but so does a deeper one.", base_k=base_k), run)
 
 
 def _fit_cases(rng: Generator) -> Iterator[Case]:
@@ -60,7 +64,12 @@ def _judge_plan(a: Any, b: Any, given: Any) -> Run:
     _check_room(base_m, base_n, base_k, 2)
     mmads = asc.ceildiv(len(a), base_m) * asc.ceildiv(b.shape[1], base_n) * asc.ceildiv(len(b), base_k)
     if mmads > _MOST_MMADS:
-        raise Wrong(f"These base sizes need {mmads:,} calls of mmad, which is far too many to come near the peak.")
+        raise Wrong(
+            tr(
+                "These base sizes need {mmads:,} calls of mmad, which is far too many to come near the peak.",
+                mmads=mmads,
+            )
+        )
     run = kernels.matmul.run(a, b, cores=_CORES, base_m=base_m, base_n=base_n, base_k=base_k)
     return right(run, **kernels.matmul.expected(a, b))
 
@@ -91,9 +100,11 @@ def _near_a_good_share(run: Run, case: Case) -> str | None:
     (time, copied), (good_time, good_copied) = _cost(run), _good_cost(*case.args)
     if good_time / time >= 0.8:
         return None
-    return (
-        "It reaches less than 80% of the share of the cube's peak that good base sizes reach. "
-        f"Its busiest core copies {copied:,} bytes, and with good sizes that is {good_copied:,}."
+    return tr(
+        "It reaches less than 80% of the share of the cube's peak that good base sizes reach. Its busiest core "
+        "copies {copied:,} bytes, and with good sizes that is {good_copied:,}.",
+        copied=copied,
+        good_copied=good_copied,
     )
 
 
@@ -106,7 +117,7 @@ def _share_cases(rng: Generator) -> Iterator[Case]:
         tiler.set_dim(cores)
         tiler.set_org_shape(m, n, k)
         a, b, t = eighths(rng, m, k), eighths(rng, k, n), tiler.tiling()
-        label = f"m = {m}, n = {n}, k = {k}, in shares of {t.single_core_m} x {t.single_core_n}"
+        label = tr("m = {m}, n = {n}, k = {k}, in shares of {t.single_core_m} x {t.single_core_n}", m=m, n=n, k=k, t=t)
         workspace = Output.workspace(32, np.uint8)
         yield Case(label, a, b, Output(a.astype(float) @ b), t, workspace, cores=t.used_core_num)
 

@@ -9,6 +9,7 @@ from ascendlab.exercises.course.common import eighths
 from ascendlab.exercises.exercise import Exercise
 from ascendlab.launch import Run
 from ascendlab.machine.dtypes import Array
+from ascendlab.wording import tr
 
 
 def _operands(rng: Generator, m: int) -> tuple[Array, Array, Array]:
@@ -44,7 +45,9 @@ def _runs_ahead(run: Run, case: Case) -> str | None:
     opening = takewhile(lambda name: name != "cross_core_wait_flag", vector)
     if waits <= list(opening).count("cross_core_set_flag"):
         return None
-    return "The cube core waits for the first slot to be read before it fills the second, so that slot buys nothing."
+    return tr(
+        "The cube core waits for the first slot to be read before it fills the second, so that slot buys nothing."
+    )
 
 
 _BANNED = ["matmul_relu", "Matmul", "sync_all"]

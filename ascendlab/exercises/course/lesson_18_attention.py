@@ -11,6 +11,7 @@ from ascendlab.exercises.cases import Case, Output, Wrong, distinct
 from ascendlab.exercises.course.common import eighths, right, sizes_in_fractals
 from ascendlab.exercises.exercise import Exercise
 from ascendlab.launch import Run
+from ascendlab.wording import tr
 
 
 def _key_cases(rng: Generator) -> Iterator[Case]:
@@ -23,8 +24,9 @@ def _key_cases(rng: Generator) -> Iterator[Case]:
     for keys in (1, 7, 63, 64, 65, 128, int(rng.integers(130, 190)), 331):
         yield case(f"keys = {keys}", eighths(rng, 32, 64, most=2), eighths(rng, keys, 64, most=2))
     q, k = eighths(rng, 32, 64, most=1) + 2, eighths(rng, 71, 64, most=1)
-    yield case("keys = 7, and every score is far below zero", q, k[:7] - 12)
-    yield case("keys = 71, and the first 64 scores are far above the rest", q, np.concatenate([k[:64] + 12, k[64:]]))
+    yield case(tr("keys = 7, and every score is far below zero"), q, k[:7] - 12)
+    falling = np.concatenate([k[:64] + 12, k[64:]])
+    yield case(tr("keys = 71, and the first 64 scores are far above the rest"), q, falling)
 
 
 def _judge_blocks(q: Any, k: Any, v: Any, workspace_bytes: int, given: Any) -> Run:
@@ -32,10 +34,13 @@ def _judge_blocks(q: Any, k: Any, v: Any, workspace_bytes: int, given: Any) -> R
     run = kernels.attention.run(q, k, v, cores=1, block_q=block_q, block_k=block_k)
     if (needed := block_q * (6 * block_k + 4 * q.shape[1])) > workspace_bytes:
         raise Wrong(
-            f"Blocks of {block_q} queries and {block_k} keys need {needed:,} bytes of workspace, and only "
-            f"{workspace_bytes:,} are allowed.",
+            tr(
+                "Blocks of {block_q} queries and {block_k} keys need {needed:,} bytes of workspace, and only "
+                "{workspace_bytes:,} are allowed.",
+                block_q=block_q, block_k=block_k, needed=needed, workspace_bytes=workspace_bytes,
+            ),
             run,
-        )
+        )  # fmt: skip
     return right(run, **kernels.attention.expected(q, k, v))
 
 
@@ -60,7 +65,11 @@ def _near_the_least_traffic(run: Run, case: Case) -> str | None:
     zeros = np.zeros((length, d), np.float16)
     least = _copied_bytes(kernels.attention.run(zeros, zeros, zeros, cores=1, block_q=block_q, block_k=block_k))
     copied, allowed = _copied_bytes(run), least * 103 // 100
-    return None if copied <= allowed else f"It copies {copied:,} bytes, and the budget for this case is {allowed:,}."
+    if copied <= allowed:
+        return None
+    return tr(
+        "It copies {copied:,} bytes, and the budget for this case is {allowed:,}.", copied=copied, allowed=allowed
+    )
 
 
 _CHOOSE_BLOCKS = Exercise(

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from ascendlab.launch import KernelError, Run
 from ascendlab.machine.intervals import kind_of
 from ascendlab.plots import cores, figure, fonts, matrices, pipes, roofs, ub, vectors
+from ascendlab.wording import commas, tr
 
 __all__ = [
     "blocks", "buffers", "chip", "fractals", "lanes", "load", "partition", "passes", "roofline", "timeline", "traffic",
@@ -19,7 +20,9 @@ Runs = Run | Sequence[Run] | Mapping[str, Run]
 def as_run(run: Any) -> Run:
     run = run.run if isinstance(run, KernelError) else run
     if not isinstance(run, Run):
-        raise TypeError(f"A picture is drawn from the Run that a launch returns, not from {kind_of(run)}.")
+        raise TypeError(
+            tr("A picture is drawn from the Run that a launch returns, not from {kind}.", kind=kind_of(run))
+        )
     return run
 
 
@@ -29,7 +32,7 @@ def _labelled(runs: Runs) -> tuple[list[Run], list[str]]:
         for run in (runs.values() if isinstance(runs, Mapping) else runs if isinstance(runs, list | tuple) else [runs])
     ]
     if not found:
-        raise ValueError("There are no runs to draw.")
+        raise ValueError(tr("There are no runs to draw."))
     return found, [str(label) for label in runs] if isinstance(runs, Mapping) else [run.trace.kernel for run in found]
 
 
@@ -37,14 +40,16 @@ def _labelled(runs: Runs) -> tuple[list[Run], list[str]]:
 def buffers(run: Run, core: int = 0) -> Figure:
     """A core's UB, or its L1 and L0, by queue, with scratch and free space, and each buffer's state over the run."""
     run = as_run(run)
-    return figure.new(ub.address_map(run, core) + ub.states(run, core), f"buffers of {run.trace.kernel}")
+    return figure.new(
+        ub.address_map(run, core) + ub.states(run, core), tr("buffers of {kernel}", kernel=run.trace.kernel)
+    )
 
 
 @fonts.legible()
 def partition(run: Run) -> Figure:
     """Which core read and wrote which part of each array, with tiles, tails, gaps, overlaps and overruns."""
     run = as_run(run)
-    return figure.new(cores.partition(run), f"partition of {run.trace.kernel}")
+    return figure.new(cores.partition(run), tr("partition of {kernel}", kernel=run.trace.kernel))
 
 
 @fonts.legible()
@@ -54,60 +59,62 @@ def timeline(run: Runs, core: int = 0, *, window: pipes.Window | str | None = No
     `window` is (start, end) in microseconds, or "all". By default a long run shows its first tiles, or its first race.
     """
     runs, labels = _labelled(run)
-    return figure.new(pipes.timeline(runs, core, window, labels), f"timeline of {', '.join(labels)}")
+    return figure.new(pipes.timeline(runs, core, window, labels), tr("timeline of {labels}", labels=commas(labels)))
 
 
 @fonts.legible()
 def roofline(run: Runs) -> Figure:
     """Where each run stands between the limit of the copies and that of the vector pipe, or of the cube."""
     runs, labels = _labelled(run)
-    return figure.new(roofs.roofline(runs, labels), f"roofline of {', '.join(labels)}")
+    return figure.new(roofs.roofline(runs, labels), tr("roofline of {labels}", labels=commas(labels)))
 
 
 @fonts.legible()
 def traffic(run: Runs) -> Figure:
     """The bytes that each run copies to and from each array, and how many different bytes those are."""
     runs, labels = _labelled(run)
-    return figure.new(roofs.traffic(runs, labels), f"traffic of {', '.join(labels)}")
+    return figure.new(roofs.traffic(runs, labels), tr("traffic of {labels}", labels=commas(labels)))
 
 
 @fonts.legible()
 def passes(run: Run) -> Figure:
     """Rows per pass against scratch size, for the run's first `adv.rmsnorm` or `adv.layernorm`."""
     run = as_run(run)
-    return figure.new(vectors.passes(run), f"passes of {run.trace.kernel}")
+    return figure.new(vectors.passes(run), tr("passes of {kernel}", kernel=run.trace.kernel))
 
 
 @fonts.legible()
 def lanes(run: Run, core: int = 0, *, line: int | None = None) -> Figure:
     """The elements that each repeat touches, for the vector instruction on `line`, or else the first with strides."""
     run = as_run(run)
-    return figure.new(vectors.lanes(run, core, line), f"lanes of {run.trace.kernel}")
+    return figure.new(vectors.lanes(run, core, line), tr("lanes of {kernel}", kernel=run.trace.kernel))
 
 
 @fonts.legible()
 def fractals(run: Run, core: int = 0, *, memory: str = "L1", line: int | None = None) -> Figure:
     """A matrix in ND beside its fractals in L1, L0A, L0B or L0C: the first there, or the first that `line` uses."""
     run = as_run(run)
-    return figure.new(matrices.fractals(run.trace, core, memory, line), f"fractals of {run.trace.kernel}")
+    return figure.new(
+        matrices.fractals(run.trace, core, memory, line), tr("fractals of {kernel}", kernel=run.trace.kernel)
+    )
 
 
 @fonts.legible()
 def blocks(run: Run) -> Figure:
     """The end of an input and of an output, element by element, in 32-byte blocks."""
     run = as_run(run)
-    return figure.new(cores.blocks(run), f"blocks of {run.trace.kernel}")
+    return figure.new(cores.blocks(run), tr("blocks of {kernel}", kernel=run.trace.kernel))
 
 
 @fonts.legible()
 def load(run: Run) -> Figure:
     """The bytes that each core moves."""
     run = as_run(run)
-    return figure.new(cores.load(run), f"load of {run.trace.kernel}")
+    return figure.new(cores.load(run), tr("load of {kernel}", kernel=run.trace.kernel))
 
 
 @fonts.legible()
 def chip(run: Run) -> Figure:
     """The parts of the chip, labelled with what the run made of them."""
     run = as_run(run)
-    return figure.new(cores.chip(run), f"the chip under {run.trace.kernel}")
+    return figure.new(cores.chip(run), tr("the chip under {kernel}", kernel=run.trace.kernel))

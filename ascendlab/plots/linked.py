@@ -12,18 +12,23 @@ from ascendlab.machine.isa import Who
 from ascendlab.plots import cores, palette, pipes, ub
 from ascendlab.plots.pipes import Timeline
 from ascendlab.plots.scene import Mark, Panel
-from ascendlab.wording import plural
+from ascendlab.wording import commas, later, plural, tr
 
 View = dict[str, Any]
 """The `View` of `browser/types.d.ts`. Every word that the browser shows is in it."""
 
 MOST_BLOCKS = 64
-WORDS = {
-    "zoomIn": "Zoom in", "zoomOut": "Zoom out", "whole": "Whole run", "core": "The core to show",
-    "source": "The kernel's source, with each line's busiest pipe and its share of a core's time",
-    "help": "Point at a bar or a gap, and click to mark its line. The wheel zooms and a drag pans. "
-    "Keys: the arrows move, Enter marks, + and − zoom, Shift with an arrow pans, and 0 shows the whole run.",
-}  # fmt: skip
+
+
+def _words() -> dict[str, str]:
+    return {
+        "zoomIn": tr("Zoom in"), "zoomOut": tr("Zoom out"), "whole": tr("Whole run"), "core": tr("The core to show"),
+        "source": tr("The kernel's source, with each line's busiest pipe and its share of a core's time"),
+        "help": tr(
+            "Point at a bar or a gap, and click to mark its line. The wheel zooms and a drag pans. "
+            "Keys: the arrows move, Enter marks, + and − zoom, Shift with an arrow pans, and 0 shows the whole run."
+        ),
+    }  # fmt: skip
 
 
 @collector_paused()
@@ -37,14 +42,13 @@ def of(run: Run, core: int | None = None, summary: bool = True) -> View:
     timelines = {each: Timeline(run, each) for block in blocks for each in block}
     profile, notes = Profile(timing, [each.activity for each in timelines.values()]), []
     if len(timelines) < len(trace.cores):
-        notes.append(
-            f"Of the {len(trace.cores):,} cores, {len(timelines):,} can be chosen here, and the costs are theirs."
-        )
+        note = later("Of the {cores:,} cores, {offered:,} can be chosen here, and the costs are theirs.")
+        notes.append(note.given(cores=len(trace.cores), offered=len(timelines)))
     if summary and not run.errors:
         estimates = card.estimates(timing, run.findings, timelines[timing.slowest_core].activity)
         notes[:0] = [words[:1].upper() + words[1:] for _, words in estimates]
     return {
-        "words": WORDS,
+        "words": _words(),
         "heading": card.heading(trace, run.findings) if summary else "",
         "notes": notes,
         "source": source(run, profile),
@@ -58,7 +62,7 @@ def of(run: Run, core: int | None = None, summary: bool = True) -> View:
 def timeline(run: Run, core: int) -> View:
     """Only the timeline of one block, with its memories."""
     block = _block(run, [Timeline(run, each) for each in pipes.block_of(run, core)], buffers=False)
-    return {"words": WORDS, "blocks": [block], "block": 0, "panels": []}
+    return {"words": _words(), "blocks": [block], "block": 0, "panels": []}
 
 
 def first_panels(view: View) -> list[Panel]:
@@ -81,22 +85,28 @@ def source(run: Run, profile: Profile | None) -> list[dict[str, Any]]:
 
 
 def _in_words(cost: LineCost) -> str:
-    calls = plural(cost.count, "call")
-    sentences = [f"{cost.pipe} has {calls} here, on {cost.bytes:,} bytes."] if cost.bytes else []
+    calls, sentences = plural(cost.count, "call"), []
+    if cost.bytes:
+        sentences.append(
+            tr("{pipe} has {calls} here, on {bytes:,} bytes.", pipe=cost.pipe, calls=calls, bytes=cost.bytes)
+        )
     if cost.busy_us:
         sentences.append(
-            f"{cost.pipe} is busy for an estimated {cost.busy_us:,.2f} µs, {cost.share:.0%} of a core's time."
-        )
+            tr(
+                "{pipe} is busy for an estimated {busy_us:,.2f} µs, {share:.0%} of a core's time.",
+                pipe=cost.pipe, busy_us=cost.busy_us, share=cost.share,
+            )
+        )  # fmt: skip
     return "\n".join([*sentences, *cost.reasons()])
 
 
 def _block(run: Run, timelines: list[Timeline], buffers: bool = True) -> dict[str, Any]:
     window, slowest = pipes.span_of([each.opening for each in timelines]), run.timing.slowest_core
-    lanes = [each.pipes(window, f"The pipes of {each.name}") for each in timelines]
+    lanes = [each.pipes(window, tr("The pipes of {name}", name=each.name)) for each in timelines]
     pipes.add_legend(lanes, timelines)
-    name, memories = ", ".join(each.name for each in timelines), []
+    name, memories = commas([each.name for each in timelines]), []
     if len(run.trace.cores) > len(timelines) and any(each.core == slowest for each in timelines):
-        name = f"{name} (the slowest)"
+        name = tr("{name} (the slowest)", name=name)
     for each in timelines:
         uses = [
             (buffer, action.site)

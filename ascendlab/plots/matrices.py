@@ -16,7 +16,7 @@ from ascendlab.machine.patterns import Matrix
 from ascendlab.machine.trace import Trace
 from ascendlab.plots import palette, scene
 from ascendlab.plots.scene import Box, Key, Label, Panel
-from ascendlab.wording import listing, plural
+from ascendlab.wording import clauses, commas, later, listing, ntr, plural, tr
 
 Rectangle = tuple[int, int, int, int]
 """Its first column, the one after its last, and the same for its rows."""
@@ -65,31 +65,43 @@ def tiles(trace: Trace, cover: Coverage, width: int) -> Panel:
         for rectangle in known[key]:
             makers[rectangle][core] = None
     shapes = Counter((bottom - top, right - left) for left, right, top, bottom in makers)
-    sizes = ", ".join(f"{count:,} of {rows:,} × {columns:,}" for (rows, columns), count in shapes.most_common(2))
-    verb, colour = ("written", palette.WRITE) if cover.written else ("read", palette.READ)
-    title = f"{cover.name}, {height:,} × {width:,}, is {verb} in {plural(len(makers), 'tile')}"
-    title += f": {sizes}{' and others' if len(shapes) > 2 else ''}" if sizes else ""
+    sizes = commas(
+        [
+            tr("{count:,} of {rows:,} × {columns:,}", count=count, rows=rows, columns=columns)
+            for (rows, columns), count in shapes.most_common(2)
+        ]
+    )
+    sizes = tr("{sizes} and others", sizes=sizes) if len(shapes) > 2 else sizes
+    colour = palette.WRITE if cover.written else palette.READ
+    form = (
+        later("{name}, {shape}, is written in {tiles}")
+        if cover.written
+        else later("{name}, {shape}, is read in {tiles}")
+    )
+    title = form.given(name=cover.name, shape=f"{height:,} × {width:,}", tiles=plural(len(makers), "tile"))
+    title = tr("{name}: {value}", name=title, value=sizes) if sizes else title
     panel = Panel(title, min(max(scene.INNER * height / width, 40), 130), (0, width), (0, height))
     panel.x_ticks, panel.y_ticks = (
         scene.ticks(0, width),
-        [(y, f"row {text}") for y, text in scene.ticks(0, height, most=int(panel.height // 30))],
+        [(y, tr("row {row}", row=text)) for y, text in scene.ticks(0, height, most=int(panel.height // 30))],
     )
     if len(makers) > _MOST_TILES:
-        panel.keys.append(Key(f"The first {_MOST_TILES} tiles are drawn one by one.", None))
+        panel.keys.append(Key(tr("The first {count} tiles are drawn one by one.", count=_MOST_TILES), None))
         covered = intervals.merge(each for share in cover.shares.values() for each in share)
         panel.boxes += [Box(*each, palette.tint(colour, 0.7)) for each in rectangles(covered, width)[:_MOST_TILES]]
+    form = later("{part} is written by {cores}.") if cover.written else later("{part} is read by {cores}.")
     for (left, right, top, bottom), (core, *others) in list(makers.items())[:_MOST_TILES]:
         names = [trace.core_name(each) for each in (core, *others)]
         names[3:] = [plural(len(names) - 3, "more core")] if len(names) > 3 else []
-        tip = f"{cover.name}[{top}:{bottom}, {left}:{right}] is {verb} by {listing(names)}."
+        tip = form.given(part=f"{cover.name}[{top}:{bottom}, {left}:{right}]", cores=listing(names))
         fill, sites = palette.tint(colour, 0.2 * (trace.block_index(core) % 4)), tuple(cover.sites[core])
         panel.boxes.append(box := Box(left, right, top, bottom, fill, palette.WHITE, None, tip, sites, core))
         if (bottom - top) / height * panel.height >= scene.FONT + 2 and not _under_a_label(panel, box):
             numbers = ", ".join(str(trace.block_index(each)) for each in (core, *others))
             many = [plural(len(others) + 1, "core")] if others else []
-            panel.label_box(
-                box, f"{trace.cores[core].kind.name} {'cores' if others else 'core'} {numbers}", numbers, *many
-            )
+            kind = trace.cores[core].kind.noun
+            named = ntr("{kind} {numbers}", "{kind}s {numbers}", len(others) + 1, kind=kind, numbers=numbers)
+            panel.label_box(box, named, numbers, *many)
     return panel
 
 
@@ -99,9 +111,11 @@ def _under_a_label(panel: Panel, box: Box) -> bool:
 
 def fractals(trace: Trace, core: int, memory: str, line: int | None) -> list[Panel]:
     """The top left of a matrix as a reader sees it, beside the order in which a core's memory holds its fractals."""
-    spaces = {space.name: index for index, space in enumerate(trace.chip.spaces) if space.name.startswith("L")}
+    spaces = {space.key: index for index, space in enumerate(trace.chip.spaces) if space.key.startswith("L")}
     if memory not in spaces:
-        raise ValueError(f"Fractals lie in {listing(list(spaces))}, so memory cannot be {memory!r}.")
+        raise ValueError(
+            tr("Fractals lie in {spaces}, so memory cannot be {memory!r}.", spaces=listing(list(spaces)), memory=memory)
+        )
     rows = [row for row in trace.core(core).rows if line in (None, trace.sites[row.site].line)]
     found = (
         (row, span, span.pattern)
@@ -111,8 +125,10 @@ def fractals(trace: Trace, core: int, memory: str, line: int | None) -> list[Pan
     )
     if first := next(found, None):
         return [_fractals(trace, core, *first)]
-    on_line = f" on line {line}" if line else ""
-    return [scene.notice(f"No instruction of {trace.core_name(core)}{on_line} has a matrix in {memory}.")]
+    form = later("No instruction of {core} has a matrix in {memory}.")
+    if line:
+        form = later("No instruction of {core} on line {line} has a matrix in {memory}.")
+    return [scene.notice(form.given(core=trace.core_name(core), line=line, memory=memory))]
 
 
 def _fractals(trace: Trace, core: int, row: Instruction, span: Span, matrix: Matrix) -> Panel:
@@ -126,21 +142,29 @@ def _fractals(trace: Trace, core: int, row: Instruction, span: Span, matrix: Mat
         span.start - buffer.span.start + np.add.outer(matrix.rows.offsets()[:rows], matrix.columns.offsets()[:columns])
     )
     name = trace.arrays[row.srcs[0].array].name if row.srcs and row.srcs[0].space == GM else buffer.name
-    corner = "" if (rows, columns) == matrix.shape else f"; its first {rows} × {columns}"
-    size = f"{matrix.shape[0]:,} × {matrix.shape[1]:,}"
-    title = f"{name} on line {trace.sites[row.site].line}: {size} of {span.dtype}{corner}"
+    size, line = f"{matrix.shape[0]:,} × {matrix.shape[1]:,}", trace.sites[row.site].line
+    title = tr("{name} on line {line}: {size} of {dtype}", name=name, line=line, size=size, dtype=span.dtype)
+    if (rows, columns) != matrix.shape:
+        title = clauses([title, tr("its first {rows} × {columns}", rows=rows, columns=columns)])
+    order = tr(
+        "{name} in {memory}: fractals of {size:,} bytes, by address",
+        name=buffer.name, memory=memory, size=16 * line_bytes,
+    )  # fmt: skip
     panel = Panel(title, 230, (0, 100), (-1.2, 10), framed=False)
-    panel.labels += [
-        Label(0, -0.6, "ND: row after row", "left"),
-        Label(42, -0.6, f"{buffer.name} in {memory}: fractals of {16 * line_bytes:,} bytes, by address", "left"),
+    panel.labels += [Label(0, -0.6, tr("ND: row after row"), "left"), Label(42, -0.6, order, "left")]
+    panel.keys = [
+        Key(tr("A letter is {tall} × {wide} elements.", tall=tall, wide=wide), None),
+        Key(tr("not a part of what is shown"), palette.PALE),
     ]
-    panel.keys = [Key(f"A letter is {tall} × {wide} elements.", None), Key("not a part of what is shown", palette.PALE)]
     stored: defaultdict[int, dict[int, tuple[str, str]]] = defaultdict(dict)
     for place in range(down * across):
         top, left = place // across * tall, place % across * wide
         bottom, right = min(top + tall, rows), min(left + wide, columns)
         letter, fill = ascii_uppercase[place], palette.tint(_COLOURS[place % across], 0.2 * (place // across))
-        tip = f"{letter} is rows {top} to {bottom - 1} and columns {left} to {right - 1}."
+        tip = tr(
+            "{letter} is rows {top} to {bottom} and columns {left} to {right}.",
+            letter=letter, top=top, bottom=bottom - 1, left=left, right=right - 1,
+        )  # fmt: skip
         box = Box(
             36 * left / columns,
             36 * right / columns,
@@ -154,7 +178,7 @@ def _fractals(trace: Trace, core: int, row: Instruction, span: Span, matrix: Mat
         panel.boxes.append(box)
         if (bottom - top) / rows > 0.07:
             panel.label_box(box, letter, size=13)
-        panel.y_ticks += [(box.y0 + 0.3, f"row {top}")] if not left else []
+        panel.y_ticks += [(box.y0 + 0.3, tr("row {row}", row=top))] if not left else []
         for stored_line in np.unique(offsets[top:bottom, left:right] // line_bytes).tolist():
             stored[stored_line // 16][stored_line % 16] = letter, fill
     _draw_stored(panel, stored, 16 * line_bytes)
@@ -169,7 +193,10 @@ def _draw_stored(panel: Panel, stored: dict[int, dict[int, tuple[str, str]]], fr
     for place, number in enumerate(numbers):
         x, y, lines = 42 + place % per_row * width, place // per_row * height, stored[number]
         letters = "".join(dict.fromkeys(letter for _, (letter, _) in sorted(lines.items())))
-        tip = f"Fractal {number} starts at byte {number * fractal_bytes:,} of the buffer, and holds {listing(letters)}."
+        tip = tr(
+            "Fractal {number} starts at byte {start:,} of the buffer, and holds {letters}.",
+            number=number, start=number * fractal_bytes, letters=listing(letters),
+        )  # fmt: skip
         step = (height - 1) / 16
         whole = Box(x, x + 0.9 * width, y, y + 16 * step, palette.PALE, tip=tip)
         panel.boxes.append(whole)

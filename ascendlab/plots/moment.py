@@ -19,10 +19,17 @@ from ascendlab.machine.sites import Site
 from ascendlab.machine.trace import FREE
 from ascendlab.plots import palette, scene, ub
 from ascendlab.plots.scene import Box, Key, Label, Panel
-from ascendlab.wording import listing
+from ascendlab.wording import later, listing, ntr, tr
 
 _CELLS, _ACROSS, _CONTEXT, _MOST_BUFFERS, _MOST_ARRAYS = 16, 8, 3, 14, 6
 _STATE_CELLS, _WIDEST_NUMBER, _MOST_PLACES = 1.8, 7, 5
+_WORK = {
+    (True, True): later("On {pipe}, {name} reads {sources} and writes {target}."),
+    (True, False): later("On {pipe}, {name} reads {sources}."),
+    (False, True): later("On {pipe}, {name} writes {target}."),
+    (False, False): later("On {pipe}, {name}."),
+}
+"""By whether an instruction has sources, and a target."""
 
 
 class Moments:
@@ -53,7 +60,8 @@ class Moments:
             return []
         name, sentences = self.journey.name, []
         if not self.journey.moves:
-            return [f"{name} stays in GM: {self.run.trace.core_name(self.core)} never copies it."]
+            core_name = self.run.trace.core_name(self.core)
+            return [tr("{name} stays in GM: {core_name} never copies it.", name=name, core_name=core_name)]
         for span, addresses, copy in self._places(self.steps[number])[-_MOST_PLACES:]:
             if span.space == GM:
                 owner, byte = self.run.trace.arrays[span.array].name, int(addresses[0])
@@ -62,16 +70,26 @@ class Moments:
                     self.trace.buffers[span.buffer].name,
                     addresses[0] - self.trace.buffers[span.buffer].span.start,
                 )
-            where = f"{self._memory(span.space)}, at byte {byte:,} of {owner}"
+            where = tr("{memory}, at byte {byte:,} of {owner}", memory=self._memory(span.space), byte=byte, owner=owner)
             if not copy and len(addresses) > 1:
-                sentences.append(f"{len(addresses):,} results made from {name} are in {where} and after.")
+                sentences.append(
+                    tr(
+                        "{count:,} results made from {name} are in {where} and after.",
+                        count=len(addresses), name=name, where=where,
+                    )
+                )  # fmt: skip
             elif not copy:
-                sentences.append(f"A result made from {name} is in {where}.")
+                sentences.append(tr("A result made from {name} is in {where}.", name=name, where=where))
             elif span.space in (L1, L0A, L0B):
                 block, element = byte % FRACTAL // BLOCK, byte % BLOCK // span.dtype.size
-                sentences.append(f"{name} is in {where}: fractal {byte // FRACTAL}, block {block}, element {element}.")
+                sentences.append(
+                    tr(
+                        "{name} is in {where}: fractal {fractal}, block {block}, element {element}.",
+                        name=name, where=where, fractal=byte // FRACTAL, block=block, element=element,
+                    )
+                )  # fmt: skip
             else:
-                sentences.append(f"{name} is in {where}.")
+                sentences.append(tr("{name} is in {where}.", name=name, where=where))
         return sentences
 
     def is_the_end(self, number: int) -> bool:
@@ -89,38 +107,55 @@ class Moments:
         row, name = self.trace.rows[step.start], self.trace.name_at(step.start)
         pipe = PIPES[row.pipe]
         if self.is_the_end(number):
-            return "The kernel ends: every pipe finishes its work."
+            return tr("The kernel ends: every pipe finishes its work.")
         if self.trace.call_at(step.start):
-            return f"{name} issues {sum(self.trace.rows[i].op.kind in DATA for i in step)} instructions of its own."
+            count = sum(self.trace.rows[i].op.kind in DATA for i in step)
+            return ntr(
+                "{name} issues {n} instruction of its own.",
+                "{name} issues {n} instructions of its own.",
+                count,
+                name=name,
+            )
         if row.op.kind in DATA:
-            reads = f" reads {' and '.join(dict.fromkeys(map(self._place, row.srcs)))}" if row.srcs else ""
-            writes = f"{' and' if reads else ''} writes {self._place(row.dst)}" if row.dst else ""
-            return f"On {pipe}, {name}{reads}{writes}."
+            sources = listing(list(dict.fromkeys(map(self._place, row.srcs))))
+            target = self._place(row.dst) if row.dst else ""
+            return _WORK[bool(sources), bool(target)].given(pipe=pipe, name=name, sources=sources, target=target)
         if name == "init_buffer" and row.dst:
             region = self.trace.buffers[row.dst.buffer].region
-            return f"{region.name} gets bytes {region.start:,} to {region.end:,} of {self._memory(region.space)}."
-        what = f"{name} of {self.trace.buffers[row.dst.buffer].name}" if row.dst else name
+            return tr(
+                "{name} gets bytes {start:,} to {end:,} of {memory}.",
+                name=region.name, start=region.start, end=region.end, memory=self._memory(region.space),
+            )  # fmt: skip
+        what = tr("{name} of {buffer}", name=name, buffer=self.trace.buffers[row.dst.buffer].name) if row.dst else name
         if heard := self.trace.heard.get(step.start):
-            return f"{what}: S goes on only when it has heard from {self.run.trace.core_name(heard[-1].core)}."
+            other = self.run.trace.core_name(heard[-1].core)
+            return tr("{what}: S goes on only when it has heard from {core_name}.", what=what, core_name=other)
         if not row.flag:
             return (
-                f"{what}: it has not been used before, so there is nothing to wait for."
+                tr("{what}: it has not been used before, so there is nothing to wait for.", what=what)
                 if row.dst
-                else f"{what}, on {pipe}."
+                else tr("{what}, on {pipe}.", what=what, pipe=pipe)
             )
         if row.op.kind == SET:
-            return f"{what}: {pipe} will set the flag {row.flag} when it has finished its work so far."
-        return f"{what}: {pipe} will start nothing more until the flag {row.flag} is set."
+            return tr(
+                "{what}: {pipe} will set the flag {flag} when it has finished its work so far.",
+                what=what, pipe=pipe, flag=row.flag,
+            )  # fmt: skip
+        return tr(
+            "{what}: {pipe} will start nothing more until the flag {flag} is set.", what=what, pipe=pipe, flag=row.flag
+        )
 
     def _memory(self, space: int) -> str:
         return self.run.trace.chip.spaces[space].name
 
     def _place(self, span: Span) -> str:
         if span.space != GM and span.buffer >= 0:
-            return f"{span.dtype.amount(span.count)} in {self.trace.buffers[span.buffer].name}"
+            return tr(
+                "{amount} in {name}", amount=span.dtype.amount(span.count), name=self.trace.buffers[span.buffer].name
+            )
         if span.space != GM:
             return self._memory(span.space)
-        return self.run.trace.arrays[span.array].slices(span.runs()) or "nothing"
+        return self.run.trace.arrays[span.array].slices(span.runs()) or tr("nothing")
 
     def panels(self, number: int) -> list[Panel]:
         step = self.steps[number]
@@ -137,7 +172,9 @@ class Moments:
         texts[_CONTEXT] = texts[_CONTEXT] or site.text
         panel = Panel(self.describe(number), 16 * len(lines), (0, 1), (0, len(lines)))
         panel.boxes.append(Box(0, 1, _CONTEXT, _CONTEXT + 1, palette.tint(palette.YELLOW, 0.5)))
-        panel.y_ticks = [(place + 0.5, f"line {line}" if line == site.line else "") for place, line in enumerate(lines)]
+        panel.y_ticks = [
+            (place + 0.5, tr("line {line}", line=line) if line == site.line else "") for place, line in enumerate(lines)
+        ]
         for place, text in enumerate(textwrap.dedent("\n".join(texts)).split("\n")):
             colour = palette.INK if place == _CONTEXT else palette.GREY
             panel.labels.append(
@@ -153,20 +190,24 @@ class Moments:
 
     def _buffers(self, step: range, memory: Memory | None, reads: list[Span], writes: list[Span]) -> Panel:
         buffers, colours = self.trace.buffers[:_MOST_BUFFERS], palette.of_regions(self.trace.regions)
-        cut = f" (the first {len(buffers)} buffers)" if len(buffers) < len(self.trace.buffers) else ""
+        form = later("{memories} of {core}, after this step")
+        if len(buffers) < len(self.trace.buffers):
+            form = later("{memories} of {core}, after this step (the first {count} buffers)")
         memories = [
             self._memory(space) for space in sorted({each.span.space for each in buffers}) or self.trace.kind.spaces[:1]
         ]
-        title = f"{listing(memories)} of {self.run.trace.core_name(self.core)}, after this step{cut}"
+        title = form.given(memories=listing(memories), core=self.run.trace.core_name(self.core), count=len(buffers))
         panel = self._table(title, [buffer.name for buffer in buffers])
         panel.keys = [
-            Key("read", palette.tint(palette.READ, 0.6)),
-            Key("written", palette.tint(palette.WRITE, 0.45)),
-            Key("? undefined", palette.PALE),
+            Key(tr("read"), palette.tint(palette.READ, 0.6)),
+            Key(tr("written"), palette.tint(palette.WRITE, 0.45)),
+            Key(tr("? undefined"), palette.PALE),
         ]
-        panel.keys += [Key(f"{self.journey.name}, or made from it", palette.YELLOW)] if self.journey else []
+        panel.keys += (
+            [Key(tr("{name}, or made from it", name=self.journey.name), palette.YELLOW)] if self.journey else []
+        )
         if not memory:
-            panel.alert = "This launch is too large for its inputs to be kept, so no values are shown."
+            panel.alert = tr("This launch is too large for its inputs to be kept, so no values are shown.")
         state = {}
         for row in self.trace.rows[: step.stop]:
             if row.dst and row.op.name in ("init_buffer", *steps.STATE_AFTER):
@@ -175,11 +216,11 @@ class Moments:
             if lane not in state and buffer.region.kind in ("queue", "tbuf"):
                 continue
             kind, colour = buffer.region.kind, colours[buffer.region]
-            word = state[lane] if kind == "queue" else {"tbuf": "TBuf"}.get(kind, kind)
+            word = state[lane] if kind == "queue" else kind
             fill, hatch = ub.state_style(word, colour) if kind == "queue" else (colour, None)
             left = -_STATE_CELLS
             panel.boxes.append(Box(left, left + 0.3, lane + 0.25, lane + 0.75, fill, palette.LIGHT, hatch))
-            panel.labels.append(Label(left + 0.38, lane + 0.5, word, "left"))
+            panel.labels.append(Label(left + 0.38, lane + 0.5, str(ub.WORDS[word]), "left"))
             if memory:
                 mine = [span for span in writes + reads if span.space != GM and span.buffer == lane]
                 dtype = mine[0].dtype if mine else buffer.region.dtype or uint8
@@ -197,9 +238,8 @@ class Moments:
             near = [span for index, span in touched if index < step.stop][-1:] or [span for _, span in touched[:1]]
             held = [each for each in self._places(step) if each.span.array == array]
             window = _window(Span(GM, 0, info.nbytes, info.dtype, array=array), near, held)
-            panel.labels.append(
-                Label(-_STATE_CELLS, array + 0.5, f"from [{window.start // info.dtype.size:,}]", "left", palette.GREY)
-            )
+            first = tr("from [{start:,}]", start=window.start // info.dtype.size)
+            panel.labels.append(Label(-_STATE_CELLS, array + 0.5, first, "left", palette.GREY))
             if memory:
                 _draw_values(panel, array, memory, window, info.nbytes, reads, writes, held)
         return panel
@@ -234,7 +274,11 @@ def _draw_values(
         fill = palette.YELLOW if any(address in each.addresses for each in held) else fill
         down, across = divmod(cell, _ACROSS)
         top, texts = lane + 0.06 + 0.44 * down, ["?"] if mark else written(value)
-        tip = f"The value at byte {address:,} is undefined." if mark else f"The value at byte {address:,} is {value!s}."
+        tip = (
+            tr("The value at byte {address:,} is undefined.", address=address)
+            if mark
+            else tr("The value at byte {address:,} is {value!s}.", address=address, value=value)
+        )
         panel.boxes.append(box := Box(across, across + 1, top, top + 0.44, fill, palette.LIGHT, tip=tip))
         panel.label_box(box, *texts)
     if window.end < end:

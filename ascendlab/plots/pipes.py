@@ -1,6 +1,7 @@
 """The estimated timeline of a core's pipes, and of the use of its buffers."""
 
 import math
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -14,10 +15,11 @@ from ascendlab.machine.isa import DATA
 from ascendlab.plots import palette, scene
 from ascendlab.plots.scene import Bars, Key, Line, Mark, Panel, Style, Window
 from ascendlab.plots.tips import Tips
+from ascendlab.wording import clauses, later, listing, tr
 
 ROLES = {
-    MTE2: "copy in", MTE1: "copy to L0", M: "multiply", V: "compute", FIX: "copy sums out", MTE3: "copy out",
-    S: "issuing",
+    MTE2: later("copy in"), MTE1: later("copy to L0"), M: later("multiply"), V: later("compute"),
+    FIX: later("copy sums out"), MTE3: later("copy out"), S: later("issuing"),
 }  # fmt: skip
 """In the order in which data passes through them, which is that of the lanes."""
 _TILES_SHOWN, _FEW_ROWS, _MOST_BUFFERS = 12, 60, 24
@@ -34,17 +36,17 @@ def timeline(runs: Sequence[Run], core: int, window: Window | str | None, labels
     elif window == "all":
         window = span_of(wholes)
     elif isinstance(window, str) or np.shape(window) != (2,) or not -math.inf < window[0] < window[1] < math.inf:
-        raise ValueError(f'window is "all" or (start, end) in microseconds with start < end, not {window!r}.')
+        raise ValueError(
+            tr('window is "all" or (start, end) in microseconds with start < end, not {window!r}.', window=window)
+        )
     assert not isinstance(window, str)
-    panels = [
-        each.pipes(window, f"{label}, {each.name}: {each.run.timing.verdict.partition('; ')[0]}")
-        for each, label in shown
-    ]
+    panels = []
+    for each, label in shown:
+        time = re.split("; |；", each.run.timing.verdict)[0]
+        panels.append(each.pipes(window, tr("{label}, {core}: {time}", label=label, core=each.name, time=time)))
     add_legend(panels, [each for each, _ in shown])
     if any(window[0] > begin + 1e-9 or window[1] < end - 1e-9 for begin, end in wholes):
-        panels[
-            -1
-        ].x_label = (
+        panels[-1].x_label = tr(
             "estimated µs since the cores started; launch and start-up are not drawn, nor is the rest of the run"
         )
     return [scene.flattened(panel) for panel in panels]
@@ -63,14 +65,14 @@ def span_of(windows: Sequence[Window]) -> Window:
 def add_legend(panels: list[Panel], timelines: list["Timeline"]) -> None:
     panels[0].keys = [
         *(
-            Key(role, palette.PIPES[pipe])
+            Key(str(role), palette.PIPES[pipe])
             for pipe, role in ROLES.items()
             if any(pipe in each.lanes for each in timelines)
         ),
-        Key("stall, and what it waits for", palette.PALE),
-        Key("numbers: tiles; arrows: set to wait", None),
+        Key(tr("stall, and what it waits for"), palette.PALE),
+        Key(tr("numbers: tiles; arrows: set to wait"), None),
     ]
-    panels[-1].x_label = "estimated µs since the cores started; launch and start-up are not drawn"
+    panels[-1].x_label = tr("estimated µs since the cores started; launch and start-up are not drawn")
 
 
 class Timeline:
@@ -114,7 +116,8 @@ class Timeline:
             styles = [self._tips.gap(pipe, wait, self.lanes) for wait in waits]
             panel.bars.append(Bars(top, bottom, gaps.start, gaps.end, numbers, self._tiles[gaps.rows], styles))
             if (idle := max([self.whole[0], *work.end[-1:], *gaps.end[-1:]])) < self.whole[1]:
-                tip = f"{PIPES[pipe]} has {'nothing more' if len(work.rows) else 'nothing'} to do."
+                form = later("{pipe} has nothing more to do.") if len(work.rows) else later("{pipe} has nothing to do.")
+                tip = form.given(pipe=PIPES[pipe])
                 panel.boxes.append(scene.Box(idle, self.whole[1], top, bottom, None, tip=tip))
             panel.bars.append(self._bars(pipe, np.full(len(work.rows), True), top, bottom))
         if len(self.trace.rows) < _FEW_ROWS:
@@ -125,10 +128,10 @@ class Timeline:
             panel.lines.append(Line(ends, palette.FAULT, 1.5, dashed=True))
         if self._races:
             sites = self.run.trace.sites
-            lines = (" and ".join(str(sites[self.trace.rows[row].site].line) for row in race) for race in self._races)
-            panel.alert = f"Crosses mark both ends of a race: lines {'; '.join(lines)}"
+            lines = [listing([str(sites[self.trace.rows[row].site].line) for row in race]) for race in self._races]
+            panel.alert = tr("Crosses mark both ends of a race: lines {lines}", lines=clauses(lines))
         elif self.trace.halted and (errors := self.run.errors):
-            panel.alert = f"The core stopped early: {(on_core(errors, self.core) or errors)[-1].code}"
+            panel.alert = tr("The core stopped early: {code}", code=(on_core(errors, self.core) or errors)[-1].code)
         return panel
 
     def buffers(self, window: Window) -> Panel:
@@ -138,16 +141,18 @@ class Timeline:
             for buffer in buffers_of(action.row) if action.row.op.kind in DATA else ():
                 users.setdefault(buffer, []).append(number)
         shown = sorted(buffer for buffer in users if buffer >= 0)[:_MOST_BUFFERS]
-        title = f"When the pipes of {self.name} read or write each buffer"
+        title = tr("When the pipes of {name} read or write each buffer", name=self.name)
         if len(shown) == _MOST_BUFFERS:
-            title = f"When the pipes of {self.name} read or write its first {len(shown)} buffers"
+            title = tr(
+                "When the pipes of {name} read or write its first {count} buffers", name=self.name, count=len(shown)
+            )
         panel = self._panel(title, window, [self.trace.buffers[buffer].name for buffer in shown], 18)
         for lane, buffer in enumerate(shown):
             for pipe in {self.activity.actions[number].row.pipe for number in users[buffer]} & self._work.keys():
                 own = [number for number in users[buffer] if self.activity.actions[number].row.pipe == pipe]
                 uses = np.isin(self.activity.numbers[self._work[pipe].rows], own)
                 panel.bars.append(self._bars(pipe, uses, lane + 0.1, lane + 0.9))
-        return panel if shown else scene.notice(f"No instruction of {self.name} used a buffer.")
+        return panel if shown else scene.notice(tr("No instruction of {name} used a buffer.", name=self.name))
 
     def _panel(self, title: str, window: Window, names: list[str], lane_height: int) -> Panel:
         low, high = window[0], max(window[1], window[0] + 0.01)

@@ -11,6 +11,7 @@ from ascendlab.machine.isa import MMAD, REDUCE, VECTOR, Instruction
 from ascendlab.machine.trace import Trace
 from ascendlab.plots import palette, scene
 from ascendlab.plots.scene import Box, Key, Label, Line, Mark, Panel
+from ascendlab.wording import tr
 
 _COLOURS = palette.BLUE, palette.ORANGE, palette.GREEN, palette.PURPLE
 
@@ -21,18 +22,18 @@ def roofline(runs: Sequence[Run], labels: Sequence[str]) -> list[Panel]:
     if on_cube := all(products):
         works = [sum(math.prod(row.args[0]) for row in rows) for rows in products]
         kind, each_cycle = "cube", max(_multiply_adds_a_cycle(rows[0]) for rows in products)
-        results, x_label = "multiply-adds per nanosecond", "multiply-adds per byte copied"
-        roof = f"limit of the cube: {each_cycle:,} multiply-adds a cycle"
+        results, x_label = tr("multiply-adds per nanosecond"), tr("multiply-adds per byte copied")
+        roof = tr("limit of the cube: {each_cycle:,} multiply-adds a cycle", each_cycle=each_cycle)
     else:
         works, kind, each_cycle = [_vector_bytes(run) for run in runs], "vector", REPEAT
-        results, x_label = "vector results per second (GB/s)", "bytes of vector results per byte copied"
-        roof = "limit of V: one repeat a cycle"
+        results, x_label = tr("vector results per second (GB/s)"), tr("bytes of vector results per byte copied")
+        roof = tr("limit of V: one repeat a cycle")
     points = [
         (label, work, sum(run.timing.traffic), run.timing.task_us) for run, label, work in zip(runs, labels, works)
     ]
     points = [point for point in points if point[1] and point[2]]
     if not points:
-        return [scene.notice("A roofline needs a run with both copies and arithmetic.")]
+        return [scene.notice(tr("A roofline needs a run with both copies and arithmetic."))]
     chip, cost = runs[0].trace.chip, runs[0].timing.cost
     used = max(sum(core.kind.name == kind for core in run.trace.cores) for run in runs)
     cores = min(used, chip.kinds[kind].cores)
@@ -42,19 +43,22 @@ def roofline(runs: Sequence[Run], labels: Sequence[str]) -> list[Panel]:
     left = min(0 if on_cube else -1, math.floor(min(x for _, x, _ in spots) - 0.1))
     right = max(3 if on_cube else 2, math.ceil(max(x for _, x, _ in spots) + 0.3))
     top, bottom = peak + 0.35, math.floor(min(peak - 1.5, *(y - 0.2 for _, _, y in spots)))
-    title = f"Roofline of {cores} of the {chip.name}'s {kind} cores: {results}, estimated"
+    title = tr(
+        "Roofline of {count} of the {chip}'s {kind}s: {results}, estimated",
+        count=cores, chip=chip.name, kind=chip.kinds[kind].noun, results=results,
+    )  # fmt: skip
     panel = Panel(title, 260, (left, right), (top, bottom), x_label)
     panel.x_ticks = [(power, f"{10.0**power:,g}") for power in range(left, right + 1)]
     panel.y_ticks = [(power, f"{10**power:,}") for power in range(bottom, math.floor(top) + 1)]
     limits = (
         {"GM": cost.gm_gb_per_s, "L2": min(cost.l2_gb_per_s, own_path)}
         if own_path > cost.gm_gb_per_s
-        else {"the copy pipes": own_path}
+        else {tr("the copy pipes"): own_path}
     )
     for place, (name, rate) in enumerate(limits.items()):
         knee, colour = peak - math.log10(rate), palette.tint(palette.BLUE, 0.5 * place)
         panel.lines.append(Line(((left, peak - knee + left), (knee, peak)), colour, 2))
-        panel.keys.append(Key(f"limit of {name}: {rate:,.0f} GB/s", colour))
+        panel.keys.append(Key(tr("limit of {name}: {rate:,.0f} GB/s", name=name, rate=rate), colour))
     panel.lines.append(Line(((peak - math.log10(max(limits.values())), peak), (right, peak)), palette.GREEN, 2))
     panel.keys.append(Key(roof, palette.GREEN))
     taken: list[tuple[float, float]] = []
@@ -82,14 +86,17 @@ def traffic(runs: Sequence[Run], labels: Sequence[str]) -> list[Panel]:
     """A bar for each run, cut by array: the bytes copied, and below on the same scale the bytes of GM touched."""
     amounts = [_bytes_by_array(run.trace) for run in runs]
     most, panels = max(1, *(sum(copied for copied, _ in each.values()) for each in amounts)), []
-    for place, title in enumerate(("Bytes copied to and from GM", "Bytes of GM touched, each counted once")):
+    for place, title in enumerate((tr("Bytes copied to and from GM"), tr("Bytes of GM touched, each counted once"))):
         panel = Panel(title, 30 * len(runs), (0, 1.12 * most), (-0.5, len(runs) - 0.5), x_ticks=scene.ticks(0, most))
         for row, (label, by_array) in enumerate(zip(labels, amounts)):
             panel.y_ticks.append((row, scene.shorten(label, scene.LEFT - 10)))
             end = 0
             for number, (name, both) in enumerate(by_array.items()):
                 start, end = end, end + both[place]
-                fill, tip = palette.tint(_COLOURS[number % 4], 0.45), f"{name}: {both[place]:,} bytes"
+                fill, tip = (
+                    palette.tint(_COLOURS[number % 4], 0.45),
+                    tr("{name}: {size:,} bytes", name=name, size=both[place]),
+                )
                 panel.boxes.append(box := Box(start, end, row - 0.4, row + 0.4, fill, palette.WHITE, tip=tip))
                 panel.label_box(box, f"{name}: {both[place]:,}", name)
             panel.labels.append(Label(end + 4 * panel.pixel, row, f"{end:,}", "left"))

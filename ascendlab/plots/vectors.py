@@ -14,7 +14,7 @@ from ascendlab.machine.isa import REDUCE, VECTOR
 from ascendlab.machine.trace import Call
 from ascendlab.plots import palette, scene
 from ascendlab.plots.scene import Box, Key, Label, Line, Mark, Panel
-from ascendlab.wording import plural
+from ascendlab.wording import later, plural, tr
 
 _MOST_REPEATS = 12
 
@@ -25,10 +25,16 @@ def lanes(run: Run, core: int, line: int | None) -> list[Panel]:
     rows = [
         row for row in trace.rows if row.op.kind in (VECTOR, REDUCE) and line in (None, run.trace.sites[row.site].line)
     ]
+    if not rows and line:
+        return [scene.notice(tr("Core {core} ran no vector instruction on line {line}.", core=core, line=line))]
     if not rows:
-        return [scene.notice(f"Core {core} ran no vector instruction{f' on line {line}' if line else ''}.")]
+        return [scene.notice(tr("Core {core} ran no vector instruction.", core=core))]
     if all(row.op.picks for row in rows):
-        return [scene.notice(f"{rows[0].op.name} does not work lane by lane: widgets.step shows what it moves.")]
+        return [
+            scene.notice(
+                tr("{name} does not work lane by lane: widgets.step shows what it moves.", name=rows[0].op.name)
+            )
+        ]
     rows = [row for row in rows if not row.op.picks]
     row = next((row for row in rows if any(span and span.pattern for span in (row.dst, *row.srcs))), rows[0])
     operands = banks.lanes_of(row)
@@ -45,13 +51,15 @@ def lanes(run: Run, core: int, line: int | None) -> list[Panel]:
         length = (buffer.span.end - buffer.span.start) // size
         reach = max(int(elements[repeat < shown].max(initial=0)) + 1, min(length, 4 * form.width))
         writes = span is row.dst and not panels and row.op.kind != REDUCE
-        title = (
-            f"{row.op.name} {'writes' if writes else 'reads'} {buffer.name}: "
-            f"block stride {pattern.block_stride // BLOCK}, repeat stride {pattern.repeat_stride // BLOCK}"
-        )
+        access = later("{name} writes {buffer}") if writes else later("{name} reads {buffer}")
+        title = tr(
+            "{access}: block stride {block}, repeat stride {repeat}",
+            access=access.given(name=row.op.name, buffer=buffer.name), block=pattern.block_stride // BLOCK,
+            repeat=pattern.repeat_stride // BLOCK,
+        )  # fmt: skip
         ticks = [(at * per_block, f"{at * per_block:,.0f}") for at in _block_ticks(reach // per_block)]
         panel = Panel(title, 15 * shown + 4, (0, reach), (0, shown), x_ticks=list(ticks))
-        panel.y_ticks = scene.lane_ticks([f"repeat {each}" for each in range(shown)], panel.height)
+        panel.y_ticks = scene.lane_ticks([tr("repeat {number}", number=each) for each in range(shown)], panel.height)
         if per_block > 5 * panel.pixel:
             panel.boxes += [Box(at, at + per_block, 0, shown, palette.PALE) for at in range(0, reach, 2 * per_block)]
         for each in range(shown):
@@ -59,12 +67,13 @@ def lanes(run: Run, core: int, line: int | None) -> list[Panel]:
                 colour = palette.WRITE if writes else palette.READ
                 panel.boxes.append(Box(*panel.visible(start, end, 1), each + 0.15, each + 0.85, colour))
         if reach > length:
-            panel.alert = f"The buffer ends at element {length:,}"
+            panel.alert = tr("The buffer ends at element {length:,}", length=length)
             panel.lines.append(Line(((length, 0), (length, shown)), palette.FAULT, 2))
         panels.append(panel)
-    panels[-1].x_label = (
-        f"element of the buffer; the stripes are blocks. {plural(form.repeats, 'repeat')}, "
-        f"an estimated {plural(round(banks.repeat_cycles(row)), 'cycle')} after start-up"
+    panels[-1].x_label = tr(
+        "element of the buffer; the stripes are blocks. {repeats}, an estimated {cycles} after start-up",
+        repeats=plural(form.repeats, "repeat"),
+        cycles=plural(round(banks.repeat_cycles(row)), "cycle"),
     )
     return panels
 
@@ -78,13 +87,13 @@ def passes(run: Run) -> list[Panel]:
     """The host's rule for rows per pass against scratch size, and where this run's tiling lies on it."""
     call = next((call for core in run.trace.cores for call in core.calls if "shape" in (call.facts or ())), None)
     if call is None:
-        return [scene.notice("This run made no call of adv.rmsnorm or adv.layernorm, so it has no passes to draw.")]
+        return [scene.notice(tr("This run made no call of adv.rmsnorm or adv.layernorm, so it has no passes to draw."))]
     b, s, h, _ = call.facts["shape"]
     rows, per_pass = b * s, call.facts["rows_per_pass"]
     try:
         sizes, rule = _rule(call)
     except tiling.TilingError as error:
-        return [scene.notice(f"The host has no tiling for this shape: {error}")]
+        return [scene.notice(tr("The host has no tiling for this shape: {error}", error=error))]
 
     def rows_at(scratch: int) -> int:
         try:
@@ -95,23 +104,29 @@ def passes(run: Run) -> list[Panel]:
     least = bisect_left(range(sizes.min_value), 1, key=rows_at)  # LayerNorm's own minimum is more than floats need
     right = max(sizes.max_value, call.scratch_bytes) * 1.12
     main, tail = divmod(rows, max(per_pass, 1))
-    title = (
-        f"{call.name} on {plural(rows, 'row')} of {h:,}: "
-        f"{main:,} × {plural(per_pass, 'row')}{f', then a tail of {tail:,}' if tail else ''}"
+    form = later("{name} on {rows} of {h:,}: {passes:,} × {each}")
+    if tail:
+        form = later("{name} on {rows} of {h:,}: {passes:,} × {each}, then a tail of {tail:,}")
+    title = form.given(
+        name=call.name, rows=plural(rows, "row"), h=h, passes=main, each=plural(per_pass, "row"), tail=tail
     )
-    panel = Panel(title, 170, (0, right), (rows * 1.15, 0), "scratch (bytes)", scene.ticks(0, right))
-    panel.y_ticks = [(at, f"{text} rows") for at, text in scene.ticks(0, rows, most=5)]
-    panel.keys = [Key("rows per pass that the host's rule gives", palette.GREEN), Key("this run", palette.SCRATCH)]
+    panel = Panel(title, 170, (0, right), (rows * 1.15, 0), tr("scratch (bytes)"), scene.ticks(0, right))
+    panel.y_ticks = [(at, tr("{count} rows", count=text)) for at, text in scene.ticks(0, rows, most=5)]
+    panel.keys = [
+        Key(tr("rows per pass that the host's rule gives"), palette.GREEN),
+        Key(tr("this run"), palette.SCRATCH),
+    ]
     points: list[tuple[float, float]] = []
     for scratch in np.linspace(0, right, 380).astype(int).tolist():
         level = rows_at(scratch)
         if not points or level != points[-1][1]:
             points += [(scratch, points[-1][1] if points else 0), (scratch, level)]
     panel.lines.append(Line((*points, (right, points[-1][1])), palette.GREEN, 2))
-    for word, at, align, nudge in (("least", least, "left", 4), ("most", sizes.max_value, "right", -4)):
+    limits = (later("least: {size:,}"), least, "left", 4), (later("most: {size:,}"), sizes.max_value, "right", -4)
+    for words, at, align, nudge in limits:
         panel.lines.append(Line(((at, 0), (at, rows * 1.15)), palette.GREY, dashed=True))
-        if word == "least" or sizes.max_value - least > 200 * panel.pixel:
-            panel.labels.append(Label(at + nudge * panel.pixel, rows * 1.08, f"{word}: {at:,}", align, palette.GREY))
+        if align == "left" or sizes.max_value - least > 200 * panel.pixel:
+            panel.labels.append(Label(at + nudge * panel.pixel, rows * 1.08, words.given(size=at), align, palette.GREY))
     panel.marks.append(Mark(call.scratch_bytes, per_pass, palette.SCRATCH, size=13))
     return [panel]
 

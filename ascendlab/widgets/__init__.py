@@ -11,6 +11,7 @@ from ascendlab.widgets.explorer import Explorer
 from ascendlab.widgets.operators import operator_explorer
 from ascendlab.widgets.stepper import Stepper
 from ascendlab.widgets.view import Inspector
+from ascendlab.wording import tr
 
 __all__ = ["explore", "inspect", "step"]
 
@@ -34,11 +35,17 @@ def explore(
         return operator_explorer(getattr(operator, "__name__", str(operator)).rpartition(".")[2], views, settings)
     if not callable(operator) or hasattr(operator, "launch"):
         raise TypeError(
-            "explore takes an operator such as kernels.cos, or a function that launches a kernel and returns its Run."
+            tr(
+                "explore takes an operator such as kernels.cos, or a function that launches a kernel and returns its "
+                "Run."
+            )
         )
     controls = {name: control_for(name, choices) for name, choices in settings.items()}
     return Explorer(
-        getattr(operator, "__name__", "a kernel"), operator, controls, views or ("cores", "UB", "timeline", "inspect")
+        getattr(operator, "__name__", tr("a kernel")),
+        operator,
+        controls,
+        views or ("cores", "UB", "timeline", "inspect"),
     )
 
 

@@ -7,8 +7,13 @@ from typing import Any
 
 import ipywidgets
 
+from ascendlab.wording import ENGLISH, language, later, tr
+
 _LABELS = {
-    "n": "length", "h": "H", "scratch_bytes": "scratch", "tile_rows": "rows a tile", "basic_block": "basic block",
+    "n": later("length"), "h": "H", "scratch_bytes": later("scratch"), "tile_rows": later("rows a tile"),
+    "basic_block": later("basic block"), "cores": later("cores"), "tile": later("tile"), "buffers": later("buffers"),
+    "dtype": later("dtype"), "version": later("version"), "slots": later("slots"), "causal": later("causal"),
+    "wait_for_store": later("wait for store"),
 }  # fmt: skip
 _GROUPED = re.compile(r"[-+]?\d{1,3}([,_\s]\d{3})+")
 
@@ -38,12 +43,21 @@ def control_for(name: str, setting: Any) -> Any:
         else (None, setting)
     )
     if not isinstance(choices, list | range | tuple) or not len(choices):
-        raise TypeError(f"The setting {name} must be a list of choices or (first value, choices), not {setting!r}.")
+        raise TypeError(
+            tr(
+                "The setting {name} must be a list of choices or (first value, choices), not {setting!r}.",
+                name=name,
+                setting=setting,
+            )
+        )
     if first is not None and first not in choices:
-        raise ValueError(f"{name} cannot start at {first!r}: its choices are {choices}.")
+        raise ValueError(
+            tr("{name} cannot start at {first!r}: its choices are {choices}.", name=name, first=first, choices=choices)
+        )
+    label = str(_LABELS.get(name, name.replace("_", " ")))
     style = {
-        "description": _LABELS.get(name, name.replace("_", " ")), "value": choices[0] if first is None else first,
-        "layout": {"width": "281px"}, "style": {"description_width": "80px"},
+        "description": label, "value": choices[0] if first is None else first, "layout": {"width": "281px"},
+        "style": {"description_width": "80px" if language() == ENGLISH else "100px"},
     }  # fmt: skip
     if isinstance(choices, range):
         return ipywidgets.IntSlider(min=choices[0], max=choices[-1], step=choices.step, **style)
@@ -99,8 +113,13 @@ def _accepted(slider: Any, text: str) -> Any:
     except ValueError:
         number = math.nan
     if not low <= number <= high or (whole and not number.is_integer()):
-        kind = "a whole number" if whole else "a number"
-        raise ValueError(f'{slider.description} takes {kind} from {low:,} to {high:,}, so "{text}" changed nothing.')
+        raise ValueError(
+            tr(
+                '{name} takes {kind} from {low:,} to {high:,}, so "{text}" changed nothing.',
+                name=slider.description, kind=tr("a whole number") if whole else tr("a number"), low=low, high=high,
+                text=text,
+            )
+        )  # fmt: skip
     value = int(number) if whole else number
     if isinstance(slider, Choices) and value not in choices:
         slider.add(value)

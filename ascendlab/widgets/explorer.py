@@ -11,6 +11,7 @@ from ascendlab.launch import Device, Run, card
 from ascendlab.plots import as_run, cores, fonts, linked, matrices, palette, roofs, scene, ub, vectors
 from ascendlab.widgets.controls import with_box
 from ascendlab.widgets.view import View
+from ascendlab.wording import ENGLISH, commas, language, later, sentences, tr
 
 VIEWS: dict[str, Callable[[Run], linked.View]] = {
     "cores": lambda run: {"panels": cores.partition(run, most=2) + ub.address_map(run, 0)},
@@ -27,6 +28,11 @@ VIEWS: dict[str, Callable[[Run], linked.View]] = {
     "tiles": lambda run: {"panels": cores.partition(run, most=4)},
 }
 VIEWS["memories"] = VIEWS["UB"]
+_BUTTONS = {
+    "cores": later("cores"), "timeline": later("timeline"), "inspect": later("inspect"), "load": later("load"),
+    "blocks": later("blocks"), "lanes": later("lanes"), "passes": later("passes"), "fractals": later("fractals"),
+    "traffic": later("traffic"), "tiles": later("tiles"), "memories": later("memories"),
+}  # fmt: skip
 
 
 class Explorer(View):
@@ -38,13 +44,18 @@ class Explorer(View):
     ) -> None:  # fmt: skip
         views = [views] if isinstance(views, str) else list(views)
         if unknown := [view for view in views if view not in VIEWS]:
-            raise ValueError(f"There is no view {unknown[0]!r}; choose from {', '.join(VIEWS)}.")
-        super().__init__(f"explorer of {name}", status_lines=2)
+            raise ValueError(
+                tr("There is no view {view!r}; choose from {views}.", view=unknown[0], views=commas(list(VIEWS)))
+            )
+        super().__init__(tr("explorer of {name}", name=name), status_lines=2)
         self.controls, self.launch, self._applies = controls, launch, applies
         self._device = Device.current().but(strict=False)
         self.run: Run | None = None
         self._verdict = ""
         self.view = ipywidgets.ToggleButtons(options=views, style={"button_width": "90px"})
+        if language() != ENGLISH:
+            self.view.options = [(str(_BUTTONS.get(view, view)), view) for view in views]
+            self.view.style.button_width = "auto"
         rows = [with_box(each, self._complain, 285 if place else 574) for place, each in enumerate(controls.values())]
         panel = ipywidgets.Box(rows, layout={"flex_flow": "row wrap", "max_width": f"{scene.WIDTH + 30}px"})
         self.children = [panel, *([self.view] if len(views) > 1 else []), self.status, self.picture]
@@ -67,9 +78,10 @@ class Explorer(View):
             self._verdict = _verdict(self.run, expected)
         except Exception as error:  # whatever the setting trips over is the thing to show
             reason = escape(str(error) or repr(error))
-            self.run, self._verdict = None, f"{_coloured('This setting cannot work.', False)} {reason}"
+            self.run, self._verdict = None, sentences(_coloured(tr("This setting cannot work."), False), reason)
         except KeyboardInterrupt:
-            self.run, self._verdict = None, f"{_coloured('Interrupted.', False)} Change a setting to run again."
+            advice = tr("Change a setting to run again.")
+            self.run, self._verdict = None, sentences(_coloured(tr("Interrupted."), False), advice)
             self._redraw()
             raise
         self._redraw()
@@ -83,13 +95,13 @@ class Explorer(View):
             self.say(self._verdict)
         with fonts.legible():
             self.picture.show(
-                VIEWS[view](run) if run else {"panels": [scene.notice("No kernel ran with this setting.")]}
+                VIEWS[view](run) if run else {"panels": [scene.notice(tr("No kernel ran with this setting."))]}
             )
         if run and view in ("timeline", "inspect"):
             if run.errors:
-                lines.append("A kernel with an error has no time worth giving.")
+                lines.append(tr("A kernel with an error has no time worth giving."))
             else:
-                lines.append(f"Time: {escape(run.timing.verdict)}")
+                lines.append(tr("Time: {verdict}", verdict=escape(run.timing.verdict)))
                 lines += [escape(words) for _, words in card.estimates(run.timing, [])[1:]] if view == "inspect" else []
         self.say("<br>".join(lines))
 
@@ -103,12 +115,16 @@ def _verdict(run: Run, expected: Mapping[str, Any] | None) -> str:
     if expected is not None:
         comparison = compare(run.outputs, expected)
         parts.append(
-            _coloured("Matches NumPy.", True)
+            _coloured(tr("Matches NumPy."), True)
             if comparison.ok
-            else f"{_coloured('Differs from NumPy:', False)} {escape(comparison.headline)}."
+            else sentences(
+                _coloured(tr("Differs from NumPy:"), False), tr("{fault}.", fault=escape(comparison.headline))
+            )
         )
     if not run.findings:
-        return " ".join([*parts, "No findings."])
+        return sentences(*parts, tr("No findings."))
     first = (run.errors or run.findings)[0]
-    more = f" (and {len(run.findings) - 1} more)" if len(run.findings) > 1 else ""
-    return "<br>".join([*parts, f"{_coloured(f'{first.severity}[{first.code}]', False)} {escape(first.message)}{more}"])
+    words = f"{_coloured(f'{first.severity}[{first.code}]', False)} {escape(first.message)}"
+    if more := len(run.findings) - 1:
+        words = tr("{finding} (and {more} more)", finding=words, more=more)
+    return "<br>".join([*parts, words])

@@ -11,6 +11,7 @@ from ascendlab.launch import Device, Run
 from ascendlab.machine.dtypes import Array
 from ascendlab.widgets.controls import control_for
 from ascendlab.widgets.explorer import Explorer
+from ascendlab.wording import commas, tr
 
 _TILES = ["auto", *(2**power for power in range(7, 16))]
 _SCRATCH = ["auto", *(size for power in range(8, 17) for size in (2**power, 3 * 2 ** (power - 1)))]
@@ -103,13 +104,20 @@ def _launch(operator: str, **settings: Any) -> tuple[Run, dict[str, Array]]:
 
 def operator_explorer(operator: str, views: Sequence[str] | None, starts: dict[str, Any]) -> Explorer:
     if operator not in _SETTINGS:
-        raise ValueError(f"There is no operator {operator!r}; choose from {', '.join(_SETTINGS)}.")
+        raise ValueError(
+            tr("There is no operator {name!r}; choose from {names}.", name=operator, names=commas(list(_SETTINGS)))
+        )
     settings = dict(_SETTINGS[operator])
     most = Device.current().chip.kinds["cube" if operator in _ON_THE_CUBE else "vector"].cores
     settings["cores"] = min(settings["cores"], most), range(1, most + 1)
     for name, first in starts.items():
         if name not in settings:
-            raise TypeError(f"The explorer of {operator} has no setting {name!r}; it has {', '.join(settings)}.")
+            raise TypeError(
+                tr(
+                    "The explorer of {operator} has no setting {name!r}; it has {settings}.",
+                    operator=operator, name=name, settings=commas(list(settings)),
+                )
+            )  # fmt: skip
         settings[name] = first, settings[name][1] if isinstance(settings[name], tuple) else settings[name]
     first = ["passes", "cores"] if "B" in settings else ["cores", "load"] if operator == "hypot_grad" else ["cores"]
     usual = [

@@ -13,9 +13,10 @@ import traitlets
 from ascendlab.launch import Run
 from ascendlab.plots import browser, figure, fonts, linked
 from ascendlab.plots.scene import Panel
+from ascendlab.wording import later, tr
 
 _PATIENCE_SECONDS = 0.5
-_RUNNING = "Running: this setting is a long one."
+_RUNNING = later("Running: this setting is a long one.")
 
 
 class Picture(anywidget.AnyWidget):
@@ -42,14 +43,14 @@ class View(ipywidgets.VBox):
 
     def say(self, html: str) -> None:
         """The status grows to hold a long message."""
-        self.said_busy = html == _RUNNING
+        self.said_busy = html == str(_RUNNING)
         style = f"line-height:20px;min-height:{20 * self._status_lines}px;overflow-wrap:anywhere"
         self.status.value = f'<div role="status" style="{style}">{html}</div>'
 
     @contextmanager
     def busy(self) -> Iterator[None]:
         """Says so if the work takes long. Saying it at once would flicker."""
-        timer = threading.Timer(_PATIENCE_SECONDS, self.say, [_RUNNING])
+        timer = threading.Timer(_PATIENCE_SECONDS, self.say, [str(_RUNNING)])
         timer.start()
         try:
             yield
@@ -69,7 +70,7 @@ class Inspector(View):
     """The linked view of one run."""
 
     def __init__(self, run: Run, core: int | None) -> None:
-        super().__init__(f"inspector of {run.trace.kernel}")
+        super().__init__(tr("inspector of {kernel}", kernel=run.trace.kernel))
         self.run, self.children = run, [self.picture]
         with fonts.legible():
             self.picture.show(linked.of(run, core))

@@ -16,6 +16,7 @@ from test_homework import WEEK
 
 import ascendlab as asc
 from ascendlab import cli, cpp, exercises, kernels, plots, widgets, wording, workbook
+from ascendlab.classroom import feedback
 from ascendlab.exercises import record
 from ascendlab.plots import fonts
 
@@ -135,6 +136,22 @@ def test_both_editions_are_marked_alike(tmp_path, run):
     assert {'<html lang="zh-CN">' in page.read_text(encoding="utf-8") for page in tmp_path.rglob("*.html")} == {True}
     points = {(row["student"], row["exercise"]): float(row["points"]) for row in rows}
     assert points == {(each, name): got for each in ("en", "zh") for name, got in (("copy16", 10), ("scale_shift", 0))}
+
+
+def test_feedback_is_in_chinese_and_points_at_the_line_while_statuses_stay_english(tmp_path, run):
+    (path := tmp_path / "class" / "ana" / FIRST).parent.mkdir(parents=True)
+    notebook = nbformat.reads(workbook.handed_out(workbook.lessons()[1], language="zh").decode(), 4)
+    hasty = exercises.catalog()["copy16"].solution.replace("asc.pipe_barrier(asc.PipeID.PIPE_ALL)", "pass")
+    next(cell for cell in notebook.cells if cell.id == "copy16-answer").source = hasty
+    nbformat.write(notebook, path)
+    summary = run("grade", tmp_path / "class", "--out", tmp_path / "marks.csv", "--language", "zh")
+    assert "最常见的诊断：pipe-race (1)" in summary
+    with open(tmp_path / "marks.csv", encoding="utf-8-sig", newline="") as file:
+        assert [row["status"] for row in csv.DictReader(file)] == ["failed", "not attempted"]
+    text = (page := tmp_path / "marks_feedback" / "ana.html").read_text(encoding="utf-8")
+    assert "<td>未作答</td>" in text and "安全未通过" in text and re.search(r"单元格 \d+ 第 \d+ 行", text)
+    assert re.search("<mark>.*data_copy", text)
+    assert feedback.is_page(page) and not feedback.is_page(page.with_name("summary.html"))
 
 
 def test_a_finding_is_plain_text_in_the_language_of_its_run():

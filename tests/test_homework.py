@@ -1,6 +1,7 @@
 """From an instructor's file to the students' checker, and back to marks."""
 
 import json
+import os
 import re
 import subprocess
 import sys
@@ -112,6 +113,17 @@ print(hasattr(week1_checker.exercise, "solution"))"""
         "False",
     ]
     assert re.search(".*".join(expected), printed, re.S), printed
+
+
+def test_a_checker_speaks_the_students_language_whatever_the_instructors_was(tmp_path):
+    (tmp_path / "week1.py").write_text(WEEK.replace('9, "products", "mul"', '0, "muls", "muls"'))
+    classroom.release(tmp_path / "week1.py", tmp_path / "out")
+    square = Assignment(tmp_path / "week1.py").exercises["square"].solution
+    wasteful = square.replace("# QUOKKA", "; asc.pipe_barrier(asc.PipeID.PIPE_V); asc.muls(tile, tile, 1.0, n)")
+    code = f"import ascendlab as asc, week1_checker\n{wasteful}\nprint(week1_checker.exercise.check(square))"
+    environment = os.environ | {"ASCENDLAB_LANGUAGE": "zh", "PYTHONUTF8": "1"}
+    printed = subprocess.check_output([sys.executable, "-B", "-c", code], cwd=tmp_path / "out", env=environment)
+    assert "有一个核执行了 1 次 muls，而本练习一次也不允许。" in printed.decode()
 
 
 SEARCH = """

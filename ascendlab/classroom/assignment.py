@@ -15,6 +15,7 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 from ascendlab import cpp, files, workbook
 from ascendlab.exercises import Exercise, homework, portable
+from ascendlab.wording import commas, tr
 
 _CHECKER = '''"""The checker of {lesson}: its public cases and hints. Keep it beside the notebook."""
 
@@ -35,11 +36,13 @@ class Assignment:
         every = dict.fromkeys(each for value in self._holders.values() for each in _exercises_in(value))
         self.exercises = {each.name: each for each in every}
         if not every:
-            raise ValueError(f"{file} has no variable that holds an Exercise, or a list of them.")
+            raise ValueError(tr("{file} has no variable that holds an Exercise, or a list of them.", file=file))
         if any(isinstance(each, homework.Homework) for each in every):
-            raise ValueError(f"{file} is the students' checker. Give your own file, from which it was released.")
+            raise ValueError(
+                tr("{file} is the students' checker. Give your own file, from which it was released.", file=file)
+            )
         if len(self.exercises) < len(every):
-            raise ValueError(f"Two exercises in {file} have the same name.")
+            raise ValueError(tr("Two exercises in {file} have the same name.", file=file))
         self._carried: set[str] = set()
 
     def stand_ins(self) -> dict[str, bytes]:
@@ -49,18 +52,35 @@ class Assignment:
     def release(self, out: Path) -> str:
         """Write the students' notebook and checker. Returns a report."""
         if out.resolve() in self.file.resolve().parents:
-            raise ValueError(f"{out} holds {self.file.name}, which has the answers. Choose a folder of its own.")
+            raise ValueError(
+                tr(
+                    "{out} holds {name}, which has the answers. Choose a folder of its own.",
+                    out=out,
+                    name=self.file.name,
+                )
+            )
         if out.exists() and not out.is_dir():
-            raise NotADirectoryError(f"{out} is a file, and the release needs a folder.")
+            raise NotADirectoryError(tr("{out} is a file, and the release needs a folder.", out=out))
         contents = {f"{self.checker}.py": self._checker_text(with_cases=True), f"{self.name}.ipynb": self._notebook()}
         lines = self._try(contents[f"{self.checker}.py"])
         out.mkdir(parents=True, exist_ok=True)
         for name, text in contents.items():
             if kept := files.replace_keeping(out / name, text.encode()):
-                lines.append(f"The earlier {name} is kept as {kept}. Move it away before you hand the folder out.")
-            lines.append(f"Wrote {out / name}.")
+                lines.append(
+                    tr(
+                        "The earlier {name} is kept as {kept}. Move it away before you hand the folder out.",
+                        name=name,
+                        kept=kept,
+                    )
+                )
+            lines.append(tr("Wrote {out}.", out=out / name))
         if self._carried:
-            lines.append(f"Students can read this code of yours in the checker: {', '.join(sorted(self._carried))}.")
+            lines.append(
+                tr(
+                    "Students can read this code of yours in the checker: {carried}.",
+                    carried=commas(sorted(self._carried)),
+                )
+            )
         return "\n".join(lines)
 
     def _try(self, checker: str) -> list[str]:
@@ -70,12 +90,14 @@ class Assignment:
             exec(checker, vars(sys.modules.setdefault(self.checker, module)))
             for name, exercise in self.exercises.items():
                 if exercise.is_cpp and (reason := cpp.why_unavailable()):
-                    lines.append(f"Your answer to {name} was not tried. {reason}")
+                    lines.append(tr("Your answer to {name} was not tried. {reason}", name=name, reason=reason))
                     continue
                 answer = _reference(exercise)
                 for each in (exercise, homework.IMPORTED[name]):
                     if not (verdict := each.judge(answer, exercise.form.screen(answer), 0, hidden=True)).passed:
-                        raise ValueError(f"Nothing was released, since your own answer does not pass.\n{verdict}")
+                        raise ValueError(
+                            tr("Nothing was released, since your own answer does not pass.\n{verdict}", verdict=verdict)
+                        )
         finally:
             del sys.modules[self.checker]
             homework.IMPORTED.clear()
@@ -89,8 +111,9 @@ class Assignment:
             imports.append(f"from {self.checker} import {', '.join(self._shared)}")
         if any(each.is_cpp for each in self.exercises.values()):
             imports.append("%load_ext ascendlab")
-        advice = (
-            f"Keep `{self.checker}.py` beside this notebook, and run the next cell first. Marking may use more cases."
+        advice = tr(
+            "Keep `{checker}.py` beside this notebook, and run the next cell first. Marking may use more cases.",
+            checker=self.checker,
         )
         cells = [
             new_markdown_cell(f"# {self.name}\n\n{advice}", id="title"),
@@ -130,8 +153,11 @@ class Assignment:
                 or (secret and all(each in code for each in secret))
             ):
                 raise ValueError(
-                    f"The checker would give away the answer to {name}, through a case or a rule. "
-                    "Work the expected values out in the function that makes the cases, as in then=returns(value)."
+                    tr(
+                        "The checker would give away the answer to {name}, through a case or a rule. Work the "
+                        "expected values out in the function that makes the cases, as in then=returns(value).",
+                        name=name,
+                    )
                 )
         self._carried |= pickler.code.keys()
         return homework.pack(data)
@@ -140,18 +166,22 @@ class Assignment:
 def _run(file: Path) -> dict[str, Any]:
     """The file's variables. Its module stays loaded, since that is how the source of a class is found."""
     if not file.is_file():
-        raise FileNotFoundError(f"There is no file {file}.")
+        raise FileNotFoundError(tr("There is no file {file}.", file=file))
     if cause := files.why_unusable(file.read_text(encoding="utf-8", errors="replace")):
-        raise ValueError(f"{file} cannot be run. {cause}")
+        raise ValueError(tr("{file} cannot be run. {cause}", file=file, cause=cause))
     module = sys.modules["<exercises>"] = ModuleType("<exercises>")
     module.__file__ = str(file.resolve())
     linecache.checkcache(module.__file__)
     try:
         exec(compile(file.read_bytes(), module.__file__, "exec"), vars(module))
     except Exception as error:
-        raise ValueError(f"{file} cannot be run: {type(error).__name__}: {error}") from None
+        raise ValueError(
+            tr("{file} cannot be run: {kind}: {error}", file=file, kind=type(error).__name__, error=error)
+        ) from None
     if lacking := [name for name in getattr(module, "__all__", ()) if name not in vars(module)]:
-        raise ValueError(f"{file} lists {lacking[0]} in __all__, and does not define it.")
+        raise ValueError(
+            tr("{file} lists {lacking} in __all__, and does not define it.", file=file, lacking=lacking[0])
+        )
     return vars(module)
 
 
@@ -159,7 +189,12 @@ def _reference(exercise: Exercise) -> Any:
     try:
         return exercise.reference
     except Exception as error:
-        raise ValueError(f"Your answer to {exercise.name} cannot be run: {type(error).__name__}: {error}") from None
+        raise ValueError(
+            tr(
+                "Your answer to {name} cannot be run: {kind}: {error}",
+                name=exercise.name, kind=type(error).__name__, error=error,
+            )
+        ) from None  # fmt: skip
 
 
 def _exercises_in(value: Any) -> list[Exercise]:
@@ -170,9 +205,16 @@ def _public_cases(exercise: Exercise) -> list[tuple[str, tuple[Any, ...], dict[s
     try:
         cases = [case for case in exercise.cases(np.random.default_rng(0)) if not case.hidden]
     except Exception as error:
-        raise ValueError(f"The cases of {exercise.name} cannot be made: {type(error).__name__}: {error}") from None
+        raise ValueError(
+            tr(
+                "The cases of {name} cannot be made: {kind}: {error}",
+                name=exercise.name, kind=type(error).__name__, error=error,
+            )
+        ) from None  # fmt: skip
     if not cases:
-        raise ValueError(f"{exercise.name} has no case that is not hidden, so students could check nothing.")
+        raise ValueError(
+            tr("{name} has no case that is not hidden, so students could check nothing.", name=exercise.name)
+        )
     return [(case.label, case.args, {"cores": case.cores, "budget": case.budget, "then": case.then}) for case in cases]
 
 

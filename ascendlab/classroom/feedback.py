@@ -4,10 +4,12 @@ import re
 from pathlib import Path
 
 from ascendlab import pages
-from ascendlab.classroom.students import Listing, Student
+from ascendlab.classroom.students import Listing, Mark, Student
 from ascendlab.exercises import Exercise
 from ascendlab.exercises.exercise import MAX_POINTS
+from ascendlab.exercises.verdict import worded
 from ascendlab.pages import Html, table, tag
+from ascendlab.wording import LANGUAGES, later, prose, speaking, tr
 
 _TAKEN = {
     "summary",
@@ -17,6 +19,12 @@ _TAKEN = {
     "nul",
     *(f"{port}{number}" for port in ("com", "lpt") for number in range(10)),
 }
+_STATUSES = {
+    "missing": later("missing"), "unreadable": later("unreadable"), "error": later("error"),
+    "crashed": later("crashed"), "timed out": later("timed out"), "out of memory": later("out of memory"),
+    "packaged answer": later("packaged answer"),
+}  # fmt: skip
+"""Those that only marking gives."""
 
 
 def page_names(students: list[Student]) -> list[str]:
@@ -32,13 +40,27 @@ def page_names(students: list[Student]) -> list[str]:
 
 
 def is_page(path: Path) -> bool:
-    """Whether some marking wrote this file. Others in its folder are the instructor's."""
+    """Whether some marking wrote this file, in either language. Others in its folder are the instructor's."""
     with path.open("rb") as file:
-        return file.read(100).startswith(b'<!doctype html><html><head><meta charset="utf-8"><title>Feedback for ')
+        start = file.read(100)
+    for code in LANGUAGES:
+        with speaking(code):
+            if start.startswith(f'<!doctype html><html><head><meta charset="utf-8"><title>{_title("")}'.encode()):
+                return True
+    return False
+
+
+def _title(label: str) -> str:
+    return tr("Feedback for {label}", label=label)
+
+
+def _status(mark: Mark) -> str:
+    return str(_STATUSES.get(mark.status) or worded(mark.status))
 
 
 def total(student: Student, exercises: list[Exercise]) -> str:
-    return f"{sum(student.mark(each.name).points for each in exercises):g} of {MAX_POINTS * len(exercises)}"
+    points = sum(student.mark(each.name).points for each in exercises)
+    return tr("{points:g} of {most}", points=points, most=MAX_POINTS * len(exercises))
 
 
 def write(path: Path, student: Student, exercises: list[Exercise], date: str) -> None:
@@ -46,28 +68,32 @@ def write(path: Path, student: Student, exercises: list[Exercise], date: str) ->
     rows = [
         (
             each.name,
-            each.title,
+            prose(each.title, each.lesson),
             mark.notebook or each.lesson and f"{each.lesson}.ipynb",
             f"{mark.points:g}",
-            mark.status,
+            _status(mark),
         )
         for each, mark in marks
     ]
     contents = [
-        tag("p", f"Points: {total(student, exercises)}. This was marked on {date}."),
-        table(("Exercise", "Title", "Notebook", "Points", "Status"), rows),
+        tag("p", tr("Points: {total}. This was marked on {date}.", total=total(student, exercises), date=date)),
+        table((tr("Exercise"), tr("Title"), tr("Notebook"), tr("Points"), tr("Status")), rows),
     ]
     if remarks := student.problems + student.remarks:
-        contents += [tag("h2", "About your files"), tag("ul", *(tag("li", remark) for remark in remarks))]
+        contents += [tag("h2", tr("About your files")), tag("ul", *(tag("li", remark) for remark in remarks))]
     for exercise, mark in marks:
-        contents += [
-            tag("h2", f"{exercise.title} ({exercise.name}): {mark.parts or mark.status}"),
-            tag("pre", mark.message),
-        ]
+        title, status = prose(exercise.title, exercise.lesson), mark.parts or _status(mark)
+        heading = tr("{title} ({name}): {status}", title=title, name=exercise.name, status=status)
+        contents += [tag("h2", heading), tag("pre", mark.message)]
         for listing in mark.listings if mark.status != "not attempted" else ():
-            contents += [tag("p", f"This is code cell {listing.cell} of {mark.notebook}."), _code(listing)]
-        contents += [pages.image(mark.picture, f"the failing run of {exercise.name}")] if mark.picture else []
-    pages.write_page(path, f"Feedback for {student.label}", *contents)
+            contents += [
+                tag("p", tr("This is code cell {cell} of {notebook}.", cell=listing.cell, notebook=mark.notebook)),
+                _code(listing),
+            ]
+        contents += (
+            [pages.image(mark.picture, tr("the failing run of {name}", name=exercise.name))] if mark.picture else []
+        )
+    pages.write_page(path, _title(student.label), *contents)
 
 
 def _code(listing: Listing) -> Html:

@@ -10,6 +10,7 @@ from pathlib import Path
 from ascendlab.classroom.names import Exported, Names, exported, stem, without_copy_marks
 from ascendlab.classroom.students import Class, Student
 from ascendlab.classroom.submissions import File
+from ascendlab.wording import commas, tr
 
 _DOCUMENTS = (".pdf", ".doc", ".docx", ".html", ".htm", ".odt", ".pages")
 """What students hand in instead of a notebook."""
@@ -52,12 +53,16 @@ def sort(source: Path, files: list[File], names: Names, exercises: Exercises) ->
     layout = _Layout(names, exercises, source.resolve().stem)
     strays = layout.place(entries)
     if doubts := list(layout.doubts()):
-        more = [f"There are {len(doubts) - _MOST_DOUBTS} more such doubts."] if doubts[_MOST_DOUBTS:] else []
-        advice = "Give a CSV of the class's ids and names with --roster FILE, or give each student one folder."
-        opening = "Nothing was marked, since it is not clear who the students are."
+        more = (
+            [tr("There are {count} more such doubts.", count=len(doubts) - _MOST_DOUBTS)]
+            if doubts[_MOST_DOUBTS:]
+            else []
+        )
+        advice = tr("Give a CSV of the class's ids and names with --roster FILE, or give each student one folder.")
+        opening = tr("Nothing was marked, since it is not clear who the students are.")
         raise ValueError("\n".join([opening, *doubts[:_MOST_DOUBTS], *more, advice]))
     students = [_student(label, layout.groups[label]) for label in sorted(layout.groups)]
-    return Class(students, dict.fromkeys(strays, "It is not a notebook, and is in no student's folder."))
+    return Class(students, dict.fromkeys(strays, tr("It is not a notebook, and is in no student's folder.")))
 
 
 def _notebooks(files: Iterable[File]) -> list[File]:
@@ -114,11 +119,11 @@ def _in_one_export(entries: list[_Entry]) -> bool:
 
 
 def _doubt(paths: Sequence[str], one: str, several: Iterable[str]) -> str:
-    return (
-        f"{paths[0]} and {paths[-1]} can be read in two ways.\n"
-        f"  As the work of one student: {one}.\n"
-        f"  As the work of different students: {', '.join(list(dict.fromkeys(several))[:8])}."
-    )
+    return tr(
+        "{first} and {last} can be read in two ways.\n  As the work of one student: {one}.\n  As the work "
+        "of different students: {several}.",
+        first=paths[0], last=paths[-1], one=one, several=commas(list(dict.fromkeys(several))[:8]),
+    )  # fmt: skip
 
 
 class _Layout:
@@ -220,7 +225,10 @@ class _Layout:
                 yield _doubt([each.file.path for each in shown], label, map(inner, inside))
             elif inside and _SECTION.fullmatch(label):
                 path, name = inside[0].file.path, inner(inside[0])
-                yield f"{path} can be read in two ways: as the work of {label}, or of {name}."
+                yield tr(
+                    "{path} can be read in two ways: as the work of {label}, or of {name}.",
+                    path=path, label=label, name=name,
+                )  # fmt: skip
 
     def _one_student_twice(self) -> Iterator[str]:
         """Such as ana and Ana_final, a zip that was downloaded twice, or a student whose name changed on the site."""

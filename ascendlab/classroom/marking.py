@@ -18,9 +18,10 @@ from ascendlab.classroom.assignment import Assignment
 from ascendlab.classroom.names import Names, exported
 from ascendlab.classroom.runner import Runner, Settings
 from ascendlab.classroom.session import Lost
-from ascendlab.classroom.students import Class, Mark, Student
+from ascendlab.classroom.students import Class, Mark, Student, about
 from ascendlab.classroom.submissions import File
 from ascendlab.exercises import Exercise
+from ascendlab.wording import commas, tr
 
 
 @dataclass
@@ -48,7 +49,7 @@ def grade(
     exercise_file: Path | None, roster_file: Path | None,
 ) -> str:  # fmt: skip
     if seed is not None and seed < 0:
-        raise ValueError(f"The seed must not be negative, and is {seed}.")
+        raise ValueError(tr("The seed must not be negative, and is {seed}.", seed=seed))
     inputs = [each.resolve() for each in (exercise_file, roster_file) if each]
     outputs = results.Outputs(out.resolve())
     outputs.check(inputs)
@@ -63,7 +64,7 @@ def grade(
     contents = cache(lambda file: _read(file, catalog))
     with submissions.opened(source, {*inputs, *outputs.paths}) as files:
         if not any(file.is_notebook for file in files):
-            raise ValueError(f"There are no notebooks in {source}.")
+            raise ValueError(tr("There are no notebooks in {source}.", source=source))
         if listed:
             everyone = roster.sort(listed, files, names)
         else:
@@ -94,7 +95,13 @@ def _chosen(catalog: Mapping[str, Exercise], lessons: Sequence[str]) -> dict[str
     prefixes = tuple(lesson.removesuffix(".ipynb").zfill(2) for lesson in lessons)
     for lesson, prefix in zip(lessons, prefixes):
         if not any(name.startswith(prefix) for name in known):
-            raise ValueError(f"There is no lesson {lesson!r} with exercises; there are {', '.join(known)}.")
+            raise ValueError(
+                tr(
+                    "There is no lesson {lesson!r} with exercises; there are {known}.",
+                    lesson=lesson,
+                    known=commas(known),
+                )
+            )
     return {
         name: each
         for name, each in catalog.items()
@@ -113,7 +120,7 @@ def _read(file: File, catalog: Mapping[str, Exercise]) -> Contents:
 
 async def _mark_all(work: list[Job], jobs: int, settings: Settings, everyone: Class) -> None:
     turns = asyncio.Semaphore(jobs)
-    with tqdm(total=len(work), unit="notebook", desc="Marking") as bar:
+    with tqdm(total=len(work), unit="notebook", desc=tr("Marking")) as bar:
 
         async def in_turn(job: Job) -> tuple[dict[str, Mark], list[str]]:
             async with turns:
@@ -123,7 +130,7 @@ async def _mark_all(work: list[Job], jobs: int, settings: Settings, everyone: Cl
 
         # Taken up in the order of the files, so that the outcome does not depend on which notebook finishes first.
         for job, (marks, remarks) in zip(work, await asyncio.gather(*map(in_turn, work))):
-            job.student.remarks += [f"{job.file.name}: {remark}" for remark in remarks]
+            job.student.remarks += [about(job.file.name, remark) for remark in remarks]
             for name, mark in marks.items():
                 job.student.keep_better(name, replace(mark, notebook=job.file.path))
 
@@ -138,7 +145,9 @@ async def _mark(job: Job, helpers: dict[str, bytes], settings: Settings) -> tupl
         if others:
             await runner.run()
     except (Exception, Lost) as error:  # whatever one notebook brings about, the others are still marked
-        failure = Mark("error", f"The notebook could not be run: {type(error).__name__}: {error}")
+        failure = Mark(
+            "error", tr("The notebook could not be run: {kind}: {error}", kind=type(error).__name__, error=error)
+        )
         marks |= {each.name: failure for each in others}
     return marks | runner.marks, runner.remarks()
 
@@ -151,11 +160,11 @@ def _helpers(job: Job, everyone: Class) -> dict[str, bytes]:
             try:
                 helpers[file.name] = content = file.read()
             except ValueError as error:
-                job.student.problems.append(f"{file.path} is unreadable. {error}")
+                job.student.problems.append(tr("{path} is unreadable. {error}", path=file.path, error=error))
                 continue
             if site := exported(file.name):
                 helpers[site.rest] = content
-            everyone.uses[file] = "It was put beside the notebook."
+            everyone.uses[file] = tr("It was put beside the notebook.")
     return helpers
 
 
@@ -168,23 +177,25 @@ def _account_for_files(everyone: Class, work: list[Job], marked: list[Exercise],
             each == job.contents.lesson or each in job.file.name for each in course
         )
         if other_lesson and not job.exercises:
-            everyone.uses[job.file] = "Its lesson is not being marked."
+            everyone.uses[job.file] = tr("Its lesson is not being marked.")
         elif job.contents.unreadable:
             everyone.uses[job.file] = job.contents.unreadable
-            student.problems.append(problem := f"{path} is unreadable. {job.contents.unreadable}")
+            student.problems.append(
+                problem := tr("{path} is unreadable. {error}", path=path, error=job.contents.unreadable)
+            )
             for name in [each.name for each in job.exercises or marked] or [""]:  # without a name it may be any lesson
                 if student.mark(name).status == "missing":
                     student.marks[name] = Mark("unreadable", problem, notebook=path)
         elif job.exercises:
-            everyone.uses[job.file] = "It was marked."
+            everyone.uses[job.file] = tr("It was marked.")
             copies[student].update(each.name for each in job.exercises)
         else:
-            everyone.uses[job.file] = "It has no exercise."
+            everyone.uses[job.file] = tr("It has no exercise.")
             if any(each.name not in student.marks for each in marked) or not marked:
-                student.problems.append(f"{path} has none of the exercises being marked.")
+                student.problems.append(tr("{path} has none of the exercises being marked.", path=path))
     for student in everyone.students:
         others = [file.name for file in student.files if file.name]
         if student not in copies and others:
-            student.problems.append(f"There is no notebook, only {', '.join(others[:5])}.")
+            student.problems.append(tr("There is no notebook, only {others}.", others=commas(others[:5])))
         if (most := max(copies.get(student, {}).values(), default=0)) > 1:
-            student.remarks.append(f"{most} notebooks have the same exercises, and the best marks count.")
+            student.remarks.append(tr("{most} notebooks have the same exercises, and the best marks count.", most=most))

@@ -13,6 +13,7 @@ from ascendlab.classroom import wire
 from ascendlab.exercises import Wrong, portable, trial
 from ascendlab.exercises.form import Form, Screening
 from ascendlab.launch import Device, Launchable, Run
+from ascendlab.wording import tr
 
 _EXPECTED: dict[Any, type[Exception]] = {getattr: AttributeError, len: TypeError}
 """Python tries these on any object, and goes on if they fail so."""
@@ -57,7 +58,7 @@ class _Kernel(Launchable):
     def launch(self, cores: int, *args: Any, **kwargs: Any) -> Run:
         run = self._remote.apply(self._index, cores, *args, **kwargs)
         if not isinstance(run, Run):
-            raise Wrong("Its launch does not return a Run.")
+            raise Wrong(tr("Its launch does not return a Run."))
         return run
 
 

@@ -11,6 +11,7 @@ from ascendlab.classroom.names import Names, exported, stem, words
 from ascendlab.classroom.students import Class, Student
 from ascendlab.classroom.submissions import File, decode
 from ascendlab.files import why_unusable
+from ascendlab.wording import commas, tr
 
 _HEADS = {"id": ("id", "studentid", "学号"), "name": ("name", "studentname", "fullname", "姓名")}
 _MOST_WORDS = 8
@@ -21,36 +22,51 @@ def read(path: Path) -> list[Student]:
     try:
         return _students(decode(path.read_bytes()))
     except (ValueError, csv.Error) as error:
-        raise ValueError(f"The roster {path} cannot be used. {error}") from None
+        raise ValueError(tr("The roster {path} cannot be used. {error}", path=path, error=error)) from None
     except OSError as error:
-        raise ValueError(f"The roster {path} cannot be opened: {error.strerror}.") from None
+        raise ValueError(tr("The roster {path} cannot be opened: {cause}.", path=path, cause=error.strerror)) from None
 
 
 def _students(text: str) -> list[Student]:
     students: dict[str, tuple[int, Student]] = {}
     for line, number, name in _ids_and_names(text):
         if not words(number):
-            raise ValueError(f"Line {line} has no id.")
+            raise ValueError(tr("Line {line} has no id.", line=line))
         if re.fullmatch(r"(?i)\d[.,]\d+E\+\d+", number):
             raise ValueError(
-                f"Excel has rounded the id on line {line} to {number}. Format the column as text, and enter it again."
+                tr(
+                    "Excel has rounded the id on line {line} to {number}. Format the column as text, and enter it "
+                    "again.",
+                    line=line,
+                    number=number,
+                )
             )
         if re.search(r"[A-Za-z][\u4e00-\u9fff]+[a-z]|^[\u4e00-\u9fff][a-z]|\ufffd", name):
             raise ValueError(
-                f"The name on line {line} reads as {name}, so its encoding is not clear. Save the file as CSV UTF-8."
+                tr(
+                    "The name on line {line} reads as {name}, so its encoding is not clear. Save the file as CSV "
+                    "UTF-8.",
+                    line=line,
+                    name=name,
+                )
             )
         earlier, student = students.setdefault(number, (line, Student(f"{number} {name}".strip(), number, name)))
         if student.name != name:
-            raise ValueError(f"Lines {earlier} and {line} give the id {number} to different names.")
+            raise ValueError(
+                tr(
+                    "Lines {earlier} and {line} give the id {number} to different names.",
+                    earlier=earlier, line=line, number=number,
+                )
+            )  # fmt: skip
     if not students:
-        raise ValueError("It is empty below its header.")
+        raise ValueError(tr("It is empty below its header."))
     return [student for _, student in students.values()]
 
 
 def _ids_and_names(text: str) -> Iterator[tuple[int, str, str]]:
     """With the line of each. The header is the first row that names both columns, whatever separates them."""
     if re.match(r"PK\x03|.{1,4}\x11", text):
-        raise ValueError("It is a spreadsheet's own file. Save it as CSV.")
+        raise ValueError(tr("It is a spreadsheet's own file. Save it as CSV."))
     if cause := why_unusable(text):
         raise ValueError(cause)
     for separator in ",;\t|":
@@ -61,21 +77,24 @@ def _ids_and_names(text: str) -> Iterator[tuple[int, str, str]]:
             continue
         places = [_columns(header, head) for head in _HEADS]
         if any(found[1:] for found in places):
-            raise ValueError(f"Line {reader.line_num} has more than one column of ids or of names.")
+            raise ValueError(tr("Line {line} has more than one column of ids or of names.", line=reader.line_num))
         for row in (row for row in rows if row != header):
             if any(row[len(header) :]):
                 raise ValueError(
-                    f"Line {reader.line_num} has more cells than the header. Put a name with a comma in quotes."
+                    tr(
+                        "Line {line} has more cells than the header. Put a name with a comma in quotes.",
+                        line=reader.line_num,
+                    )
                 )
             if len(row) <= max(found[0] for found in places):
-                raise ValueError(f"Line {reader.line_num} has fewer cells than the header.")
+                raise ValueError(tr("Line {line} has fewer cells than the header.", line=reader.line_num))
             number, name = (row[found[0]] for found in places)
             if "\n" in number + name and separator in number + name:
-                raise ValueError(f"A quotation mark before line {reader.line_num} is never closed.")
+                raise ValueError(tr("A quotation mark before line {line} is never closed.", line=reader.line_num))
             name = " ".join(name.split())
             yield reader.line_num, re.sub(r"""^="(.*)"$|^'(.*)|^(\d+)\.0$""", r"\1\2\3", number), name
         return
-    raise ValueError("It has no row that names the columns id and name.")
+    raise ValueError(tr("It has no row that names the columns id and name."))
 
 
 def _columns(row: list[str], head: str) -> list[int]:
@@ -137,11 +156,13 @@ def sort(students: list[Student], files: list[File], names: Names) -> Class:
         if len(owners) == 1:
             owners[0].files.append(file)
         elif not owners:
-            strays[file] = "It matches nobody on the roster."
+            strays[file] = tr("It matches nobody on the roster.")
         else:
-            strays[file] = f"It matches several students: {', '.join(each.label for each in owners[:8])}."
+            strays[file] = tr(
+                "It matches several students: {owners}.", owners=commas([each.label for each in owners[:8]])
+            )
             for student in owners if file.is_notebook else ():
                 student.problems.append(
-                    "A file that may be this student's was not marked, since its name fits another student too."
+                    tr("A file that may be this student's was not marked, since its name fits another student too.")
                 )
     return Class(students, strays)

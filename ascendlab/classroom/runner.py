@@ -13,10 +13,14 @@ from ascendlab.classroom.remote import Remote
 from ascendlab.classroom.session import Lost, Session
 from ascendlab.classroom.students import Listing, Mark
 from ascendlab.exercises import Exercise, Verdict, trial
+from ascendlab.exercises.verdict import worded_parts
+from ascendlab.wording import CHINESE, ENGLISH, language, sentences, tr
 
 _MOST_LOST_CELLS = 12
 _MOST_REPLY_BYTES = 2**28
 _SHELL = "__import__('IPython').get_ipython()"
+_LINE = {ENGLISH: r"(?:(\S+), )?\bline (\d+)", CHINESE: r"(?:([!-~]+) )?(?<!的)第 (\d+) 行"}
+"""How a message names a line of code, with or without its cell. After 的 it is a row of a matrix."""
 _MODEL = threading.Lock()
 """Each notebook is judged in a thread, and they take turns with the model. One that waits for its kernel lets go."""
 
@@ -54,7 +58,7 @@ class Runner:
                     if await self._run_cells(session) and await self._check_all(session, folder):
                         return
         for exercise in self._exercises:
-            self.marks.setdefault(exercise.name, Mark("crashed", "Too many of the notebook's cells hang or crash."))
+            self.marks.setdefault(exercise.name, Mark("crashed", tr("Too many of the notebook's cells hang or crash.")))
 
     async def _run_cells(self, session: Session) -> bool:
         """Whether the kernel is still there."""
@@ -79,7 +83,7 @@ class Runner:
                     self._cells[place] = notebook.definitions_only(self._cells[place])
                     return False
                 if error:
-                    self.troubles[place] = self._located(Mark("error", f"It raised {error}."))
+                    self.troubles[place] = self._located(Mark("error", tr("It raised {error}.", error=error)))
                     early += [place] * error.startswith("NameError")
                 elif self._cells[place] == self._written[place]:
                     self.troubles.pop(place, None)
@@ -101,14 +105,17 @@ class Runner:
                 finally:
                     _MODEL.acquire()
             if error or not reply.is_file() or reply.stat().st_size > _MOST_REPLY_BYTES:
-                raise Lost("error", f"It gave no result that the marker could read. {error}".strip())
+                raise Lost("error", tr("It gave no result that the marker could read. {error}", error=error).strip())
             return reply.read_bytes()
 
         for exercise in (each for each in self._exercises if each.name not in self.marks):
             try:
                 mark = await asyncio.to_thread(self._check, Remote(send), exercise)
             except Lost as lost:
-                self._keep(exercise.name, Mark(lost.args[0], f"The check of the answer did not finish. {lost.args[1]}"))
+                self._keep(
+                    exercise.name,
+                    Mark(lost.args[0], tr("The check of the answer did not finish. {cause}", cause=lost.args[1])),
+                )
                 return len(self.marks) == len(self._exercises)
             self._keep(
                 exercise.name, self._why_missing(exercise.name) if mark.status == "missing" else self._located(mark)
@@ -133,23 +140,34 @@ class Runner:
                 return None
             answer, screening, packaged = found
             if packaged:
-                return Mark("packaged answer", "This is the package's own reference answer, not the student's work.")
+                return Mark(
+                    "packaged answer", tr("This is the package's own reference answer, not the student's work.")
+                )
             return _mark_of(exercise.judge(answer, screening, self._settings.seed, hidden=True))
         except Exception as error:
-            return Mark("error", f"The check of the answer did not finish. It raised {type(error).__name__}: {error}.")
+            return Mark(
+                "error",
+                tr(
+                    "The check of the answer did not finish. It raised {kind}: {error}.",
+                    kind=type(error).__name__,
+                    error=error,
+                ),
+            )
 
     def _located(self, mark: Mark) -> Mark:
         """With the cells that its message points at. The kernel's In[7] means nothing to the student."""
         places = {f"In[{count}]": place for count, place in enumerate(self._ran, 1)}
         listings: dict[int, Listing] = {}
         place = None
-        for label, line in re.findall(r"(?:(\S+), )?\bline (\d+)", mark.message):
+        for label, line in re.findall(_LINE[language()], mark.message):
             place = places.get(label.lstrip("(")) if label else place  # a bare line is in the cell last named
             if place is not None:
                 listings.setdefault(place, Listing(place + 1, self._written[place])).marked.add(int(line))
 
+        names = {label: tr("cell {number}", number=place + 1) for label, place in places.items()}
+
         def renamed(text: str) -> str:
-            return re.sub(r"In\[\d+\]", lambda it: f"cell {places[it[0]] + 1}" if it[0] in places else it[0], text)
+            return re.sub(r"In\[\d+\]", lambda it: names.get(it[0], it[0]), text)
 
         return replace(
             mark, message=renamed(mark.message), private=renamed(mark.private), listings=[*listings.values()]
@@ -172,31 +190,41 @@ class Runner:
         for place, trouble in self.troubles.items():
             cell = self._written[place]
             if notebook.defines(cell, name) or (name in cell and "exercises.check" not in cell):
-                return replace(trouble, message=f"The cell that should define {name} did not finish. {trouble.message}")
-        return Mark("missing", f"The notebook does not define {name}.")
+                return replace(
+                    trouble,
+                    message=tr(
+                        "The cell that should define {name} did not finish. {message}",
+                        name=name,
+                        message=trouble.message,
+                    ),
+                )
+        return Mark("missing", tr("The notebook does not define {name}.", name=name))
 
     def remarks(self) -> list[str]:
         """The troubles, for the student."""
         return [
-            f"Cell {place + 1}, which starts `{self._written[place].strip().splitlines()[0][:60]}`, did not finish. "
-            f"{each.message}"
+            tr(
+                "Cell {place}, which starts `{start}`, did not finish. {message}",
+                place=place + 1, start=self._written[place].strip().splitlines()[0][:60], message=each.message,
+            )
             for place, each in self.troubles.items()
-        ]
+        ]  # fmt: skip
 
 
 def _mark_of(verdict: Verdict) -> Mark:
     if verdict.status == "not attempted":
-        return Mark(verdict.status, "The starter is unchanged.")
+        return Mark(verdict.status, tr("The starter is unchanged."))
     mark = Mark(verdict.status, verdict.message, verdict.points)
     if verdict.status != "failed":
         return mark
     findings = (verdict.run.errors or verdict.run.findings) if verdict.run else []
-    mark.parts = ", ".join(f"{part} {state}" for part, state in verdict.parts.items())
+    mark.parts = worded_parts(verdict.parts)
     mark.codes = sorted({str(finding.code) for finding in verdict.run.findings}) if verdict.run else []
     if verdict.hidden:  # its sizes, its values and a picture of it would give the case away
-        mark.private, mark.message = mark.message, "It fails a case that is used only in marking."
+        mark.private, mark.message = mark.message, tr("It fails a case that is used only in marking.")
         if findings:
-            mark.message += f" The first finding is {findings[0].code}, at {findings[0].site}."
+            first = tr("The first finding is {finding.code}, at {finding.site}.", finding=findings[0])
+            mark.message = sentences(mark.message, first)
     elif verdict.run:
         with contextlib.suppress(Exception):  # a picture that cannot be drawn must not cost the points
             mark.picture = verdict.picture._repr_png_()

@@ -16,6 +16,7 @@ from nbclient.exceptions import CellExecutionError, DeadKernelError
 from nbformat.v4 import new_code_cell, new_notebook
 
 from ascendlab import wording
+from ascendlab.wording import tr
 
 _START_SECONDS = 120
 
@@ -63,17 +64,18 @@ class Session:
     async def run(self, source: str, ours: bool = False, limited: bool = True) -> str:
         """Run a cell, and return its error, if any. Only a cell that is not `ours` gets a number, as In[7]."""
         if self._closed:
-            raise Lost("error", "Marking was interrupted.")
+            raise Lost("error", tr("Marking was interrupted."))
         self._client.nb.cells = [cell := new_code_cell(source)]
         running = asyncio.ensure_future(self._client.async_execute_cell(cell, 0, store_history=not ours))
         try:
             await self._watch(running, self._timeout if limited else _START_SECONDS)
             await running
         except CellExecutionError as error:
-            place = re.search(r"In\[\d+\], line \d+", re.sub(r"\x1b\[[\d;]*m", "", error.traceback))
-            return f"{error.ename}: {error.evalue}"[:500] + (f" ({place[0]})" if place else "")
+            place = re.search(r"(In\[\d+\]), line (\d+)", re.sub(r"\x1b\[[\d;]*m", "", error.traceback))
+            text = f"{error.ename}: {error.evalue}"[:500]
+            return tr("{error} ({label}, line {line})", error=text, label=place[1], line=place[2]) if place else text
         except DeadKernelError:
-            raise Lost("crashed", "It killed its Python process.") from None
+            raise Lost("crashed", tr("It killed its Python process.")) from None
         finally:
             if not running.done():
                 running.cancel()
@@ -85,9 +87,9 @@ class Session:
         spent = 0.0  # counted in waits, so that the marker's own work on other notebooks is not held against this one
         while not (await asyncio.wait([running], timeout=0.1))[0]:
             if (spent := spent + 0.1) > seconds:
-                raise Lost("timed out", f"It ran for more than {seconds:g} s.")
+                raise Lost("timed out", tr("It ran for more than {seconds:g} s.", seconds=seconds))
             if self._megabytes() > self._memory_mb:
-                raise Lost("out of memory", f"It used more than {self._memory_mb:,} MB.")
+                raise Lost("out of memory", tr("It used more than {memory_mb:,} MB.", memory_mb=self._memory_mb))
 
     def _megabytes(self) -> float:
         try:

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from ascendlab.classroom.copies import Copies
 from ascendlab.classroom.students import Student
 from ascendlab.exercises.exercise import MAX_POINTS
+from ascendlab.wording import commas, sentences, tr
 
 
 def _as_text(cell: str) -> str:
@@ -46,13 +47,18 @@ def gradebook(students: list[Student], exercises: list[str], copies: list[Copies
         name = group.exercise.name
         for student in group.students:
             if group.packaged:
-                flags[student].append(f"{name} is a copy of the packaged answer.")
+                flags[student].append(tr("{name} is a copy of the packaged answer.", name=name))
             else:
-                others = ", ".join([each.label for each in group.students[:4] if each is not student][:3])
-                flags[student].append(f"{name} is identical among {len(group.students)} students, such as {others}.")
+                others = commas([each.label for each in group.students[:4] if each is not student][:3])
+                flags[student].append(
+                    tr(
+                        "{name} is identical among {count} students, such as {others}.",
+                        name=name, count=len(group.students), others=others,
+                    )
+                )  # fmt: skip
     rows: list[Sequence[object]] = [("id", "name", *exercises, "total", "flags")]
     for student in students:
         points = [student.mark(name).points for name in exercises]
         numbers = (f"{each:g}" for each in (*points, sum(points)))
-        rows.append([_as_id(student.id), _as_id(student.name), *numbers, _as_text(" ".join(flags[student]))])
+        rows.append([_as_id(student.id), _as_id(student.name), *numbers, _as_text(sentences(*flags[student]))])
     return _csv(rows)

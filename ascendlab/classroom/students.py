@@ -3,8 +3,14 @@
 from dataclasses import dataclass, field
 
 from ascendlab.classroom.submissions import File
+from ascendlab.wording import tr
 
 _LEAST_TELLING = ("missing", "not attempted")
+
+
+def about(subject: str, text: str) -> str:
+    """A sentence after the name of the student or the file that it concerns."""
+    return tr("{subject}: {text}", subject=subject, text=text)
 
 
 @dataclass
@@ -53,7 +59,7 @@ class Student:
         self.marks[exercise] = max(candidates, key=lambda each: (each.points, each.status not in _LEAST_TELLING))
 
     def mark(self, exercise: str) -> Mark:
-        return self.marks.get(exercise) or Mark("missing", "No notebook with this exercise was handed in.")
+        return self.marks.get(exercise) or Mark("missing", tr("No notebook with this exercise was handed in."))
 
 
 @dataclass

@@ -11,6 +11,8 @@ from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from pathlib import Path
 
+from ascendlab.wording import tr
+
 MOST_FILE_BYTES = 50 * 2**20
 MOST_ZIP_BYTES = 2 * 2**30
 """What a zip may say that it unpacks to."""
@@ -79,12 +81,12 @@ def _unopened(parts: tuple[str, ...], cause: str) -> File:
 def _read_file(path: Path) -> bytes:
     try:
         if not path.is_file():
-            raise ValueError("It is not an ordinary file.")
+            raise ValueError(tr("It is not an ordinary file."))
         if path.stat().st_size > MOST_FILE_BYTES:
-            raise ValueError(f"It is larger than {MOST_FILE_BYTES >> 20} MB.")
+            raise ValueError(tr("It is larger than {size} MB.", size=MOST_FILE_BYTES >> 20))
         return path.read_bytes()
     except OSError as error:
-        raise ValueError(f"It cannot be opened: {error.strerror}.") from None
+        raise ValueError(tr("It cannot be opened: {cause}.", cause=error.strerror)) from None
 
 
 @lru_cache(maxsize=8)
@@ -95,28 +97,28 @@ def _archive(path: Path) -> zipfile.ZipFile:
 
 def _read_member(path: Path, member: zipfile.ZipInfo) -> bytes:
     if member.file_size > MOST_FILE_BYTES:
-        raise ValueError(f"It would unpack to more than {MOST_FILE_BYTES >> 20} MB.")
+        raise ValueError(tr("It would unpack to more than {size} MB.", size=MOST_FILE_BYTES >> 20))
     try:
         with _archive(path).open(member) as stream:
             return stream.read(MOST_FILE_BYTES)
     except Exception as error:  # each kind of damage and of compression has its own exception
-        raise ValueError(f"It cannot be unpacked ({error}).") from None
+        raise ValueError(tr("It cannot be unpacked ({error}).", error=error)) from None
 
 
 def _in_zip(path: Path) -> list[File]:
     try:
         members = _archive(path).infolist()
     except (zipfile.BadZipFile, OSError, NotImplementedError) as error:
-        raise ValueError(f"It is not a readable zip ({error}).") from None
+        raise ValueError(tr("It is not a readable zip ({error}).", error=error)) from None
     if sum(member.file_size for member in members) > MOST_ZIP_BYTES:
-        raise ValueError(f"It would unpack to more than {MOST_ZIP_BYTES >> 30} GB.")
+        raise ValueError(tr("It would unpack to more than {size} GB.", size=MOST_ZIP_BYTES >> 30))
     files = []
     for member in members:
         encoding = "utf-8" if member.flag_bits & 0x800 else "cp437"
         name = _name(member.filename.encode(encoding, errors="replace")).replace("\\", "/")
         parts = tuple(part for part in name.split("/") if part not in ("", "."))
         if ".." in parts or re.match(r"/|\w:", name):
-            outside = partial(_refuse, f"Its name in the zip, {name}, would unpack outside its folder.")
+            outside = partial(_refuse, tr("Its name in the zip, {name}, would unpack outside its folder.", name=name))
             files.append(File(tuple(part for part in parts if part != "..")[-2:] or ("unnamed",), outside))
         elif parts and not any(map(_is_junk, parts)):
             files.append(File((*parts, "") if name.endswith("/") else parts, partial(_read_member, path, member)))
@@ -131,12 +133,12 @@ def _in_folder(folder: Path, above: tuple[str, ...], skip: Collection[Path]) -> 
         if not os.path.isdir(entry):
             yield File(parts, partial(_read_file, entry), on_disk=entry)
         elif above and entry.is_symlink():
-            yield _unopened((*parts, ""), "It is a link to another folder.")
+            yield _unopened((*parts, ""), tr("It is a link to another folder."))
         else:
             try:  # a student who handed in an empty folder is still a student
                 yield from [File((*parts, "")), *_in_folder(entry, parts, skip)]
             except OSError as error:
-                yield _unopened((*parts, ""), f"The folder cannot be opened: {error.strerror}.")
+                yield _unopened((*parts, ""), tr("The folder cannot be opened: {cause}.", cause=error.strerror))
 
 
 def _with_zips_opened(files: list[File], scratch: str, depth: int = 2) -> Iterator[File]:
@@ -147,13 +149,13 @@ def _with_zips_opened(files: list[File], scratch: str, depth: int = 2) -> Iterat
             continue
         try:
             if not file.has_suffix(".zip"):
-                raise ValueError("Only zips are opened.")
+                raise ValueError(tr("Only zips are opened."))
             if not depth:
-                raise ValueError("It is a zip within a zip.")
+                raise ValueError(tr("It is a zip within a zip."))
             if not (path := file.on_disk):
                 (path := Path(tempfile.mkdtemp(dir=scratch), "inner.zip")).write_bytes(file.read())
             elif not os.path.isfile(path):
-                raise ValueError("It is not an ordinary file.")
+                raise ValueError(tr("It is not an ordinary file."))
             inside = _in_zip(path)
         except ValueError as error:
             yield _unopened(file.parts, str(error))
@@ -177,10 +179,10 @@ def _at_the_top(source: Path, skip: Collection[Path]) -> list[File]:
     if source.is_dir():
         return list(_in_folder(source, (), skip))
     if not source.is_file():
-        raise FileNotFoundError(f"There is no folder or zip {source}.")
+        raise FileNotFoundError(tr("There is no folder or zip {source}.", source=source))
     if source.name.lower().endswith(NOTEBOOKS):
         return [File((source.name,), partial(_read_file, source))]
     try:
         return _in_zip(source)
     except ValueError as error:
-        raise ValueError(f"{source} cannot be marked. {error}") from None
+        raise ValueError(tr("{source} cannot be marked. {error}", source=source, error=error)) from None

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from ascendlab.launch import Launchable
+from ascendlab.wording import tr
 
 _MODEL = (
     "ascendlab.machine.",
@@ -82,7 +83,9 @@ def loads(data: bytes, stand_in: Callable[[int, str, bool], Any]) -> Any:
                 return stand_in
             if found is _named_tuple or found is ... or _is_plain(found):
                 return found
-            raise pickle.UnpicklingError(f"The notebook sent {module}.{name}, which is not data.")
+            raise pickle.UnpicklingError(
+                tr("The notebook sent {module}.{name}, which is not data.", module=module, name=name)
+            )
 
     return Unpickler(io.BytesIO(data)).load()
 

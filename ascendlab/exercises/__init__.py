@@ -10,6 +10,7 @@ from ascendlab.exercises.cases import Case, Output, Wrong, returns
 from ascendlab.exercises.exercise import Exercise
 from ascendlab.exercises.notes import Note
 from ascendlab.exercises.verdict import Verdict
+from ascendlab.wording import commas, tr
 
 __all__ = [
     "Case",
@@ -49,8 +50,12 @@ def _named(name: str | Exercise) -> Exercise:
     known = catalog() | homework.IMPORTED
     if not isinstance(name, str) or name not in known:
         raise ValueError(
-            f"There is no exercise {name!r}. For homework, first run the cell that imports its checker. "
-            f"The names, in quotes, are: {', '.join(known)}."
+            tr(
+                "There is no exercise {name!r}. For homework, first run the cell that imports its checker. The "
+                "names, in quotes, are: {known}.",
+                name=name,
+                known=commas(list(known)),
+            )
         )
     return known[name]
 
@@ -78,6 +83,10 @@ def progress(lesson: str | None = None) -> Note:
     found = [exercise for exercise in every if exercise.lesson == lesson]
     if not found:
         raise ValueError(
-            f"There is no lesson {lesson!r}; there are {', '.join(dict.fromkeys(each.lesson for each in every))}."
+            tr(
+                "There is no lesson {lesson!r}; there are {lessons}.",
+                lesson=lesson,
+                lessons=commas(list(dict.fromkeys(each.lesson for each in every))),
+            )
         )
     return notes.progress(found)

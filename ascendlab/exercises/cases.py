@@ -9,6 +9,7 @@ import numpy as np
 
 from ascendlab.launch import Run
 from ascendlab.machine.dtypes import Array
+from ascendlab.wording import tr
 
 
 @dataclass
@@ -52,7 +53,7 @@ class Case:
         self.hidden = hidden
 
     def __repr__(self) -> str:
-        return self.label + (f", on {self.cores} cores" if self.cores > 1 else "")
+        return tr("{label}, on {cores} cores", label=self.label, cores=self.cores) if self.cores > 1 else self.label
 
     @property
     def arrays(self) -> list[Array]:
@@ -67,7 +68,9 @@ def returns(expected: Any) -> Callable[[Any], None]:
 
 def _must_equal(expected: Any, given: Any) -> None:
     if _as_lists(given) != _as_lists(expected):
-        raise Wrong(f"It returns {given!r:.200}, and {expected!r:.200} was expected.")
+        raise Wrong(
+            tr("It returns {given!r:.200}, and {expected!r:.200} was expected.", given=given, expected=expected)
+        )
 
 
 def _as_lists(value: Any) -> Any:

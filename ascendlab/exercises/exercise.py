@@ -16,6 +16,7 @@ from ascendlab.exercises.form import Form, Screening
 from ascendlab.exercises.rules import Rule
 from ascendlab.exercises.verdict import FAILED, NOT_ATTEMPTED, PASSED, UNCHECKED, Verdict
 from ascendlab.launch import Kernel
+from ascendlab.wording import ntr, sentences, tr
 
 MAX_POINTS = 10
 _WEIGHTS = {"write": (6, 2, 2), "repair": (4, 4, 2), "tune": (2, 2, 6)}
@@ -64,7 +65,7 @@ class Exercise:
 
     def __post_init__(self) -> None:
         if self.kind not in _WEIGHTS:
-            raise ValueError(f"An exercise's kind is write, repair or tune, not {self.kind!r}.")
+            raise ValueError(tr("An exercise's kind is write, repair or tune, not {kind!r}.", kind=self.kind))
         self.task, self.source, self.explanation = (
             textwrap.dedent(text).strip() for text in (self.task, self.source, self.explanation)
         )
@@ -72,7 +73,7 @@ class Exercise:
         self.starter, self.solution = sources.starter(self.source), sources.solved(self.source)
         if self.starter == self.solution or f" {self.name}(" not in self.solution:
             raise ValueError(
-                f"The source of {self.name} must define {self.name}, and have a gap between solution markers."
+                tr("The source of {name} must define {name}, and have a gap between solution markers.", name=self.name)
             )
         self.is_cpp = self.source.startswith(sources.CPP_MAGIC)
         self.last: Verdict | None = None
@@ -119,7 +120,7 @@ class Exercise:
     def judge(self, answer: Any, screening: Screening, seed: int, hidden: bool) -> Verdict:
         """This only calls or launches the answer, so the marker can pass a stand-in for one in another process."""
         untouched = Verdict(
-            self.name, NOT_ATTEMPTED, message="Fill the gap in the cell above, run that cell, and check again."
+            self.name, NOT_ATTEMPTED, message=tr("Fill the gap in the cell above, run that cell, and check again.")
         )
         if screening.is_starter and (self.kind == "write" or screening.problem):
             return untouched
@@ -133,7 +134,7 @@ class Exercise:
             if verdict.run is None:
                 return untouched
             verdict.status, verdict.points = NOT_ATTEMPTED, 0
-            verdict.message = f"This is the starter as it came. {verdict.message}"
+            verdict.message = sentences(tr("This is the starter as it came."), verdict.message)
         return verdict
 
     def _cases(self, seed: int, hidden: bool) -> Iterable[Case]:
@@ -157,7 +158,8 @@ class Exercise:
                 for each in run.findings:
                     each.hint = advice.allowed(each.hint, forbidden)
                 free = [each for each in run.findings if each.code in _FREE_WARNINGS and each not in run.errors]
-                aside = aside or "".join(f"\nThis costs no marks:\n{each}" for each in free[:1] if not case.hidden)
+                if free and not aside and not case.hidden:
+                    aside = "\n" + tr("This costs no marks:") + f"\n{free[0]}"
                 first = (run.errors or [each for each in run.findings if each not in free])[:1]
                 faults["safety"] = advice.of_finding(first[0]) if first else ""
                 if self.budget:
@@ -173,7 +175,7 @@ class Exercise:
                 break
         self._score(verdict)
         if verdict.passed:
-            verdict.message = f"Right in all {count} cases.{aside}"
+            verdict.message = ntr("Right in {n} case.", "Right in all {n} cases.", count) + aside
         return verdict
 
     def _explain(self, verdict: Verdict, case: Case, result: trial.Result, faults: dict[str, str]) -> None:
@@ -184,7 +186,7 @@ class Exercise:
             else [advice.of_values(result.wrong), faults.get("safety"), faults.get("budget")]
         )
         verdict.status, verdict.run, verdict.hidden = FAILED, result.run, case.hidden
-        verdict.message = "\n".join([f"The smallest case that fails: {case}.", *filter(None, causes)])
+        verdict.message = "\n".join([tr("The smallest case that fails: {case}.", case=case), *filter(None, causes)])
         code = (errors or result.run.findings)[0].code if result.run and result.run.findings else ""
         verdict.plot = next(
             (plot for plot, codes in _PLOTS.items() if code in codes), "partition" if code else self.plot

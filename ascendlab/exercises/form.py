@@ -8,6 +8,7 @@ from ascendlab.cpp.magic import Uncompiled
 from ascendlab.exercises import sources
 from ascendlab.launch import Kernel, Launchable
 from ascendlab.machine.intervals import kind_of
+from ascendlab.wording import tr
 
 
 @dataclass
@@ -46,24 +47,24 @@ class Form:
             return None
 
     def _problem(self, answer: Any) -> str:
-        what = "a plain function" if inspect.isfunction(answer) else kind_of(answer)
+        what = tr("a plain function") if inspect.isfunction(answer) else kind_of(answer)
         if isinstance(answer, Uncompiled):
             return answer.reason
         if self.is_cpp:
             if isinstance(answer, Launchable) and not isinstance(answer, Kernel):
                 return ""
-            return f"The answer must be a kernel from an %%ascendc cell, not {what}."
+            return tr("The answer must be a kernel from an %%ascendc cell, not {what}.", what=what)
         if self.is_kernel and not isinstance(answer, Launchable):
-            return f"The answer must be a kernel, a function under @asc.jit, not {what}."
+            return tr("The answer must be a kernel, a function under @asc.jit, not {what}.", what=what)
         if not self.is_kernel and (isinstance(answer, Launchable) or not callable(answer)):
-            return f"The answer must be a plain function, with no @asc.jit, not {what}."
+            return tr("The answer must be a plain function, with no @asc.jit, not {what}.", what=what)
         try:
             inspect.signature(getattr(answer, "function", answer)).bind(*self.parameters)
         except TypeError:
             if not hasattr(answer, "signature"):  # a C++ kernel says so itself
-                return f"The answer must take the arguments ({', '.join(self.parameters)})."
+                return tr("The answer must take the arguments ({parameters}).", parameters=", ".join(self.parameters))
         except ValueError:
             pass
         if used := sorted(sources.names_used(answer) & set(self.banned)):
-            return f"The answer uses {used[0]}, which would do the work for you."
+            return tr("The answer uses {used}, which would do the work for you.", used=used[0])
         return ""

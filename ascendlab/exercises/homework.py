@@ -12,6 +12,7 @@ from ascendlab.exercises.exercise import Exercise
 from ascendlab.exercises.form import Form
 from ascendlab.exercises.rules import Rule
 from ascendlab.exercises.verdict import UNCHECKED, Verdict
+from ascendlab.wording import tr
 
 FORMAT_VERSION = 1
 IMPORTED: dict[str, "Homework"] = {}
@@ -20,7 +21,12 @@ IMPORTED: dict[str, "Homework"] = {}
 
 def require(version: int) -> None:
     if version > FORMAT_VERSION:
-        raise ValueError(f"This checker is in format {version}, from a newer ascendlab. Upgrade ascendlab to use it.")
+        raise ValueError(
+            tr(
+                "This checker is in format {version}, from a newer ascendlab. Upgrade ascendlab to use it.",
+                version=version,
+            )
+        )
 
 
 def pack(pickled: bytes) -> str:
@@ -45,7 +51,7 @@ class Homework(Exercise):
         IMPORTED[self.name] = self
 
     def __getattr__(self, name: str) -> Any:
-        raise AttributeError(f"Homework comes without its answer, and has no {name}.")
+        raise AttributeError(tr("Homework comes without its answer, and has no {name}.", name=name))
 
     @cached_property
     def budget(self) -> list[Rule]:  # type: ignore[override]
@@ -56,5 +62,5 @@ class Homework(Exercise):
 
     def check(self, answer: Any, seed: int = 0) -> Verdict:
         if not self._packed:
-            return Verdict(self.name, UNCHECKED, message="The marker checks this answer after the last cell.")
+            return Verdict(self.name, UNCHECKED, message=tr("The marker checks this answer after the last cell."))
         return super().check(answer, seed)

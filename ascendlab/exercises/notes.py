@@ -7,8 +7,8 @@ from itertools import groupby
 from ascendlab.exercises import record
 from ascendlab.exercises.exercise import Exercise
 from ascendlab.exercises.homework import Homework
-from ascendlab.exercises.verdict import NOT_ATTEMPTED, PASSED
-from ascendlab.wording import prose
+from ascendlab.exercises.verdict import NOT_ATTEMPTED, PASSED, worded
+from ascendlab.wording import commas, prose, tr
 
 
 @dataclass(repr=False)
@@ -27,13 +27,18 @@ class Note:
 def hint(exercise: Exercise, number: int) -> Note:
     count = len(exercise.hints)
     if not isinstance(number, int) or not 1 <= number <= count:
-        return Note(f"`{exercise.name}` has hints 1 to {count}." if count else f"`{exercise.name}` has no hints.")
-    return Note(f"**Hint {number} of {count}.** {prose(exercise.hints[number - 1], exercise.lesson)}")
+        return Note(
+            tr("`{name}` has hints 1 to {count}.", name=exercise.name, count=count)
+            if count
+            else tr("`{name}` has no hints.", name=exercise.name)
+        )
+    heading = tr("Hint {number} of {count}.", number=number, count=count)
+    return Note(f"**{heading}** {prose(exercise.hints[number - 1], exercise.lesson)}")
 
 
 def answer(exercise: Exercise) -> Note:
     if isinstance(exercise, Homework):
-        return Note(f"`{exercise.name}` is homework, and comes without an answer.")
+        return Note(tr("`{name}` is homework, and comes without an answer.", name=exercise.name))
     explanation = prose(exercise.explanation, exercise.lesson)
     return Note(f"```{'cpp' if exercise.is_cpp else 'python'}\n{exercise.solution}\n```\n\n{explanation}")
 
@@ -48,18 +53,18 @@ def _states(exercises: Sequence[Exercise]) -> dict[str, str]:
 
 
 def _table(states: dict[str, str], head: str, rows: list[str]) -> Note:
-    heading = f"**{list(states.values()).count(PASSED)} of {len(states)} passed.**"
-    return Note("\n".join([heading, "", head, "|:--|:--|:--|", *rows]))
+    heading = tr("{passed} of {count} passed.", passed=list(states.values()).count(PASSED), count=len(states))
+    return Note("\n".join([f"**{heading}**", "", head, "|:--|:--|:--|", *rows]))
 
 
 def _shown(state: str) -> str:
-    return "**passed**" if state == PASSED else state
+    return f"**{worded(state)}**" if state == PASSED else worded(state)
 
 
 def progress(exercises: Sequence[Exercise]) -> Note:
     states = _states(exercises)
     rows = [f"| `{each.name}` | {prose(each.title, each.lesson)} | {_shown(states[each.name])} |" for each in exercises]
-    return _table(states, "| Exercise | | Latest check |", rows)
+    return _table(states, tr("| Exercise | | Latest check |"), rows)
 
 
 def course_progress(exercises: Sequence[Exercise]) -> Note:
@@ -67,6 +72,7 @@ def course_progress(exercises: Sequence[Exercise]) -> Note:
     for lesson, group in groupby(exercises, key=lambda each: each.lesson):
         names = [each.name for each in group]
         passed = sum(states[name] == PASSED for name in names)
-        verdicts = ", ".join(f"`{name}` {_shown(states[name])}" for name in names)
-        rows.append(f"| {lesson} | {passed} of {len(names)} | {verdicts} |")
-    return _table(states, "| Lesson | Passed | Latest checks |", rows)
+        verdicts = commas([f"`{name}` {_shown(states[name])}" for name in names])
+        score = tr("{passed} of {count}", passed=passed, count=len(names))
+        rows.append(f"| {lesson} | {score} | {verdicts} |")
+    return _table(states, tr("| Lesson | Passed | Latest checks |"), rows)

@@ -22,6 +22,7 @@ from typing import Any
 
 from ascendlab.launch import Kernel
 from ascendlab.machine.sites import remember_source
+from ascendlab.wording import tr
 
 _INSTALLED = tuple({sysconfig.get_path(part) for part in ("stdlib", "purelib", "platlib")})
 
@@ -37,13 +38,15 @@ class Pickler(pickle.Pickler):
         try:
             self.dump(value)
         except (pickle.PicklingError, TypeError, AttributeError, OSError) as error:
-            raise ValueError(f"A value cannot be copied to a student's Python ({error}).") from None
+            raise ValueError(tr("A value cannot be copied to a student's Python ({error}).", error=error)) from None
         return self._data.getvalue()
 
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, ModuleType):
             if not _is_installed(value.__name__):
-                raise ValueError(f"Students do not have the module {value.__name__}. Import single names from it.")
+                raise ValueError(
+                    tr("Students do not have the module {name}. Import single names from it.", name=value.__name__)
+                )
             return importlib.import_module, (value.__name__,)
         if not isinstance(value, FunctionType | type | Kernel) or _is_importable(value):
             return NotImplemented
@@ -100,7 +103,7 @@ def _bare_definition(code: CodeType) -> ast.AST:
             if first == code.co_firstlineno:
                 fitting.append((len(places & parts), -len(parts), node))
     if not fitting:
-        raise ValueError(f"The source of {code.co_qualname} cannot be found.")
+        raise ValueError(tr("The source of {name} cannot be found.", name=code.co_qualname))
     node = max(fitting, key=lambda each: each[:2])[2]
     node.args.defaults, node.args.kw_defaults = [], [None] * len(node.args.kwonlyargs)
     if isinstance(node, ast.FunctionDef):
@@ -109,7 +112,7 @@ def _bare_definition(code: CodeType) -> ast.AST:
 
 
 def _function(text: str, name: str) -> Any:
-    file, scope = remember_source("the checker", text), dict[str, Any](__name__="checker")
+    file, scope = remember_source(tr("the checker"), text), dict[str, Any](__name__="checker")
     if name == "<lambda>":
         return eval(compile(text, file, "eval"), scope)
     exec(compile(text, file, "exec", __future__.annotations.compiler_flag), scope)
@@ -124,5 +127,5 @@ def _fill(function: FunctionType, state: tuple[Any, ...]) -> None:
 
 def _class(text: str, name: str, scope: dict[str, Any]) -> Any:
     scope["__name__"] = __name__
-    exec(compile(text, remember_source("the checker", text), "exec"), scope)
+    exec(compile(text, remember_source(tr("the checker"), text), "exec"), scope)
     return scope[name]

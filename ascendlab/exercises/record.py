@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ascendlab import files
 from ascendlab.exercises.verdict import NOT_ATTEMPTED
+from ascendlab.wording import tr
 
 FILE = ".ascendlab-verdicts.json"
 FORMAT_VERSION = 1
@@ -34,8 +35,10 @@ def load(folder: Path) -> dict[str, str]:
     except FileNotFoundError:
         return {}
     except (ValueError, KeyError, TypeError, AttributeError):
-        raise ValueError(f"{path} is damaged. It holds only verdicts: delete it, and run the checks again.") from None
-    raise ValueError(f"{path} is from a newer ascendlab. Upgrade ascendlab to use it.")
+        raise ValueError(
+            tr("{path} is damaged. It holds only verdicts: delete it, and run the checks again.", path=path)
+        ) from None
+    raise ValueError(tr("{path} is from a newer ascendlab. Upgrade ascendlab to use it.", path=path))
 
 
 def store(folder: Path, changes: Mapping[str, str]) -> None:
@@ -53,4 +56,4 @@ def note(name: str, lesson: str, status: str) -> None:
         if folder := workbook_here(lesson):
             store(folder, {name: status})
     except (OSError, ValueError) as error:
-        warnings.warn(f"The verdict was not saved. {error}", stacklevel=4)
+        warnings.warn(tr("The verdict was not saved. {error}", error=error), stacklevel=4)

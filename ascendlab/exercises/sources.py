@@ -14,6 +14,7 @@ import numpy as np
 
 import ascendlab
 from ascendlab.machine.sites import remember_source
+from ascendlab.wording import tr
 
 _GAP = re.compile(r"^( *)(###|///) BEGIN SOLUTION\n(.*?)^ *\2 END SOLUTION\n", re.M | re.S)
 _STARTER_LINE = re.compile(r"^( *)(?:#|//)> ?(.*)\n", re.M)
@@ -59,7 +60,7 @@ def for_nbgrader(source: str) -> str:
 def edited(text: str, edits: Mapping[str, str]) -> str:
     for old, new in edits.items():
         if old not in text:
-            raise ValueError(f"The answer has no {old!r} to replace.")
+            raise ValueError(tr("The answer has no {old!r} to replace.", old=old))
         text = text.replace(old, new)
     return text
 

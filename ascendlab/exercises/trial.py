@@ -17,6 +17,7 @@ from ascendlab.exercises.cases import Case, Output, Wrong
 from ascendlab.launch import Device, Run
 from ascendlab.machine.errors import NotModelledError
 from ascendlab.machine.sites import label_of
+from ascendlab.wording import tr
 
 INSTRUCTION_LIMIT = 150_000
 SECONDS = 20
@@ -82,7 +83,9 @@ def guarded(device: Device, action: Callable[[], Any]) -> Any:
     except (Wrong, Unfinished):
         raise
     except _Overtime:
-        raise Wrong(f"It was still running after {SECONDS} seconds: look for a loop that never ends.") from None
+        raise Wrong(
+            tr("It was still running after {seconds} seconds: look for a loop that never ends.", seconds=SECONDS)
+        ) from None
     except (Exception, SystemExit) as error:
         if isinstance(error, NotImplementedError) and not isinstance(error, NotModelledError):
             raise Unfinished from None
@@ -103,8 +106,11 @@ def _describe(error: BaseException) -> str:
         for frame in traceback.extract_tb(error.__traceback__)
         if not label_of(frame.filename).startswith("ascendlab/")
     ]
-    where = f"\n  {label_of(frames[0].filename)}, line {frames[0].lineno}\n      {frames[0].line}" if frames else ""
-    return f"It raises {type(error).__name__}: {str(error)[: _MOST_TEXT // 2]}{where}"
+    message = tr("It raises {kind}: {error}", kind=type(error).__name__, error=str(error)[: _MOST_TEXT // 2])
+    if not frames:
+        return message
+    place = tr("{label}, line {line}", label=label_of(frames[0].filename), line=frames[0].lineno)
+    return f"{message}\n  {place}\n      {frames[0].line}"
 
 
 def _launch(kernel: Any, case: Case) -> Result:
@@ -128,4 +134,4 @@ def _mismatches(run: Run, given: Sequence[Any], used: Sequence[Any]) -> Iterator
                 yield str(comparison)
                 return
         elif before.tobytes() != after.tobytes():
-            yield f"It changes its input {name}."
+            yield tr("It changes its input {name}.", name=name)

@@ -8,8 +8,22 @@ from ascendlab import plots
 from ascendlab.launch import Run
 from ascendlab.machine.findings import html_box
 from ascendlab.plots import palette
+from ascendlab.wording import commas, later, sentences, tr
 
 PASSED, FAILED, NOT_ATTEMPTED, UNCHECKED = "passed", "failed", "not attempted", "not checked"
+_WORDS = {
+    PASSED: later("passed"), FAILED: later("failed"), NOT_ATTEMPTED: later("not attempted"),
+    UNCHECKED: later("not checked"), "values": later("values"), "safety": later("safety"), "budget": later("budget"),
+}  # fmt: skip
+
+
+def worded(key: str) -> str:
+    """A status or a part as it is shown. What is stored and compared is always English."""
+    return str(_WORDS.get(key, key))
+
+
+def worded_parts(parts: dict[str, str]) -> str:
+    return commas([sentences(worded(part), worded(state)) for part, state in parts.items()])
 
 
 @dataclass(repr=False)
@@ -44,8 +58,10 @@ class Verdict:
 
     @property
     def _headline(self) -> str:
-        parts = ", ".join(f"{name} {state}" for name, state in self.parts.items())
-        return f"{self.exercise}: {self.status}" + (f" ({parts})" if parts and self.status != NOT_ATTEMPTED else "")
+        name, status = self.exercise, worded(self.status)
+        if self.parts and self.status != NOT_ATTEMPTED:
+            return tr("{name}: {status} ({parts})", name=name, status=status, parts=worded_parts(self.parts))
+        return tr("{name}: {status}", name=name, status=status)
 
     def __repr__(self) -> str:
         return f"{self._headline}\n{self.message}".rstrip()

@@ -7,7 +7,7 @@ from ascendlab.exercises import rules
 from ascendlab.exercises.cases import Case, Output, distinct
 from ascendlab.exercises.course.common import Revised
 from ascendlab.exercises.exercise import Exercise
-from ascendlab.wording import plural, tr
+from ascendlab.wording import later, plural, tr
 
 
 def _scalings(rng: Generator) -> Iterator[Case]:
@@ -89,7 +89,7 @@ EXERCISES = [
         "Here MTE3_MTE2 is really needed, "
         "because the next load overwrites the very buffer that the store reads. The vendor's "
         "kernel has the same pair, but its loads and stores use different buffers.",
-        budget=[rules.on_the_vector_pipe, rules.no_full_barrier, rules.at_most(0, "enque calls", "enque")],
+        budget=[rules.on_the_vector_pipe, rules.no_full_barrier, rules.at_most(0, later("enque calls"), "enque")],
         plot="timeline",
         wrong={
             "no flag going back": {"MTE3_MTE2": "V_S"},
@@ -212,7 +212,7 @@ EXERCISES = [
         "The third makes each load wait for the store before it, "
         "though they share neither a buffer nor a row. Only `total` passes from V to MTE3 with no queue.",
         kind="tune",
-        budget=[rules.at_most(1, "set_flag calls", "set_flag"), rules.no_full_barrier],
+        budget=[rules.at_most(1, later("set_flag calls"), "set_flag"), rules.no_full_barrier],
         plot="timeline",
         wrong={
             "all four are removed": {_LAST_PAIR: "    asc.data_copy(view(means"},

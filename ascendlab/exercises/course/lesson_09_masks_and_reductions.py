@@ -6,7 +6,7 @@ from numpy.random import Generator
 from ascendlab.exercises import rules
 from ascendlab.exercises.cases import Case, Output, distinct
 from ascendlab.exercises.exercise import Exercise
-from ascendlab.wording import plural, tr
+from ascendlab.wording import later, plural, tr
 
 
 def _maxima(rng: Generator) -> Iterator[Case]:
@@ -73,7 +73,7 @@ EXERCISES = [
         "A row of 96 floats is 12 blocks. Counting it in whole repeats first, as `96 // 64 * 8`, gives 8, "
         "and the second "
         "repeat then reads the end of one row and the start of the next.",
-        budget=[rules.on_the_vector_pipe, rules.at_most(1, "reductions", "whole_reduce_max", "reduce_max")],
+        budget=[rules.on_the_vector_pipe, rules.at_most(1, later("reductions"), "whole_reduce_max", "reduce_max")],
         plot="lanes",
         wrong={
             "a stride in whole repeats": {"pitch // 8": "pitch // 64 * 8"},

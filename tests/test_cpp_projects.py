@@ -93,8 +93,8 @@ def test_a_dict_is_laid_out_as_the_struct(show, capsys):
     [
         ({name: TILING[name] for name in ("flag", "shape", "parts")}, "missing a value for total, scale"),
         (TILING | {"totl": 1}, "no field 'totl'.*Did you mean total"),
-        (TILING | {"flag": 256}, "tiling.flag is a uint8_t, which cannot hold 256"),
-        (TILING | {"shape": [1, -1]}, r"tiling.shape\[1\] is a uint32_t, which cannot hold -1"),
+        (TILING | {"flag": 256}, "tiling.flag is of type uint8_t, which cannot hold 256"),
+        (TILING | {"shape": [1, -1]}, r"tiling.shape\[1\] is of type uint32_t, which cannot hold -1"),
         (TILING | {"shape": [1] * 4}, "room for 3"),
         (TILING | {"scale": 1e6}, "half, which cannot hold"),
         (TILING | {"total": 1.5}, "divide with //"),

@@ -52,13 +52,10 @@ class Assignment:
     def release(self, out: Path) -> str:
         """Write the students' notebook and checker. Returns a report."""
         if out.resolve() in self.file.resolve().parents:
-            raise ValueError(
-                tr(
-                    "{out} holds {name}, which has the answers. Choose a folder of its own.",
-                    out=out,
-                    name=self.file.name,
-                )
+            message = tr(
+                "{out} holds {name}, which has the answers. Choose a folder of its own.", out=out, name=self.file.name
             )
+            raise ValueError(message)
         if out.exists() and not out.is_dir():
             raise NotADirectoryError(tr("{out} is a file, and the release needs a folder.", out=out))
         contents = {f"{self.checker}.py": self._checker_text(with_cases=True), f"{self.name}.ipynb": self._notebook()}
@@ -69,10 +66,9 @@ class Assignment:
                 lines.append(
                     tr(
                         "The earlier {name} is kept as {kept}. Move it away before you hand the folder out.",
-                        name=name,
-                        kept=kept,
+                        name=name, kept=kept,
                     )
-                )
+                )  # fmt: skip
             lines.append(tr("Wrote {out}.", out=out / name))
         if self._carried:
             lines.append(
@@ -152,13 +148,12 @@ class Assignment:
                 or exercise.solution.encode() in data
                 or (secret and all(each in code for each in secret))
             ):
-                raise ValueError(
-                    tr(
-                        "The checker would give away the answer to {name}, through a case or a rule. Work the "
-                        "expected values out in the function that makes the cases, as in then=returns(value).",
-                        name=name,
-                    )
+                message = tr(
+                    "The checker would give away the answer to {name}, through a case or a rule. Work the "
+                    "expected values out in the function that makes the cases, as in then=returns(value).",
+                    name=name,
                 )
+                raise ValueError(message)
         self._carried |= pickler.code.keys()
         return homework.pack(data)
 
@@ -189,12 +184,11 @@ def _reference(exercise: Exercise) -> Any:
     try:
         return exercise.reference
     except Exception as error:
-        raise ValueError(
-            tr(
-                "Your answer to {name} cannot be run: {kind}: {error}",
-                name=exercise.name, kind=type(error).__name__, error=error,
-            )
-        ) from None  # fmt: skip
+        message = tr(
+            "Your answer to {name} cannot be run: {kind}: {error}",
+            name=exercise.name, kind=type(error).__name__, error=error,
+        )  # fmt: skip
+        raise ValueError(message) from None
 
 
 def _exercises_in(value: Any) -> list[Exercise]:
@@ -205,12 +199,11 @@ def _public_cases(exercise: Exercise) -> list[tuple[str, tuple[Any, ...], dict[s
     try:
         cases = [case for case in exercise.cases(np.random.default_rng(0)) if not case.hidden]
     except Exception as error:
-        raise ValueError(
-            tr(
-                "The cases of {name} cannot be made: {kind}: {error}",
-                name=exercise.name, kind=type(error).__name__, error=error,
-            )
-        ) from None  # fmt: skip
+        message = tr(
+            "The cases of {name} cannot be made: {kind}: {error}",
+            name=exercise.name, kind=type(error).__name__, error=error,
+        )  # fmt: skip
+        raise ValueError(message) from None
     if not cases:
         raise ValueError(
             tr("{name} has no case that is not hidden, so students could check nothing.", name=exercise.name)

@@ -95,13 +95,10 @@ def _chosen(catalog: Mapping[str, Exercise], lessons: Sequence[str]) -> dict[str
     prefixes = tuple(lesson.removesuffix(".ipynb").zfill(2) for lesson in lessons)
     for lesson, prefix in zip(lessons, prefixes):
         if not any(name.startswith(prefix) for name in known):
-            raise ValueError(
-                tr(
-                    "There is no lesson {lesson!r} with exercises; there are {known}.",
-                    lesson=lesson,
-                    known=commas(known),
-                )
+            message = tr(
+                "There is no lesson {lesson!r} with exercises; there are {known}.", lesson=lesson, known=commas(known)
             )
+            raise ValueError(message)
     return {
         name: each
         for name, each in catalog.items()

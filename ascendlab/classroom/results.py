@@ -42,14 +42,12 @@ class Outputs:
                 if path is not self.feedback and path.exists():
                     path.open("r+b").close()
             except OSError as error:
-                raise ValueError(
-                    tr(
-                        "Nothing was marked, since {path} cannot be written ({cause}). If Excel has it open, "
-                        "close it. Otherwise choose another --out.",
-                        path=path,
-                        cause=error.strerror,
-                    )
-                ) from None
+                message = tr(
+                    "Nothing was marked, since {path} cannot be written ({cause}). If Excel has it open, "
+                    "close it. Otherwise choose another --out.",
+                    path=path, cause=error.strerror,
+                )  # fmt: skip
+                raise ValueError(message) from None
 
 
 def _somewhere(path: Path, write: Callable[[Path], None], notes: list[str]) -> Path:

@@ -33,31 +33,24 @@ def _students(text: str) -> list[Student]:
         if not words(number):
             raise ValueError(tr("Line {line} has no id.", line=line))
         if re.fullmatch(r"(?i)\d[.,]\d+E\+\d+", number):
-            raise ValueError(
-                tr(
-                    "Excel has rounded the id on line {line} to {number}. Format the column as text, and enter it "
-                    "again.",
-                    line=line,
-                    number=number,
-                )
-            )
+            message = tr(
+                "Excel has rounded the id on line {line} to {number}. Format the column as text, and enter it again.",
+                line=line, number=number,
+            )  # fmt: skip
+            raise ValueError(message)
         if re.search(r"[A-Za-z][\u4e00-\u9fff]+[a-z]|^[\u4e00-\u9fff][a-z]|\ufffd", name):
-            raise ValueError(
-                tr(
-                    "The name on line {line} reads as {name}, so its encoding is not clear. Save the file as CSV "
-                    "UTF-8.",
-                    line=line,
-                    name=name,
-                )
-            )
+            message = tr(
+                "The name on line {line} reads as {name}, so its encoding is not clear. Save the file as CSV UTF-8.",
+                line=line, name=name,
+            )  # fmt: skip
+            raise ValueError(message)
         earlier, student = students.setdefault(number, (line, Student(f"{number} {name}".strip(), number, name)))
         if student.name != name:
-            raise ValueError(
-                tr(
-                    "Lines {earlier} and {line} give the id {number} to different names.",
-                    earlier=earlier, line=line, number=number,
-                )
+            message = tr(
+                "Lines {earlier} and {line} give the id {number} to different names.",
+                earlier=earlier, line=line, number=number,
             )  # fmt: skip
+            raise ValueError(message)
     if not students:
         raise ValueError(tr("It is empty below its header."))
     return [student for _, student in students.values()]
@@ -80,12 +73,11 @@ def _ids_and_names(text: str) -> Iterator[tuple[int, str, str]]:
             raise ValueError(tr("Line {line} has more than one column of ids or of names.", line=reader.line_num))
         for row in (row for row in rows if row != header):
             if any(row[len(header) :]):
-                raise ValueError(
-                    tr(
-                        "Line {line} has more cells than the header. Put a name with a comma in quotes.",
-                        line=reader.line_num,
-                    )
+                message = tr(
+                    "Line {line} has more cells than the header. Put a name with a comma in quotes.",
+                    line=reader.line_num,
                 )
+                raise ValueError(message)
             if len(row) <= max(found[0] for found in places):
                 raise ValueError(tr("Line {line} has fewer cells than the header.", line=reader.line_num))
             number, name = (row[found[0]] for found in places)

@@ -149,10 +149,9 @@ class Runner:
                 "error",
                 tr(
                     "The check of the answer did not finish. It raised {kind}: {error}.",
-                    kind=type(error).__name__,
-                    error=error,
+                    kind=type(error).__name__, error=error,
                 ),
-            )
+            )  # fmt: skip
 
     def _located(self, mark: Mark) -> Mark:
         """With the cells that its message points at. The kernel's In[7] means nothing to the student."""
@@ -194,10 +193,9 @@ class Runner:
                     trouble,
                     message=tr(
                         "The cell that should define {name} did not finish. {message}",
-                        name=name,
-                        message=trouble.message,
+                        name=name, message=trouble.message,
                     ),
-                )
+                )  # fmt: skip
         return Mark("missing", tr("The notebook does not define {name}.", name=name))
 
     def remarks(self) -> list[str]:

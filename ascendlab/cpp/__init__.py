@@ -15,6 +15,7 @@ from ascendlab.cpp.source import Source
 from ascendlab.cpp.tiling_check import FromProgram
 from ascendlab.cpp.toolchain import compiler, why_unavailable
 from ascendlab.launch import Device
+from ascendlab.wording import tr
 
 __all__ = [
     "CompileError",
@@ -73,7 +74,7 @@ def run_program(
     path, *others = [path] if isinstance(path, str | os.PathLike) else path
     source = Source(path, defines or {}, {}, include, None, "C++ source", [pathlib.Path(each) for each in others])
     if not source.has_main:
-        raise CompileError(f"{path} has no main function. {why_no_program(source)}")
+        raise CompileError(tr("{path} has no main function. {why}", path=path, why=why_no_program(source)))
     library = build(source, source.unit(source.tiling_prelude() or "", {}, {}, main=True))
     parameters = {name: kernel.parameters for name, kernel in source.kernels.items()}
     request = str(library), [str(path), *args], Device.current().but(), source.texts, parameters, FromProgram(source)

@@ -15,6 +15,7 @@ from ascendlab.machine.core import Core, current
 from ascendlab.machine.dtypes import DataType
 from ascendlab.machine.errors import NotModelledError
 from ascendlab.machine.sites import label_of
+from ascendlab.wording import tr
 
 
 def _callers(core: Core, calling: Any) -> tuple[int, ...]:
@@ -46,7 +47,7 @@ class Bridge:
     @property
     def place(self) -> str:
         """The line of the last call."""
-        return f"{label_of(os.fsdecode(self.file))}, line {self.line}"
+        return tr("{label}, line {line}", label=label_of(os.fsdecode(self.file)), line=self.line)
 
     def open(self, path: str) -> ctypes.CDLL:
         library = self.run(ctypes.CDLL, path)  # this runs the constructors of its globals

@@ -8,11 +8,11 @@ from itertools import takewhile
 
 from ascendlab.cpp import left_out
 from ascendlab.cpp.declarations import declared_functions, declared_names
-from ascendlab.cpp.errors import CompileError
+from ascendlab.cpp.errors import CompileError, at_line
 from ascendlab.cpp.scan import code_only
 from ascendlab.cpp.source import ENTRIES, Source
 from ascendlab.cpp.spelling import why_left_out
-from ascendlab.machine.sites import label_of
+from ascendlab.wording import sentences, tr
 
 Error = tuple[str, int, str]
 """A file, a line and a message."""
@@ -40,7 +40,7 @@ def compile_error(output: str, source: Source, unused: Collection[str] = ()) -> 
     """If the model lacks names, other than the `unused`, only those are told, since other errors follow from them."""
     errors = list(_errors(output, source))
     if slips := _wide_punctuation(errors, output, source) or _missing_semicolon(errors, source):
-        told = (f"{label_of(file)}, line {n}: {text}\n    {_line(source, file, n)}" for file, n, text in slips)
+        told = (f"{at_line(file, n, text)}\n    {_line(source, file, n)}" for file, n, text in slips)
         return CompileError("\n".join(told))
     found: dict[tuple[str, int], str] = {}
     missing: dict[tuple[str, int], str] = {}
@@ -57,11 +57,13 @@ def compile_error(output: str, source: Source, unused: Collection[str] = ()) -> 
     for (file, line), message in list((missing or own or found).items())[:_MOST_ERRORS]:
         if file in source.texts:
             quoted = "" if missing else "\n    " + _line(source, file, line)
-            message = f"{label_of(file)}, line {line}: {message}{quoted}"
+            message = at_line(file, line, message) + quoted
         reports.append(message)
-    never = [f"{name} is declared and never defined" for name in dict.fromkeys(_undefined_symbols(output))]
+    never = [
+        tr("{name} is declared and never defined", name=name) for name in dict.fromkeys(_undefined_symbols(output))
+    ]
     error = CompileError(
-        "\n".join(reports or never) or output.strip()[-1500:] or "The compiler failed without a message."
+        "\n".join(reports or never) or output.strip()[-1500:] or tr("The compiler failed without a message.")
     )
     error.in_launcher = bool(found) and all(file == ENTRIES for file, _ in found)
     return error
@@ -76,7 +78,7 @@ def _wide_punctuation(errors: list[Error], output: str, source: Source) -> list[
             if blamed and (mark := _WIDE.search(line)):
                 plain = unicodedata.normalize("NFKC", mark[0].translate(_ASCII))
                 what = f"'{mark[0]}' ({unicodedata.name(mark[0]).lower().replace('fullwidth', 'full-width')})"
-                slips.append((file, number, f"{what} is not C++: type the ASCII '{plain}'."))
+                slips.append((file, number, tr("{what} is not C++: type the ASCII '{plain}'.", what=what, plain=plain)))
     return slips[:_MOST_ERRORS]
 
 
@@ -92,7 +94,9 @@ def _missing_semicolon(errors: list[Error], source: Source) -> list[Error]:
     if not (run_together or _NO_SEMICOLON.match(text)):
         return []
     noticed_late = re.match("expected (initializer|',' or)", text) or re.search(r"[;{,(]$|^\}$", lines[-1])
-    return [(file, above if unfinished and noticed_late else number, "expected ';': a statement lacks its semicolon.")]
+    return [
+        (file, above if unfinished and noticed_late else number, tr("expected ';': a statement lacks its semicolon."))
+    ]
 
 
 def lacking(output: str, source: Source) -> set[str]:
@@ -163,26 +167,27 @@ def _near(name: str, source: Source) -> list[str]:
 def _lack(name: str, space: str) -> str:
     full, known = f"{space}::{name}".removeprefix("::"), declared_names() - {name}
     if spellings := {each for each in known if each.lower() == name.lower().replace("queue", "que")}:
-        return f"{name} is not declared. Did you mean {min(spellings)}?"
+        return tr("{name} is not declared. Did you mean {near}?", name=name, near=min(spellings))
     if reason := left_out.reason(name) or why_left_out(name):
-        return f"{full} is not modelled: {reason}."
+        return tr("{full} is not modelled: {reason}.", full=full, reason=reason)
     if near := get_close_matches(name, known, 1, 0.88):
-        return f"{full} is not modelled by ascendlab. Did you mean {near[0]}?"
-    return f"{full} is not modelled by ascendlab."
+        return tr("{full} is not modelled by ascendlab. Did you mean {near}?", full=full, near=near[0])
+    return tr("{full} is not modelled by ascendlab.", full=full)
 
 
 def _plain(message: str, name: str, space: str, written: str, source: Source) -> str:
     if header := re.match(r"'?([^':\s]+)'?(?:: No such file| file not found)", message):
         if reason := left_out.reason(header[1]):
-            return f"the header {header[1]} was not found: {reason}."
-        return (
-            f"the header {header[1]} was not found: if it is Huawei's, it is not modelled; "
-            "if it is yours, give it with headers= or -I."
+            return tr("the header {header} was not found: {reason}.", header=header[1], reason=reason)
+        return tr(
+            "the header {header} was not found: if it is Huawei's, it is not modelled; if it is yours, give it "
+            "with headers= or -I.",
+            header=header[1],
         )
     if name and not space and (advice := _undeclared(name, source)):
         return advice
     if "ascendlab::Launch<" in message or (re.match("no match.*lambda", message) and "<<<" in written):
-        return "this launch does not fit its kernel: check the arguments in <...>, in <<<...>>> and in (...)."
+        return tr("this launch does not fit its kernel: check the arguments in <...>, in <<<...>>> and in (...).")
     message = re.sub(
         r" \{aka[^}]*\}| \(aka '[^']*'\)| \[with .*\]| \[-f\w+\]|AscendC::|ascendlab::(?:bases::)?", "", message
     )
@@ -190,20 +195,22 @@ def _plain(message: str, name: str, space: str, written: str, source: Source) ->
     if re.search(r"operands to '\?:'|conditional expression is ambiguous", message) and re.search(
         "half|bfloat", message
     ):
-        return f"{message}: cast both to one type, as in (half)0."
+        return tr("{message}: cast both to one type, as in (half)0.", message=message)
     called = re.match(r"no matching function for call to '(\w+)[<(']", message)
     if called and called[1] in declared_functions():
-        return f"{message}: check the arguments and their types; if they are right, this form is not modelled."
+        return tr(
+            "{message}: check the arguments and their types; if they are right, this form is not modelled.",
+            message=message,
+        )
     return message
 
 
 def _undeclared(name: str, source: Source) -> str | None:
     if name == "TILING_KEY_VAR":
-        return "TILING_KEY_IS needs the key that the host sets: pass -DTILING_KEY_VAR=..., or defines= to cpp.load."
-    guess = "".join(f" Did you mean {near}?" for near in _near(name, source))
+        return tr("TILING_KEY_IS needs the key that the host sets: pass -DTILING_KEY_VAR=..., or defines= to cpp.load.")
+    guess, advice = [tr("Did you mean {near}?", near=near) for near in _near(name, source)], []
     if name.endswith("TilingData"):
-        return f"{name} is not declared.{guess} Define the struct, include its header, or give it with tiling=."
-    if name.isupper():
-        advice = f"If the build should define it, pass -D{name}=..., or defines= to cpp.load."
-        return f"{name} is not declared.{guess} {advice}"
-    return f"{name} is not declared.{guess}" if guess else None
+        advice = [tr("Define the struct, include its header, or give it with tiling=.")]
+    elif name.isupper():
+        advice = [tr("If the build should define it, pass -D{name}=..., or defines= to cpp.load.", name=name)]
+    return sentences(tr("{name} is not declared.", name=name), *guess, *advice) if guess or advice else None

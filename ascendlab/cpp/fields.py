@@ -13,6 +13,7 @@ from ascendlab.cpp.values import Value
 from ascendlab.language.adv.tilings import TILINGS
 from ascendlab.machine.dtypes import DataType
 from ascendlab.machine.intervals import kind_of
+from ascendlab.wording import commas, sentences, tr
 
 
 @dataclass
@@ -72,10 +73,14 @@ def pack(field: Field, value: Any, path: str) -> bytes:
     if length == 1 and not is_list:
         return _pack_element(field, value, path)
     if not is_list:
-        raise TypeError(f"{path} is an array of {length}, and is given {kind_of(value)}.")
+        raise TypeError(
+            tr("{path} is an array of {length}, and is given {kind}.", path=path, length=length, kind=kind_of(value))
+        )
     items = np.array(value, object).ravel() if field.dtype != "void" else value
     if len(items) > length:
-        raise ValueError(f"{path} has room for {length}, and is given {len(items)} values.")
+        raise ValueError(
+            tr("{path} has room for {length}, and is given {count} values.", path=path, length=length, count=len(items))
+        )
     packed = b"".join(_pack_element(field, item, f"{path}[{index}]") for index, item in enumerate(items))
     return packed.ljust(field.nbytes, b"\0")
 
@@ -87,7 +92,11 @@ def _pack_element(field: Field, value: Any, path: str) -> bytes:
         return _pack_struct(field, value, path)
     packed = structs.pack(value)
     if packed is None or len(packed) != field.element_bytes:
-        raise TypeError(f"{path} is a struct of {field.element_bytes} bytes, and is given {kind_of(value)}.")
+        message = tr(
+            "{path} is a struct of {size} bytes, and is given {kind}.",
+            path=path, size=field.element_bytes, kind=kind_of(value),
+        )  # fmt: skip
+        raise TypeError(message)
     return packed
 
 
@@ -95,19 +104,25 @@ def _pack_struct(struct: Field, values: Mapping[str, Any], path: str) -> bytes:
     members, data = {member.name: member for member in struct.members}, bytearray(struct.element_bytes)
     for name, value in values.items():
         if name not in members:
-            guess = "".join(f" Did you mean {near}?" for near in get_close_matches(str(name), members, 1))
-            raise ValueError(f"{path} has no field {name!r}: it has {', '.join(members)}.{guess}")
+            guess = [tr("Did you mean {near}?", near=near) for near in get_close_matches(str(name), members, 1)]
+            fields = commas(list(members))
+            message = tr("{path} has no field {name!r}: it has {fields}.", path=path, name=name, fields=fields)
+            raise ValueError(sentences(message, *guess))
         member = members[name]
         data[member.offset : member.offset + member.nbytes] = pack(member, value, f"{path}.{name}")
     given = {members[name].offset for name in values}  # any one member of a union will do
     if missing := [name for name, member in members.items() if member.offset not in given]:
-        raise ValueError(f"{path} is missing a value for {', '.join(missing)}.")
+        raise ValueError(tr("{path} is missing a value for {missing}.", path=path, missing=commas(missing)))
     return bytes(data)
 
 
 def _pack_number(dtype: DataType, value: Any, path: str) -> bytes:
     if not isinstance(value, int | float | np.generic) or isinstance(value, np.flexible):
-        raise TypeError(f"{path} is a {structs.c_type(dtype)}, and is given {kind_of(value)}.")
+        message = tr(
+            "{path} is of type {c_type}, and is given {kind}.",
+            path=path, c_type=structs.c_type(dtype), kind=kind_of(value),
+        )  # fmt: skip
+        raise TypeError(message)
     number: Any = value
     if dtype.is_float():
         with np.errstate(over="ignore"):
@@ -116,7 +131,13 @@ def _pack_number(dtype: DataType, value: Any, path: str) -> bytes:
         number, limits = int(number), np.iinfo(dtype.numpy)
         fits = limits.min <= number <= limits.max
     else:
-        raise TypeError(f"{path} is an integer in C++, and is given {value}: divide with //.")
+        raise TypeError(
+            tr("{path} is an integer in C++, and is given {value}: divide with //.", path=path, value=value)
+        )
     if not fits:
-        raise ValueError(f"{path} is a {structs.c_type(dtype)}, which cannot hold {number}.")
+        message = tr(
+            "{path} is of type {c_type}, which cannot hold {number}.",
+            path=path, c_type=structs.c_type(dtype), number=number,
+        )  # fmt: skip
+        raise ValueError(message)
     return np.array(number, dtype.numpy).tobytes()

@@ -31,6 +31,7 @@ from ascendlab.machine.dtypes import Array, DataType, int8, uint8
 from ascendlab.machine.errors import Halt, NotModelledError, Retype
 from ascendlab.machine.findings import ERROR, WARNING
 from ascendlab.machine.hardware import BIAS, FIXBUF, GM, L0A, L0B, L0C, L1, TASKS
+from ascendlab.wording import commas, tr
 
 _MARGIN = 64 * 2**20
 """Untouched address space on both sides of an allocation, so that a stray pointer still tells which array it left."""
@@ -108,7 +109,7 @@ class Host:
         allocations, blocks, names, strays = Allocations(), [], self.parameters.get(name, []), []
         remarks: list[Remark] = []
         for place, (pointer, nbytes) in enumerate((ctypes.c_uint64 * 2 * count).from_address(passed.address)):
-            label = names[place] if place < len(names) else f"argument {place}"
+            label = names[place] if place < len(names) else tr("argument {place}", place=place)
             words = (ctypes.c_uint64 * (nbytes // 8)).from_address(pointer) if nbytes else [pointer]
             for at, address in enumerate(words):
                 if block := self._block_at(address, self._allocated):
@@ -127,7 +128,9 @@ class Host:
         run = self.run(name, cores, allocations, blocks, remarks, function, closure.address)
         for finding in run.findings:
             if strays and str(POINTS_NOWHERE) in finding.message:
-                finding.hint = f"a kernel reaches only memory from aclrtMalloc, and {strays[0]} points elsewhere."
+                finding.hint = tr(
+                    "a kernel reaches only memory from aclrtMalloc, and {stray} points elsewhere.", stray=strays[0]
+                )
         infos = {name: info for info in run.trace.arrays for name in info.names}
         run.outputs = {
             name: np.frombuffer(array.tobytes(), infos[name].dtype.numpy, infos[name].shape[0])
@@ -165,9 +168,12 @@ class Host:
             if not info.nbytes % dtype.size and dtype is not uint8:
                 info.dtype, info.shape = dtype, (info.nbytes // dtype.size,)
         elif dtype is not info.dtype and dtype.is_float() and info.dtype.is_float():
-            message = f"`{info.name}` holds {info.dtype}, and the kernel takes its bytes for {dtype}"
+            message = tr(
+                "`{name}` holds {held}, and the kernel takes its bytes for {dtype}",
+                name=info.name, held=info.dtype, dtype=dtype,
+            )  # fmt: skip
             core.report(
-                "bad-dtype", message, "a pointer cast converts nothing: pass an array of the kernel's type.",
+                "bad-dtype", message, tr("a pointer cast converts nothing: pass an array of the kernel's type."),
                 severity=WARNING,
             )  # fmt: skip
         tensor.set_global_buffer(api.GlobalAddress(index, pointer.address - block.address, dtype), size)
@@ -193,8 +199,11 @@ class Host:
         block = self._block_at(source.address, self._launched)
         room = len(block.bytes) - (source.address - block.address) if block and source.address >= block.address else 0
         if room < nbytes:
-            message = f"the tiling struct has {nbytes:,} bytes, and the kernel was given {max(room, 0):,}"
-            enter().halt("bad-tiling", message, "pass tiling data with the struct's fields, in their order.")
+            message = tr(
+                "the tiling struct has {nbytes:,} bytes, and the kernel was given {given:,}",
+                nbytes=nbytes, given=max(room, 0),
+            )  # fmt: skip
+            enter().halt("bad-tiling", message, tr("pass tiling data with the struct's fields, in their order."))
         ctypes.memmove(target.address, source.address, nbytes)
 
     def changed(self, tensor: Any, method: str, *args: Any) -> Any:
@@ -229,13 +238,13 @@ class Host:
 
     def assertion_failed(self, condition: str) -> None:
         if current.get() is None:
-            raise self._fail(f"the assertion {condition} failed.")
-        api.trap(f"the assertion {condition} failed")
+            raise self._fail(tr("the assertion {condition} failed.", condition=condition))
+        api.trap(tr("the assertion {condition} failed", condition=condition))
 
     def leave(self, call: str) -> None:
         if core := current.get():
-            hint = "return from the kernel, or call Trap() to stop it with an error."
-            core.halt("trap", f"the kernel calls `{call}`, and a core has no process to end", hint)
+            hint = tr("return from the kernel, or call Trap() to stop it with an error.")
+            core.halt("trap", tr("the kernel calls `{call}`, and a core has no process to end", call=call), hint)
 
     def scalar_type(self, call: str, wanted: str, given: str) -> None:
         portability.scalar_type(enter(), call, wanted, given)
@@ -246,7 +255,11 @@ class Host:
     def task_type(self, written: str, rank: int) -> None:
         """A type for one tiling key outranks the default, and that outranks what the kernel's text suggests."""
         if (name := written.removeprefix("KERNEL_TYPE_")) not in TASKS:
-            raise NotModelledError(f"The task type {written} is not modelled: this chip has {', '.join(TASKS)}.")
+            message = tr(
+                "The task type {written} is not modelled: this chip has {tasks}.",
+                written=written, tasks=commas(list(TASKS)),
+            )  # fmt: skip
+            raise NotModelledError(message)
         if rank > self._task_rank:
             self._task_rank = rank
             if TASKS[name].kinds != (launch := enter().launch).task.kinds:
@@ -278,8 +291,9 @@ class Host:
             self.bridge.wrapped.setdefault(core.index, {})[core.site] = wrap
 
     def not_modelled(self, what: str) -> None:
-        reason = spelling.why_left_out(what)
-        raise NotModelledError(f"{what} is not modelled{f': {reason}' if reason else ' by ascendlab'}.")
+        if reason := spelling.why_left_out(what):
+            raise NotModelledError(tr("{full} is not modelled: {reason}.", full=what, reason=reason))
+        raise NotModelledError(tr("{full} is not modelled by ascendlab.", full=what))
 
     def tiling_at(self, name: str, pointer: Pointer) -> Any:
         kind, found = TILINGS[name], c_layout(TILINGS[name]).from_address(pointer.address)
@@ -301,7 +315,7 @@ class Host:
         try:
             return getattr(tiling, name)(*args, **named)
         except tiling.TilingError as error:
-            print(f"ascendlab: {name} gives no result. {error}", file=sys.stderr)
+            print("ascendlab:", tr("{name} gives no result. {error}", name=name, error=error), file=sys.stderr)
             return None
 
     def tiler(self, kind: str) -> Any:
@@ -311,9 +325,8 @@ class Host:
         try:
             self.fill_tiling(target, tiler.tiling())
         except tiling.TilingError as error:
-            print(
-                f"ascendlab: {self.bridge.place}: GetTiling returns -1. {spelling.in_cpp(str(error))}", file=sys.stderr
-            )
+            place, why = self.bridge.place, spelling.in_cpp(str(error))
+            print("ascendlab:", tr("{place}: GetTiling returns -1. {why}", place=place, why=why), file=sys.stderr)
             return False
         return True
 
@@ -322,7 +335,7 @@ class Host:
 
     def malloc(self, nbytes: int) -> int:
         if nbytes > 2**36:
-            raise self._fail(f"aclrtMalloc is asked for {nbytes:,} bytes, more than the device has.")
+            raise self._fail(tr("aclrtMalloc is asked for {nbytes:,} bytes, more than the device has.", nbytes=nbytes))
         self._allocated.append(Block(nbytes))
         return self._allocated[-1].address
 
@@ -331,17 +344,25 @@ class Host:
         if block and block.address == pointer.address:
             self._allocated.remove(block)
         elif pointer.address:
-            raise self._fail("aclrtFree is given memory that aclrtMalloc did not return, or that is already freed.")
+            raise self._fail(tr("aclrtFree is given memory that aclrtMalloc did not return, or that is already freed."))
 
     def _check_room(self, call: str, room: int, nbytes: int, *pointers: Pointer) -> None:
         if nbytes > room:
-            raise self._fail(f"{call} is asked for {nbytes:,} bytes, and told that the destination has {room:,}.")
+            message = tr(
+                "{call} is asked for {nbytes:,} bytes, and told that the destination has {room:,}.",
+                call=call, nbytes=nbytes, room=room,
+            )  # fmt: skip
+            raise self._fail(message)
         for pointer in pointers:
             block = self._block_at(pointer.address, self._allocated)
             if nbytes and not pointer.address:
-                raise self._fail(f"{call} is given a null pointer.")
+                raise self._fail(tr("{call} is given a null pointer.", call=call))
             if block and not 0 <= pointer.address - block.address <= len(block.bytes) - nbytes:
-                raise self._fail(f"{call} of {nbytes:,} bytes leaves a device allocation of {len(block.bytes):,}.")
+                message = tr(
+                    "{call} of {nbytes:,} bytes leaves a device allocation of {count:,}.",
+                    call=call, nbytes=nbytes, count=len(block.bytes),
+                )  # fmt: skip
+                raise self._fail(message)
 
     def memcpy(self, dst: Pointer, room: int, src: Pointer, nbytes: int) -> None:
         self._check_room("aclrtMemcpy", room, nbytes, dst, src)

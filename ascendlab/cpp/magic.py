@@ -7,9 +7,7 @@ from typing import Any, NoReturn
 from ascendlab import cpp
 from ascendlab.cpp import scan
 from ascendlab.launch import Launchable, Run
-from ascendlab.wording import tr
-
-_SKIPPED = 'print("Skipped: this needs a C++ compiler. Install one, and restart the kernel.")\n'
+from ascendlab.wording import commas, tr
 
 
 class _Parser(argparse.ArgumentParser):
@@ -52,7 +50,9 @@ def register(shell: Any) -> None:
             headers[options.header] = text
             return
         if options.tiling and options.tiling not in shell.user_ns:
-            raise cpp.CompileError(f"--tiling names the variable {options.tiling}, and there is none.")
+            raise cpp.CompileError(
+                tr("--tiling names the variable {tiling}, and there is none.", tiling=options.tiling)
+            )
         if reason := cpp.why_unavailable():
             shell.user_ns.update({name: Uncompiled(name, reason, cpp.CompilerMissingError) for name in names})
             return print(reason)
@@ -60,21 +60,20 @@ def register(shell: Any) -> None:
         module = cpp.load(
             text, defines=cpp.parse_defines(options.defines), headers=headers, include=options.include,
             tiling=shell.user_ns.get(options.tiling), timeout=options.timeout,
-            label=f"In[{len(history) - 1}]" if cell.strip() in history[-1] else "this notebook",
+            label=f"In[{len(history) - 1}]" if cell.strip() in history[-1] else tr("this notebook"),
         )  # fmt: skip
         for name in names:  # one that is only declared, or is under an #if, is no kernel after all
             del shell.user_ns[name]
         shell.user_ns.update({kernel.__name__: kernel for kernel in module})
-        print(
-            "Compiled",
-            ", ".join(f"{k.__name__}({', '.join(k.signature.parameters)})" for k in module) or "no __global__ function",
-        )
+        kernels = commas([f"{k.__name__}({', '.join(k.signature.parameters)})" for k in module])
+        print(tr("Compiled {kernels}", kernels=kernels) if kernels else tr("Compiled no __global__ function"))
 
     def needs_compiler(line: str) -> None:
         """Without a C++ compiler, say how to get one, and skip every later cell."""
         if reason := cpp.why_unavailable():
             print(reason)
-            shell.input_transformers_cleanup.append(lambda lines: [_SKIPPED])
+            skipped = tr("Skipped: this needs a C++ compiler. Install one, and restart the kernel.")
+            shell.input_transformers_cleanup.append(lambda lines: [f"print({skipped!r})\n"])
 
     shell.register_magic_function(ascendc, "cell")
     shell.register_magic_function(needs_compiler, "line")

@@ -20,6 +20,7 @@ from ascendlab.launch.arguments import Allocations, as_array
 from ascendlab.machine.dtypes import DataType
 from ascendlab.machine.hardware import SYSTEM_WORKSPACE
 from ascendlab.machine.intervals import kind_of
+from ascendlab.wording import commas, later, tr
 
 
 class Module:
@@ -62,8 +63,9 @@ class Module:
     def __getattr__(self, name: str) -> "CppKernel":
         kernels = self.__dict__["_source"].kernels if "_source" in self.__dict__ else {}
         if name not in kernels:
+            known = commas(list(kernels)) or tr("none")
             raise AttributeError(
-                f"This source has no kernel {name!r}. Its __global__ functions are: {', '.join(kernels) or 'none'}."
+                tr("This source has no kernel {name!r}. Its __global__ functions are: {known}.", name=name, known=known)
             )
         return CppKernel(self, kernels[name])
 
@@ -92,7 +94,9 @@ class CppKernel(Launchable):
         return f"<C++ kernel {self.__name__}({', '.join(self.signature.parameters)})>"
 
     def __call__(self, *args: Any, **kwargs: Any) -> None:
-        raise RuntimeError(f"A kernel is launched with a number of cores: write {self.__name__}[cores](...).")
+        raise RuntimeError(
+            tr("A kernel is launched with a number of cores: write {name}[cores](...).", name=self.__name__)
+        )
 
     @property
     def source(self) -> Source:
@@ -107,10 +111,11 @@ class CppKernel(Launchable):
         args, kwargs = translated.completed(self.source.text, names, args, kwargs)
         given = dict(zip(names, args)) | kwargs
         if len(args) + len(kwargs) != len(names) or given.keys() != set(names):
-            raise TypeError(
-                f"{self.__name__}({', '.join(names)}) takes {len(names)} arguments by those names, "
-                f"and is given {len(args) + len(kwargs)}."
-            )
+            message = tr(
+                "{name}({names}) takes {count} arguments by those names, and is given {given}.",
+                name=self.__name__, names=", ".join(names), count=len(names), given=len(args) + len(kwargs),
+            )  # fmt: skip
+            raise TypeError(message)
         values = {name: given[name] for name in names}
         library, entry = self._compiled(values)
         remarks = tiling_check.from_python(self.source, self.__name__, values, *self._specialised(values)[1:], _apply)
@@ -129,9 +134,10 @@ class CppKernel(Launchable):
         allocations.infos = run.trace.arrays
         for index, data in changed.items():
             if not allocations.gm[index].flags.writeable:
-                raise ValueError(
-                    f"The kernel writes to `{allocations.infos[index].name}`, but that array is read-only."
+                message = tr(
+                    "The kernel writes to `{name}`, but that array is read-only.", name=allocations.infos[index].name
                 )
+                raise ValueError(message)
             allocations.gm[index][:] = np.frombuffer(data, np.uint8)
             allocations.infos[index].written = True  # perhaps through a raw pointer, which leaves no row
         allocations.write_back()
@@ -145,7 +151,7 @@ class CppKernel(Launchable):
         declared = self.signature.declarations[self.signature.parameters.index(name)]
         struct = tiling_data.struct_of(name, declared, prelude, self.source.code)
         if not fields.members_of(struct, code):
-            raise TypeError(f"`{name}` is given a dict, and the source does not show which struct it is.")
+            raise TypeError(tr("`{name}` is given a dict, and the source does not show which struct it is.", name=name))
         return fields.pack(layouts.measured(self.source, struct, name, prelude, types, _apply), values[name], name)
 
     def _compiled(self, values: dict[str, Any]) -> tuple[str, str]:
@@ -161,14 +167,18 @@ class CppKernel(Launchable):
 
         def type_for(name: str) -> str:
             if not types:
-                raise TypeError(f"{name} follows from the launch's arrays, and {self.__name__} is given none.")
+                message = tr(
+                    "{name} follows from the launch's arrays, and {kernel} is given none.",
+                    name=name, kernel=self.__name__,
+                )  # fmt: skip
+                raise TypeError(message)
             return c_spelling(types.get(name.removeprefix("DTYPE_").replace("_", ""), next(iter(types.values()))))
 
         tiling = next((each for each in values.values() if isinstance(each, Packed | Mapping)), None)
         prelude = self.source.tiling_prelude(tiling)
         if prelude is None:
             raise TypeError(
-                "GET_TILING_DATA needs a struct: pass an asc.Struct or a dict, or give cpp.load its tiling=."
+                tr("GET_TILING_DATA needs a struct: pass an asc.Struct or a dict, or give cpp.load its tiling=.")
             )
         kernel = self.signature.qualified + self._instantiation(type_for)
         return kernel, prelude, {each: type_for(each) for each in self.source.open_types}
@@ -179,10 +189,11 @@ class CppKernel(Launchable):
         if arguments is None and template is not None:
             needed = [each.split() for each in template if "=" not in each]
             if any(words[0] not in ("typename", "class") for words in needed):
-                raise TypeError(
-                    f"{self.__name__} is a template <{', '.join(template)}>: "
-                    f"give its arguments, as in {self.__name__}.of(...)[cores](...)."
-                )
+                message = tr(
+                    "{name} is a template <{template}>: give its arguments, as in {name}.of(...)[cores](...).",
+                    name=self.__name__, template=", ".join(template),
+                )  # fmt: skip
+                raise TypeError(message)
             arguments = tuple(type_for(re.sub("^D_T_", "", words[-1].upper())) for words in needed)
         return "" if arguments is None else f"<{', '.join(arguments)}>"
 
@@ -202,21 +213,28 @@ def _argument(
         if packed is not None and reported and type(value) not in (tuple, list, bytes):
             packed = packed[:size].ljust(size, b"\0")
         if packed is None or len(packed) != size:
-            found = f"{kind_of(value)}" + (f" of {len(packed)} bytes" if packed is not None else "")
-            raise TypeError(
-                f"`{name}` is a struct of {size} bytes, and is given {found}: pass an asc.Struct with the same fields."
-            )
+            found = kind_of(value)
+            if packed is not None:
+                found = tr("{kind} of {size} bytes", kind=found, size=len(packed))
+            message = tr(
+                "`{name}` is a struct of {size} bytes, and is given {found}: pass an asc.Struct with the same fields.",
+                name=name, size=size, found=found,
+            )  # fmt: skip
+            raise TypeError(message)
         return kind, packed
     if not isinstance(value, int | float | np.number | np.bool_):
-        raise TypeError(f"`{name}` is a number in C++, and is given {kind_of(value)}.")
+        raise TypeError(tr("`{name}` is a number in C++, and is given {kind}.", name=name, kind=kind_of(value)))
     if kind == Kind.REAL:
         return kind, float(value)  # type: ignore[arg-type]
     if not float(value).is_integer():  # type: ignore[arg-type]
-        raise TypeError(f"`{name}` is an integer in C++, and is given {value}: divide with //.")
+        raise TypeError(
+            tr("`{name}` is an integer in C++, and is given {value}: divide with //.", name=name, value=value)
+        )
     number, low = int(value), -(2 ** (8 * size - 1)) * (kind == Kind.SIGNED)  # type: ignore[arg-type]
     if not low <= number < low + 2 ** (8 * size):
-        sign = "a signed" if low else "an unsigned"
-        raise ValueError(f"`{name}` is {sign} {8 * size}-bit integer, which cannot hold {number:,}.")
+        integer = later("a signed {bits}-bit integer") if low else later("an unsigned {bits}-bit integer")
+        what = integer.given(bits=8 * size)
+        raise ValueError(tr("`{name}` is {what}, which cannot hold {number:,}.", name=name, what=what, number=number))
     return kind, number
 
 
@@ -227,11 +245,17 @@ def _pointed_at(allocations: Allocations, name: str, value: Any, element: str) -
     if array is None or array.dtype.fields:
         packed = structs.pack(value)
         if packed is None:
-            raise TypeError(
-                f"`{name}` is a pointer, and is given {kind_of(value)}: pass a NumPy array, tiling data or None."
-            )
+            message = tr(
+                "`{name}` is a pointer, and is given {kind}: pass a NumPy array, tiling data or None.",
+                name=name, kind=kind_of(value),
+            )  # fmt: skip
+            raise TypeError(message)
         array = np.frombuffer(bytearray(packed), np.uint8)
     address = allocations.add(name, array)
     if element not in ("void", "uint8") and address.dtype not in (DataType(element), DataType("uint8")):
-        raise TypeError(f"`{name}` points to {element}, and the array is {address.dtype}: convert it with astype.")
+        message = tr(
+            "`{name}` points to {element}, and the array is {dtype}: convert it with astype.",
+            name=name, element=element, dtype=address.dtype,
+        )  # fmt: skip
+        raise TypeError(message)
     return address.array

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ascendlab.cpp.errors import HostError
+from ascendlab.cpp.errors import HostError, at_line
 from ascendlab.cpp.source import TYPE_CODES
 from ascendlab.cpp.structs import c_type
 from ascendlab.machine import dtypes
 from ascendlab.machine.findings import WARNING, Finding
 from ascendlab.machine.intervals import kind_of
 from ascendlab.machine.sites import Site, label_of
-from ascendlab.wording import listing
+from ascendlab.wording import either, later, listing, tr
 
 Place = tuple[str, int]
 OPTIONAL, REQUIRED, DYNAMIC = 1, 2, 3
@@ -43,16 +43,16 @@ ATTRIBUTES |= {f"List{name}": ATTRIBUTES[name]._replace(read_as="list") for name
 
 
 def mistake(place: Place, message: str) -> HostError:
-    return HostError(f"{label_of(place[0])}, line {place[1]}: {message}\n    {linecache.getline(*place).strip()}")
+    return HostError(f"{at_line(*place, message)}\n    {linecache.getline(*place).strip()}")
 
 
 def warning(code: str, place: Place, message: str, hint: str) -> Finding:
     site = Site(*place, label_of(place[0]), linecache.getline(*place).strip())
-    return Finding(code, WARNING, message, hint, site, 0, 0, core_name="the host")
+    return Finding(code, WARNING, message, hint, site, 0, 0, core_name=tr("the host"))
 
 
 def quoted(place: Place) -> str:
-    return f"{label_of(place[0])}, line {place[1]}:\n    {linecache.getline(*place).strip()}"
+    return at_line(*place, "").rstrip() + f"\n    {linecache.getline(*place).strip()}"
 
 
 def plain(name: str) -> str:
@@ -129,7 +129,10 @@ class Part:
             each for each in self.inputs if each.name == follow.value and order.index(each) < order.index(operand)
         ]
         if not earlier:
-            raise mistake(follow.place, f"`{operand.name}` follows `{follow.value}`, which is not an earlier input.")
+            raise mistake(
+                follow.place,
+                tr("`{name}` follows `{value}`, which is not an earlier input.", name=operand.name, value=follow.value),
+            )
         return self.followed(earlier[0], shape)
 
     def combinations(self, known: dict[int, int]) -> list[tuple[int, list[tuple[int, int]]]]:
@@ -139,15 +142,17 @@ class Part:
         lists = [each.notes[key] for each in operands for key in ("DataType", "Format") if key in each.notes]
         for each in lists:
             if len(each.values) != len(lists[0].values):
-                counts = (
-                    f"this list has {len(each.values)}, and that on line {lists[0].place[1]} {len(lists[0].values)}"
-                )
-                raise mistake(each.place, f"each DataType and Format list has an entry for each combination: {counts}.")
+                message = tr(
+                    "each DataType and Format list has an entry for each combination: "
+                    "this list has {count}, and that on line {line} {other}.",
+                    count=len(each.values), line=lists[0].place[1], other=len(lists[0].values),
+                )  # fmt: skip
+                raise mistake(each.place, message)
         rows: list[tuple[int, list[tuple[int, int]]]] = [(n, []) for n in range(len(lists[0].values) if lists else 1)]
         for at, (operand, origin) in enumerate(zip(operands, sources)):
             noted = origin.notes.get("DataType") or origin.notes.get("DataTypeList")
             if not noted:
-                raise mistake(operand.place, f"`{operand.name}` is given no DataType.")
+                raise mistake(operand.place, tr("`{name}` is given no DataType.", name=operand.name))
             grown = []
             for column, row in rows:
                 formats = origin.notes.get("Format")
@@ -156,15 +161,22 @@ class Part:
                 types = types if origin is operand else [row[sources.index(origin)][0]]
                 grown += [(column, [*row, (code, layout)]) for code in types if layout in _ROW_MAJOR]
             if not grown:
-                raise mistake(operand.place, f"`{operand.name}` has only blocked formats, which are not modelled.")
+                raise mistake(
+                    operand.place, tr("`{name}` has only blocked formats, which are not modelled.", name=operand.name)
+                )
             rows = [(column, row) for column, row in grown if row[at][0] == known.get(at, row[at][0])]
             if not rows:
-                allowed = listing(list(dict.fromkeys(type_name(row[at][0]) for _, row in grown))).replace(
-                    " and ", " or "
-                )
-                before = [f"`{operands[i].name}` is {type_name(known[i])}" for i in range(at) if i in known]
-                where = f" where {listing(before)}" if before else ""
-                message = f"`{operand.name}` is {type_name(known[at])}, and the OpDef lists only {allowed}{where}."
+                allowed = either(list(dict.fromkeys(type_name(row[at][0]) for _, row in grown)))
+                *before, given = [
+                    tr("`{name}` is {dtype}", name=operands[i].name, dtype=type_name(known[i]))
+                    for i in range(at + 1)
+                    if i in known
+                ]
+                if before:
+                    wording = later("{given}, and the OpDef lists only {allowed} where {before}.")
+                else:
+                    wording = later("{given}, and the OpDef lists only {allowed}.")
+                message = wording.given(given=given, allowed=allowed, before=listing(before))
                 raise mistake(noted.place, message)
         return rows
 
@@ -172,15 +184,23 @@ class Part:
         """This attribute's name, kind and bytes."""
         kind = next((each for each in ATTRIBUTES if each in self.notes), None)
         if kind is None:
-            raise mistake(self.place, f"the attribute `{self.name}` is given no kind, such as .Int() or .Float().")
+            raise mistake(
+                self.place, tr("the attribute `{name}` is given no kind, such as .Int() or .Float().", name=self.name)
+            )
         is_list, default = kind.startswith("List"), self.notes[kind].values
         if self.name not in given and (self.get("AttrType", REQUIRED) == REQUIRED or not (default or is_list)):
-            raise TypeError(f"The attribute `{self.name}` needs a value: pass {self.name}=...")
+            raise TypeError(tr("The attribute `{name}` needs a value: pass {name}=...", name=self.name))
         value = given[self.name] if self.name in given else default if is_list else default[0]
         array = np.asarray(value)
         if kind.endswith("Int") and isinstance(value, int) and not -(2**63) <= value < 2**63:
-            raise ValueError(f"The attribute `{self.name}` has 64 bits, which cannot hold {value:,}.")
+            raise ValueError(
+                tr("The attribute `{name}` has 64 bits, which cannot hold {value:,}.", name=self.name, value=value)
+            )
         if array.ndim != is_list or (array.size and array.dtype.kind not in ATTRIBUTES[kind].accepts):
-            raise TypeError(f"The attribute `{self.name}` is of the kind {kind}, and is given {kind_of(value)}.")
+            message = tr(
+                "The attribute `{name}` is of the kind {kind}, and is given {given}.",
+                name=self.name, kind=kind, given=kind_of(value),
+            )  # fmt: skip
+            raise TypeError(message)
         data = str(value).encode() if kind == "String" else array.astype(ATTRIBUTES[kind].stored).tobytes()
         return self.name, kind, (np.uint64(array.size).tobytes() if is_list else b"") + data

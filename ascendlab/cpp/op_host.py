@@ -17,6 +17,7 @@ from ascendlab.cpp.tiling_keys import TemplateKeys
 from ascendlab.cpp.values import Pointer
 from ascendlab.launch import Device
 from ascendlab.machine.dtypes import Array
+from ascendlab.wording import commas, sentences, tr
 
 _TILING_CAPACITY = 2 * 2**20
 _MOST_AXES = 25
@@ -93,8 +94,10 @@ class OpHost:
 
     def implement(self, name: str, key: str, function: Pointer) -> None:
         if name not in self.operators:
-            known = ", ".join(self.operators) or "none"
-            raise mistake(self._here(), f"no OpDef is called {name}: OP_ADD has added {known}.")
+            known = commas(list(self.operators)) or tr("none")
+            raise mistake(
+                self._here(), tr("no OpDef is called {name}: OP_ADD has added {known}.", name=name, known=known)
+            )
         operator = self.operators[name]
         for part in operator.inputs[function.address :][:1] if key == "ValueDepend" else [operator]:
             part.note(key, function)
@@ -129,14 +132,18 @@ class OpHost:
         status = self.enter(notes[stage].value.address, make)
         if not status:
             return
-        logged = "".join(f" It logs: {text.strip().rstrip('.')}." for _, text in self._failures if text)
+        logged = [tr("It logs: {text}.", text=text.strip().rstrip(".")) for _, text in self._failures if text]
         # A line that tests for a failure only hands one on, so the cause is the first that does not.
         lines = {place: linecache.getline(*place) for place, _ in self._failures}
         causes = [place for place, text in lines.items() if not re.search(r"=\s*(ge::)?GRAPH_", text)]
         place = (causes or list(lines)[-1:] or [notes[stage].place])[0]
-        logged += "" if self._failures else " Does every path through it end in a `return`?"
-        what = "GRAPH_FAILED" if status == -1 else f"{status % 2**32}, not GRAPH_SUCCESS"
-        raise mistake(place, f"the {stage} function of {self._operator.name} returns {what}, so nothing runs.{logged}")
+        question = "" if self._failures else tr("Does every path through it end in a `return`?")
+        what = "GRAPH_FAILED" if status == -1 else tr("{status}, not GRAPH_SUCCESS", status=status % 2**32)
+        message = tr(
+            "the {stage} function of {name} returns {what}, so nothing runs.",
+            stage=stage, name=self._operator.name, what=what,
+        )  # fmt: skip
+        raise mistake(place, sentences(message, *logged, question))
 
     def note_failure(self, text: str = "") -> None:
         self._failures.append((self._here(), text))
@@ -160,7 +167,10 @@ class OpHost:
 
     def set_output_type(self, index: int, code: int) -> None:
         if index >= self.count("Output"):
-            raise mistake(self._here(), f"there is no output {index}: the OpDef has {self.count('Output')}, from 0.")
+            message = tr(
+                "there is no output {index}: the OpDef has {count}, from 0.", index=index, count=self.count("Output")
+            )
+            raise mistake(self._here(), message)
         self._operands["Output"][index][_TYPE] = code
         self.set(f"type{index}", code)
 
@@ -172,13 +182,20 @@ class OpHost:
             return 0
         name, kind, data = self._plan.attributes[index]
         if not re.fullmatch(ATTRIBUTES[kind].read_as, read_as):
-            message = f"attribute {index} is `{name}`, whose kind is {kind}, and its bytes are read as {read_as}"
-            raise mistake(self._here(), f"{message}. Attributes are numbered from 0, in the OpDef's order.")
+            message = tr(
+                "attribute {index} is `{name}`, whose kind is {kind}, and its bytes are read as {read_as}. "
+                "Attributes are numbered from 0, in the OpDef's order.",
+                index=index, name=name, kind=kind, read_as=read_as,
+            )  # fmt: skip
+            raise mistake(self._here(), message)
         return self._address(data)
 
     def set(self, call: str, value: int) -> None:
         if call == "SetDataSize" and value > _TILING_CAPACITY:
-            raise mistake(self._here(), f"{value:,} bytes of tiling data do not fit in {_TILING_CAPACITY:,}.")
+            raise mistake(
+                self._here(),
+                tr("{value:,} bytes of tiling data do not fit in {room:,}.", value=value, room=_TILING_CAPACITY),
+            )
         self._plan.settings[call.replace("SimdNumBlocks", "BlockDim")] = Noted([value], self._here())
 
     def get(self, call: str) -> int:
@@ -200,7 +217,7 @@ class OpHost:
 
     def template_key(self, *values: int) -> int:
         if not self._plan.keys:
-            raise mistake(self._here(), "a template tiling key needs the operator's ASCENDC_TPL_ARGS_DECL.")
+            raise mistake(self._here(), tr("a template tiling key needs the operator's ASCENDC_TPL_ARGS_DECL."))
         try:
             return self._plan.keys.encode([int(value) for value in values])
         except ValueError as error:

@@ -11,7 +11,7 @@ from ascendlab.cpp.op_def import Noted, Part, Place, mistake, plain, warning
 from ascendlab.cpp.source import TYPE_CODES, Source, read, register
 from ascendlab.cpp.tiling_keys import TemplateKeys, number
 from ascendlab.machine.findings import Finding
-from ascendlab.wording import listing
+from ascendlab.wording import commas, listing, tr
 
 _C_TYPES = {code: name for name, (_, code) in TYPE_CODES.items()}
 
@@ -34,12 +34,15 @@ class OpKernel:
         named = [(file, name) for file, name in found if plain(name) == wanted]
         if not named:
             snake = re.sub(r"(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", self._op.name).lower()
-            message = f"the kernel of {self._op.name} must be a __global__ function called {snake}"
+            message = tr(
+                "the kernel of {name} must be a __global__ function called {snake}", name=self._op.name, snake=snake
+            )
             if len(found) != 1:
-                raise mistake(
-                    self._op.place, f"{message}, and op_kernel has {', '.join(n for _, n in found) or 'none'}."
-                )
-            self.warnings.append(warning("not-portable", self._op.place, message, f"rename {found[0][1]}."))
+                names = commas([name for _, name in found]) or tr("none")
+                raise mistake(self._op.place, tr("{rule}, and op_kernel has {names}.", rule=message, names=names))
+            self.warnings.append(
+                warning("not-portable", self._op.place, message, tr("rename {name}.", name=found[0][1]))
+            )
         return (named or found)[0]
 
     def _line_with(self, pattern: str) -> Place:
@@ -55,14 +58,21 @@ class OpKernel:
         entry = self._line_with(rf"\bvoid\s+{self._entry}\b")
         if len(signature.parameters) != len(names) + 2:
             given = ", ".join([*names, "workspace", "tiling"])
-            raise mistake(entry, f"the kernel is given ({given}), and it has {len(signature.parameters)} parameters.")
+            message = tr(
+                "the kernel is given ({given}), and it has {count} parameters.",
+                given=given, count=len(signature.parameters),
+            )  # fmt: skip
+            raise mistake(entry, message)
         by_name = {n.upper(): _C_TYPES.get(t) for each in (signature.parameters, names) for n, t in zip(each, types)}
         defines: dict[str, Any] = {"TILING_KEY_VAR": f"{key.value}ULL"}
         for macro in self.source.open_types:
             defines[macro] = by_name.get(macro.removeprefix("DTYPE_"))
             if not defines[macro]:
                 there = listing([f"DTYPE_{name.upper()}" for name in names])
-                raise mistake(self._line_with(rf"{macro}\b"), f"{macro} names no operand: the build defines {there}.")
+                raise mistake(
+                    self._line_with(rf"{macro}\b"),
+                    tr("{macro} names no operand: the build defines {there}.", macro=macro, there=there),
+                )
         if any(f"FORMAT_{name}" in code for name in by_name):
             defines |= {f"FORMAT_{name}": 2 for name in (*by_name, "ND")}
         if repr(defines) not in self._modules:
@@ -86,5 +96,8 @@ class OpKernel:
         ]
         if tested and not {key.value, None} & set(tested):
             keys = listing([str(each) for each in dict.fromkeys(tested)])
-            raise mistake(key.place, f"the tiling key is {key.value}, and the kernel has branches only for {keys}.")
+            message = tr(
+                "the tiling key is {value}, and the kernel has branches only for {keys}.", value=key.value, keys=keys
+            )
+            raise mistake(key.place, message)
         return kernel

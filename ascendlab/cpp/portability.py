@@ -10,6 +10,7 @@ from ascendlab.cpp.structs import c_type
 from ascendlab.machine.core import Core
 from ascendlab.machine.dtypes import DataType
 from ascendlab.machine.findings import WARNING
+from ascendlab.wording import tr
 
 _DOUBLE = (
     r"(?<!constexpr )(?<!const )\bdouble\s+\w+\s*[=;,{\[]|\bconst double\s+\w+\s*=[^;]*\b[a-z_]"
@@ -34,8 +35,10 @@ def remarks(texts: Mapping[str, str], kernel: str) -> list[Remark]:
 def _doubles(reached: list[Function]) -> Iterator[Remark]:
     for function in reached:  # its first is enough
         for _, line, _ in list(outline.search(_DOUBLE, [function]))[:1]:
-            message = f"`{function.name}` computes in `double`, which Huawei's compiler refuses on the device"
-            yield Remark("not-portable", function.file, line, message, "use float, or compute it on the host.")
+            message = tr(
+                "`{name}` computes in `double`, which Huawei's compiler refuses on the device", name=function.name
+            )
+            yield Remark("not-portable", function.file, line, message, tr("use float, or compute it on the host."))
 
 
 def _host_calls(reached: list[Function], everything: list[Function]) -> Iterator[Remark]:
@@ -46,13 +49,23 @@ def _host_calls(reached: list[Function], everything: list[Function]) -> Iterator
     own = "|".join(sorted(unmarked - declared_names())) if unmarked else ""
     for function, line, match in outline.search(rf"\b({own or '(?!)'})\s*(?:<[^;(]*>\s*)?\(", reached):
         if not _NOT_CALLED.search(function.body[: match.start()][-20:]):
-            message = f"`{match[1]}` is a host function, and Huawei's compiler refuses to call it from a kernel"
-            yield Remark("not-portable", function.file, line, message, f"declare `{match[1]}` as `__aicore__ inline`.")
+            message = tr(
+                "`{name}` is a host function, and Huawei's compiler refuses to call it from a kernel", name=match[1]
+            )
+            yield Remark(
+                "not-portable",
+                function.file,
+                line,
+                message,
+                tr("declare `{name}` as `__aicore__ inline`.", name=match[1]),
+            )
     for function, line, match in outline.search(_HOST_LIBRARY, reached):
         name = match[1] or match[2]
         if name not in defined and not (match[2] and _NOT_CALLED.search(function.body[: match.start()][-20:])):
-            message = f"`{name}` belongs to the host's library, which Huawei's compiler does not offer to a kernel"
-            hint = "use Ascend C's own calls on a tensor, or do this on the host and pass the result."
+            message = tr(
+                "`{name}` belongs to the host's library, which Huawei's compiler does not offer to a kernel", name=name
+            )
+            hint = tr("use Ascend C's own calls on a tensor, or do this on the host and pass the result.")
             yield Remark("not-portable", function.file, line, message, hint)
 
 
@@ -65,28 +78,37 @@ def scalar_type(core: Core, call: str, wanted: str, given: str) -> None:
     text = core.launch.sites[core.site].text
     if re.search(rf"\b{call}\s*\(", text) and not re.search(rf"\b{call}\s*<", text) and wanted != "void":
         kind = c_type(DataType(wanted))
-        found = "of another type" if given in ("void", wanted) else f"of type {c_type(DataType(given))}"
+        is_unnamed = given in ("void", wanted)
+        found = tr("another type") if is_unnamed else tr("type {name}", name=c_type(DataType(given)))
+        message = tr(
+            "the scalar of {call} is of {found} and its tensor holds {kind}, which Huawei's compiler refuses",
+            call=call, found=found, kind=kind,
+        )  # fmt: skip
         _warn(
-            core, f"the scalar of {call} is {found} and its tensor holds {kind}, which Huawei's compiler refuses",
-            f"convert the scalar with static_cast<{kind}>(...).",
-            "Its headers deduce one type from both the tensor and the scalar.",
+            core, message,
+            tr("convert the scalar with static_cast<{kind}>(...).", kind=kind),
+            tr("Its headers deduce one type from both the tensor and the scalar."),
         )  # fmt: skip
 
 
 def queue_form(core: Core, call: str, depth: int) -> None:
     name = call.partition("(")[0]
-    other = f"use the form that returns the tensor, {name}<T>(), or declare the queue with a depth of 0."
-    if not depth:
-        in_place = f", or use the form {name}<T>(tensor)" if call in ("AllocTensor()", "DeQue()") else ""
-        other = f"declare the queue with a depth of 1 or more{in_place}."
-    _warn(core, f"Huawei's compiler refuses {call} on a queue of depth {depth}", other)
+    if depth:
+        other = tr(
+            "use the form that returns the tensor, {name}<T>(), or declare the queue with a depth of 0.", name=name
+        )
+    elif call in ("AllocTensor()", "DeQue()"):
+        other = tr("declare the queue with a depth of 1 or more, or use the form {name}<T>(tensor).", name=name)
+    else:
+        other = tr("declare the queue with a depth of 1 or more.")
+    _warn(core, tr("Huawei's compiler refuses {call} on a queue of depth {depth}", call=call, depth=depth), other)
 
 
 def hardware_sync(core: Core, texts: Mapping[str, str]) -> None:
     kernels = [each for each in outline.everything(texts) if each.name == core.launch.kernel and each.on_device]
     if kernels and all("__vector__" in each.head for each in kernels):
         _warn(
-            core, "Huawei's manual says not to call SyncAll() in a `__vector__` kernel",
-            "declare the kernel `__mix__(0, 1)` in place of `__vector__`.",
-            "Some of Huawei's own examples do this all the same, so a chip may accept it.",
+            core, tr("Huawei's manual says not to call SyncAll() in a `__vector__` kernel"),
+            tr("declare the kernel `__mix__(0, 1)` in place of `__vector__`."),
+            tr("Some of Huawei's own examples do this all the same, so a chip may accept it."),
         )  # fmt: skip

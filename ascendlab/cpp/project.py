@@ -35,7 +35,7 @@ from ascendlab.machine.errors import NotModelledError, users_frames
 from ascendlab.machine.findings import Finding
 from ascendlab.machine.hardware import MAX_CORES, SYSTEM_WORKSPACE
 from ascendlab.machine.intervals import kind_of
-from ascendlab.wording import listing
+from ascendlab.wording import later, listing, sentences, tr
 
 _MOST_BYTES = 2**32
 _CODES = {dtype.name: code for code, dtype in DTYPES.items()}
@@ -44,7 +44,7 @@ _CODES = {dtype.name: code for code, dtype in DTYPES.items()}
 def _sources(folder: Path) -> tuple[list[Path], list[Path]]:
     """The host's files and the kernels'. With no op_host/, they lie together, and the kernels' are those with one."""
     if not folder.is_dir():
-        raise FileNotFoundError(f"There is no folder {folder}.")
+        raise FileNotFoundError(tr("There is no folder {folder}.", folder=folder))
     if (folder / "op_host").is_dir():
         host, kernels = (_files(folder / side, "**/*") for side in ("op_host", "op_kernel"))
     else:
@@ -53,7 +53,11 @@ def _sources(folder: Path) -> tuple[list[Path], list[Path]]:
         host = [path for path in files if path not in kernels]
     if not (host and kernels):
         lacking = "op_kernel/" if host else "op_host/"
-        raise FileNotFoundError(f"An operator project has C++ files in {lacking}, and {folder} has none there.")
+        message = tr(
+            "An operator project has C++ files in {lacking}, and {folder} has none there.",
+            lacking=lacking, folder=folder,
+        )  # fmt: skip
+        raise FileNotFoundError(message)
     return host, kernels
 
 
@@ -79,14 +83,16 @@ class Operator:
         self._host.flags.append("-g1")
         register(self._host.texts)
         if not re.search(r"\bOP_ADD\b", self._host.code):
-            raise CompileError(f"No file in {folder / 'op_host'} adds an OpDef with OP_ADD.")
+            raise CompileError(tr("No file in {folder} adds an OpDef with OP_ADD.", folder=folder / "op_host"))
         self._library = str(build(self._host, self._host.unit("", {}, {})))
         operators: dict[str, Part] = self._ask()
         chosen = [each for each in operators if name is None or plain(each) == plain(name)]
         if len(chosen) != 1:
-            raise ValueError(
-                f"{folder} defines {listing(list(operators))}: name one, as in cpp.operator(folder, name)."
-            )
+            message = tr(
+                "{folder} defines {operators}: name one, as in cpp.operator(folder, name).",
+                folder=folder, operators=listing(list(operators)),
+            )  # fmt: skip
+            raise ValueError(message)
         self._op, self.__name__ = operators[chosen[0]], chosen[0]
         self._warnings: list[Finding] = []
         self._check_definition()
@@ -101,15 +107,21 @@ class Operator:
         op = self._op
         for operand in (*op.inputs, *op.outputs):
             if operand.get("ParamType") == DYNAMIC or "OutputShapeDependOnCompute" in operand.notes:
-                what = "a list of tensors" if operand.get("ParamType") == DYNAMIC else "a shape that the kernel decides"
-                raise NotModelledError(
-                    str(mistake(operand.place, f"`{operand.name}` is {what}, which is not modelled."))
-                )
+                is_list = operand.get("ParamType") == DYNAMIC
+                what = tr("a list of tensors") if is_list else tr("a shape that the kernel decides")
+                message = tr("`{name}` is {what}, which is not modelled.", name=operand.name, what=what)
+                raise NotModelledError(str(mistake(operand.place, message)))
         if "Tiling" not in op.notes:
-            raise mistake(op.place, f"{op.name} has no tiling function: give it one with AICore().SetTiling(...).")
+            raise mistake(
+                op.place, tr("{name} has no tiling function: give it one with AICore().SetTiling(...).", name=op.name)
+            )
         if "ascend910b" not in op.notes:
-            message = f"{op.name} has no configuration for this chip, so Huawei's build would leave it out"
-            self._warnings.append(warning("not-portable", op.place, message, 'add AICore().AddConfig("ascend910b").'))
+            message = tr(
+                "{name} has no configuration for this chip, so Huawei's build would leave it out", name=op.name
+            )
+            self._warnings.append(
+                warning("not-portable", op.place, message, tr('add AICore().AddConfig("ascend910b").'))
+            )
 
     def _ask(self, *request: Any) -> Any:
         with tempfile.NamedTemporaryFile() as log:
@@ -121,10 +133,13 @@ class Operator:
 
     def _at_its_line(self, crash: CrashError, backtrace: str) -> CrashError:
         """Without addr2line, the message names the last line that called the model."""
-        near, cause = (re.findall(r"crashed(.*), with (.*)", str(crash)) or [("", "")])[0]
-        what = f"crashed here, with {cause}"
-        if "SIGVTALRM" in cause:
-            what = f"ran for {self._patience:g} s and was stopped here: look for an endless loop."
+        if crash.signal == "SIGVTALRM":
+            here = later("the host code ran for {seconds:g} s and was stopped here: look for an endless loop.")
+            near = later("The host code{where} ran for {seconds:g} s and was stopped: look for an endless loop.")
+        else:
+            here = later("the host code crashed here, with {cause}.")
+            near = later("The host code{where} crashed, with {cause}.")
+        facts = {"seconds": self._patience, "cause": crash.cause, "where": crash.where}
         # A frame's address is the one after its call, except in the third: that is where the signal came from.
         frames = enumerate(re.match(rf"{re.escape(self._library)}\(\+(\w+)\)", line) for line in backtrace.split("\n"))
         addresses = [hex(int(frame[1], 16) - (depth != 2)) for depth, frame in frames if frame]
@@ -134,8 +149,8 @@ class Operator:
             ).stdout
             for file, line in re.findall(r"^(.+):(\d+)", lines, re.M):
                 if file in self._host.texts:
-                    return CrashError(str(mistake((file, int(line)), f"the host code {what}")))
-        return CrashError(f"The host code{near} {what.replace(' here', '')}") if cause else crash
+                    return CrashError(str(mistake((file, int(line)), here.given(**facts))))
+        return CrashError(near.given(**facts)) if crash.signal else crash
 
     def __call__(self, *inputs: Any, **named: Any) -> Run:
         __tracebackhide__ = True
@@ -154,21 +169,31 @@ class Operator:
         op, values = self._op, dict(zip((each.name for each in self._op.inputs), inputs))
         names = [each.name for each in op.parts.values()]
         if len(inputs) > len(op.inputs):
-            raise TypeError(f"{self!r} is given {len(inputs)} inputs: attributes go by keyword.")
+            raise TypeError(
+                tr("{operator!r} is given {count} inputs: attributes go by keyword.", operator=self, count=len(inputs))
+            )
         for name in named:
-            if name not in names or name in values:
-                guess = "".join(f" Did you mean {near}?" for near in get_close_matches(name, names, 1))
-                raise TypeError(
-                    f"{self!r} " + (f"is given {name} twice." if name in values else f"has no {name}.{guess}")
-                )
+            if name in values:
+                raise TypeError(tr("{operator!r} is given {name} twice.", operator=self, name=name))
+            if name not in names:
+                guess = [tr("Did you mean {near}?", near=near) for near in get_close_matches(name, names, 1)]
+                raise TypeError(sentences(tr("{operator!r} has no {name}.", operator=self, name=name), *guess))
         arrays = []
         for each in (*op.inputs, *op.outputs):
             value = (values | named).get(each.name)
             array = as_array(each.name, np.asarray(value) if isinstance(value, np.generic) else value)
             if array is None and (value is not None or (each in op.inputs and each.get("ParamType") != OPTIONAL)):
-                raise TypeError(f"{self!r} needs a NumPy array for `{each.name}`, and is given {kind_of(value)}.")
+                message = tr(
+                    "{operator!r} needs a NumPy array for `{name}`, and is given {kind}.",
+                    operator=self, name=each.name, kind=kind_of(value),
+                )  # fmt: skip
+                raise TypeError(message)
             if array is not None and array.dtype.name not in _CODES:
-                raise TypeError(f"`{each.name}` is an array of {array.dtype}, a type that the chip does not have.")
+                message = tr(
+                    "`{name}` is an array of {dtype}, a type that the chip does not have.",
+                    name=each.name, dtype=array.dtype,
+                )  # fmt: skip
+                raise TypeError(message)
             arrays.append(array)
         return arrays
 
@@ -180,15 +205,21 @@ class Operator:
         unset = Noted([0], op.notes["Tiling"].place)
         cores, key, asked = (plan.settings.get(n, unset) for n in ("SetBlockDim", "SetTilingKey", "GetWorkspaceSizes"))
         if not 1 <= cores.value <= MAX_CORES:
-            what = (
-                "the tiling function never calls SetBlockDim" if cores is unset else f"this sets {cores.value:,} cores"
-            )
-            raise mistake(cores.place, f"{what}, and a launch needs 1 to {MAX_CORES:,} cores.")
+            if cores is unset:
+                wording = later("the tiling function never calls SetBlockDim, and a launch needs 1 to {most:,} cores.")
+            else:
+                wording = later("this sets {cores:,} cores, and a launch needs 1 to {most:,} cores.")
+            raise mistake(cores.place, wording.given(cores=cores.value, most=MAX_CORES))
         if asked.value > _MOST_BYTES:
-            raise mistake(asked.place, f"the workspace is set to {asked.value:,} bytes, more than the model holds.")
+            raise mistake(
+                asked.place,
+                tr("the workspace is set to {value:,} bytes, more than the model holds.", value=asked.value),
+            )
         if "GET_TILING_DATA" in self._kernel.source.code and not (plan.tiling and "GetData" in plan.settings):
-            advice = "fill GetTilingData<T>(), or call both SaveToBuffer and SetDataSize"
-            raise mistake(plan.settings.get("SetDataSize", unset).place, f"the kernel gets no tiling data: {advice}.")
+            message = tr(
+                "the kernel gets no tiling data: fill GetTilingData<T>(), or call both SaveToBuffer and SetDataSize."
+            )
+            raise mistake(plan.settings.get("SetDataSize", unset).place, message)
         for at, (output, operand) in enumerate(zip(op.outputs, plan.outputs), count):
             if arrays[at] is None:
                 initial = output.notes["InitValue"].values if "InitValue" in output.notes else [0]
@@ -205,17 +236,19 @@ class Operator:
         tiling = tiling_check.from_operator(self._host, kernel.source, filled, plan.tiling, apply)
         run = kernel.launch(cores.value, *as_bytes, workspace, tiling)
         if 0 < asked.value < SYSTEM_WORKSPACE and "workspace" in run.outputs:
-            message = (
-                f"the kernel's workspace starts after the system's 16 MiB, and the host asks for {asked.value:,} bytes"
+            message = tr(
+                "the kernel's workspace starts after the system's 16 MiB, and the host asks for {value:,} bytes",
+                value=asked.value,
             )
-            warnings.append(warning("bad-tiling", asked.place, message, "add the platform's GetLibApiWorkSpaceSize()."))
+            warnings.append(
+                warning("bad-tiling", asked.place, message, tr("add the platform's GetLibApiWorkSpaceSize()."))
+            )
         sized_at = {"workspace": asked.place} | shaped_at
         for finding in run.findings:
             for name in re.findall(r"`(\w+)`", finding.message) if finding.code == "gm-out-of-bounds" else ():
                 if name in sized_at:
-                    finding.detail = (
-                        f"{finding.detail}\nThe size of `{name}` comes from {quoted(sized_at[name])}".strip()
-                    )
+                    origin = tr("The size of `{name}` comes from {place}", name=name, place=quoted(sized_at[name]))
+                    finding.detail = f"{finding.detail}\n{origin}".strip()
         run.findings += warnings
         run.outputs = {each.name: array for each, array in zip(op.outputs, arrays[count:]) if array is not None}
         return run
@@ -238,24 +271,39 @@ class Operator:
         result = self._ask(op.name, Plan(inputs, blank, plan.attributes, None), stages) if stages else plan
         for at in unknown:
             name, output, inferred = operands[at].name, described[at], result.outputs[at - count]
-            instead = f"or pass the array as {name}=..."
             possible = list(dict.fromkeys(row[at][0] for _, row in op.combinations(known)))
             typed, shaped = (result.settings.get(f"{what}{at - count}") for what in ("type", "shape"))
-            listed = " or ".join(map(type_name, possible))
+            listed = f" {tr('or')} ".join(map(type_name, possible))
             if typed and typed.value not in possible:
-                message = f"this makes `{name}` {type_name(typed.value)}, and for these inputs the OpDef lists {listed}"
-                raise mistake(typed.place, f"{message}: correct it, {instead}")
+                message = tr(
+                    "this makes `{name}` {dtype}, and for these inputs the OpDef lists {listed}: "
+                    "correct it, or pass the array as {name}=...",
+                    name=name, dtype=type_name(typed.value), listed=listed,
+                )  # fmt: skip
+                raise mistake(typed.place, message)
             if not typed and len(possible) > 1:
-                raise mistake(operands[at].place, f"`{name}` may be {listed}: choose in InferDataType, {instead}")
+                message = tr(
+                    "`{name}` may be {listed}: choose in InferDataType, or pass the array as {name}=...",
+                    name=name, listed=listed,
+                )  # fmt: skip
+                raise mistake(operands[at].place, message)
             known[at] = output.dtype = typed.value if typed else possible[0]
             if output.dtype not in DTYPES:
-                raise NotModelledError(f"`{name}` is of {type_name(output.dtype)}, which is not modelled.")
+                raise NotModelledError(
+                    tr("`{name}` is of {dtype}, which is not modelled.", name=name, dtype=type_name(output.dtype))
+                )
             if shaped:
                 output.shape, output.shaped_at = inferred.shape, shaped.place
             if output.shape is None:
                 place = op.notes.get("InferShape", operands[at]).place
-                raise mistake(place, f"nothing gives `{name}` a shape: set it in InferShape, {instead}")
+                message = tr(
+                    "nothing gives `{name}` a shape: set it in InferShape, or pass the array as {name}=...", name=name
+                )
+                raise mistake(place, message)
             if shaped and (min(output.shape, default=0) < 0 or np.prod(output.shape, dtype=float) > _MOST_BYTES):
-                raise mistake(shaped.place, f"`{name}` is given the shape {output.shape}, which cannot be allocated.")
+                message = tr(
+                    "`{name}` is given the shape {shape}, which cannot be allocated.", name=name, shape=output.shape
+                )
+                raise mistake(shaped.place, message)
         column, row = op.combinations(known)[0]
         return plan, [code for code, _ in row], column

@@ -18,6 +18,7 @@ from ascendlab.files import why_unusable
 from ascendlab.machine.dtypes import as_dtype
 from ascendlab.machine.intervals import kind_of
 from ascendlab.machine.sites import remember_source
+from ascendlab.wording import tr
 
 ENTRIES = "<ascendlab's launcher>"
 _SUFFIXES = (".asc", ".cpp", ".cc", ".cxx", ".cce", ".c", ".h", ".hpp")
@@ -48,16 +49,16 @@ class Source:
         include: Sequence[str | os.PathLike[str]], tiling: Any, label: str, others: Sequence[Path] = (),
     ) -> None:  # fmt: skip
         if not isinstance(given, str | os.PathLike):
-            raise TypeError(f"cpp.load takes C++ text or a file's path, not {kind_of(given)}.")
+            raise TypeError(tr("cpp.load takes C++ text or a file's path, not {kind}.", kind=kind_of(given)))
         is_path = not isinstance(given, str) or (
             "\n" not in given and (given.endswith(_SUFFIXES) or os.path.isfile(given))
         )
         path = Path(given).resolve() if is_path else None
         if path and not path.is_file():
-            raise FileNotFoundError(f"There is no file {given}.")
+            raise FileNotFoundError(tr("There is no file {given}.", given=given))
         self.text = read(path) if path else str(given).removeprefix("\ufeff").replace("\r\n", "\n")
         if path and (cause := why_unusable(self.text)):
-            raise CompileError(f"{given} cannot be compiled. {cause}")
+            raise CompileError(tr("{given} cannot be compiled. {cause}", given=given, cause=cause))
         self.file = str(path) if path else remember_source(label, self.text)
         self.defines = {name: "1" if value is None else c_spelling(value) for name, value in defines.items()}
         self.include = [Path(folder).resolve() for folder in include]

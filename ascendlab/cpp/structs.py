@@ -10,6 +10,7 @@ import numpy as np
 from ascendlab.language.adv.tilings import TILINGS
 from ascendlab.language.structs import Packed
 from ascendlab.machine.dtypes import DataType
+from ascendlab.wording import tr
 
 
 def c_type(dtype: DataType) -> str:
@@ -53,9 +54,11 @@ def _pack_member(value: Any) -> bytes | None:
 def definition(kind: type, name: str) -> str:
     """The struct that the vendor's build would generate. A member answers to its Python name and its camel case."""
     if not issubclass(kind, Packed):
-        raise TypeError(
-            f"A tiling struct is C++ text, an asc.Struct or one of ascendlab.tiling's classes, not {kind.__name__}."
+        message = tr(
+            "A tiling struct is C++ text, an asc.Struct or one of ascendlab.tiling's classes, not {name}.",
+            name=kind.__name__,
         )
+        raise TypeError(message)
     before, body = "", ""
     for own_name, of, length, c_name in kind._members():
         field, size = c_name or own_name, f"[{length}]" if length else ""

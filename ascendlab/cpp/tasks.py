@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from ascendlab.cpp import outline, scan
 from ascendlab.machine.errors import NotModelledError
 from ascendlab.machine.hardware import TASKS, UNTYPED, Task
+from ascendlab.wording import tr
 
 _CUBE = re.compile(r"\b(?:__cube__|__mix__\s*\(\s*1|\w*(?:AIC_ONLY|MIX_AIC)\w*|Mmad|Fixpipe|MatmulType)\b")
 _BY_CORE = re.compile(r"(?<=\bif )\s*constexpr(?=\s*\([^{};]*\bg_coreType\b)")
@@ -18,9 +19,11 @@ def macros(code: str) -> str:
     if not _CUBE.search(code):
         return ""
     if found := re.search(r"\b__DAV_(?:C220_)?(?:CUBE|VEC)__\b", code):
-        raise NotModelledError(
-            f"{found[0]} is not modelled, since one build serves both kinds of core: use `if ASCEND_IS_AIC`."
+        message = tr(
+            "{found} is not modelled, since one build serves both kinds of core: use `if ASCEND_IS_AIC`.",
+            found=found[0],
         )
+        raise NotModelledError(message)
     return "#define ASCENDLAB_CUBE\n"
 
 

@@ -16,6 +16,7 @@ from ascendlab.cpp.outline import Function, Remark
 from ascendlab.cpp.source import Source
 from ascendlab.language.structs import Packed
 from ascendlab.machine.findings import ERROR, WARNING
+from ascendlab.wording import commas, later, tr
 
 _PADDING = re.compile(r"(pad|padding|rsv|rsvd|reserved?|unused)\d*(\[\d+\])?")
 _READS = (
@@ -24,7 +25,7 @@ _READS = (
     r"|\b(?P<copy>\w+)\s*\(\s*&?(?P<into>\w+)\s*,\s*NAME\s*\)"
 )
 """The ways to take the pointer NAME for a struct: a macro, a cast, or a function that copies it."""
-_SAME_FIELDS = "declare the same fields on both sides, with the same types and in the same order."
+_SAME_FIELDS = later("declare the same fields on both sides, with the same types and in the same order.")
 
 
 class Use(NamedTuple):
@@ -164,15 +165,22 @@ def _check(
         extra = _extra(host, data, nbytes, words) if use.is_tiling else ""
         if not problem and not extra:
             return []
-        detail = f"The kernel's {use.struct} has {nbytes:,} bytes: {_listed(kernel)}.\n"
-        detail += f"The host gives {len(data):,} bytes{f': {_listed(host)}' if host else ''}."
+        taken = tr(
+            "The kernel's {struct} has {size:,} bytes: {fields}.",
+            struct=use.struct, size=nbytes, fields=_listed(kernel),
+        )  # fmt: skip
+        if host:
+            given = tr("The host gives {size:,} bytes: {fields}.", size=len(data), fields=_listed(host))
+        else:
+            given = tr("The host gives {size:,} bytes.", size=len(data))
+        detail = f"{taken}\n{given}"
         severity = ERROR if problem else WARNING
-        remarks.append(Remark("bad-tiling", use.file, use.line, problem or extra, _SAME_FIELDS, detail, severity))
+        remarks.append(Remark("bad-tiling", use.file, use.line, problem or extra, str(_SAME_FIELDS), detail, severity))
     return sorted(remarks, key=lambda each: each.severity == ERROR)[:1]
 
 
 def _listed(leaves: list[Leaf]) -> str:
-    return ", ".join([*map(str, leaves[:8]), *(["..."] if leaves[8:] else [])])
+    return commas([*map(str, leaves[:8]), *(["..."] if leaves[8:] else [])])
 
 
 def _first_difference(kernel: list[Leaf], host: list[Leaf], data: bytes, words: bool) -> str:
@@ -183,20 +191,24 @@ def _first_difference(kernel: list[Leaf], host: list[Leaf], data: bytes, words: 
         there, namesake = by_offset.get(leaf.offset), by_name.get(leaf.key)
         if _PADDING.fullmatch(leaf.key) or leaf.offset >= len(data):
             continue
-        inside = (f"part of {each}" for each in host if 0 < leaf.offset - each.offset < each.dtype.size)
-        put = there or next(inside, "padding")
-        start = f"the kernel reads {leaf} at byte {leaf.offset} of the tiling, where the host put {put}"
+        inside = (
+            later("part of {field}", field=each) for each in host if 0 < leaf.offset - each.offset < each.dtype.size
+        )
+        put = there or next(inside, later("padding"))
+        start = later(
+            "the kernel reads {leaf} at byte {leaf.offset} of the tiling, where the host put {put}", leaf=leaf, put=put
+        )
         if namesake and namesake.offset != leaf.offset:
-            return f"{start}: the host's `{namesake.name}` is at byte {namesake.offset}"
+            return tr("{misread}: the host's `{field.name}` is at byte {field.offset}", misread=start, field=namesake)
         if there and there.name and places.get(there.key, leaf.offset) != leaf.offset:
-            return start
+            return str(start)
         overlaid = (each for each in kernel if each.offset == leaf.offset)  # the members of a union
         if there is None:
             misread = not words
         else:
             misread = not any(_reads_the_same(each, there, data, words, kernel) for each in overlaid)
         if misread:
-            return start
+            return str(start)
     return ""
 
 
@@ -237,17 +249,26 @@ def _missing(kernel: list[Leaf], host: list[Leaf] | None, data: bytes) -> str:
     given = max(each.offset + each.dtype.size for each in host) if host else len(data)
     for leaf in kernel:
         if leaf.offset + leaf.dtype.size > min(given, len(data)) and not _PADDING.fullmatch(leaf.key):
-            return f"the kernel reads {leaf} at byte {leaf.offset} of the tiling, and the host's data ends before that"
+            return tr(
+                "the kernel reads {leaf} at byte {offset} of the tiling, and the host's data ends before that",
+                leaf=leaf, offset=leaf.offset,
+            )  # fmt: skip
     return ""
 
 
 def _extra(host: list[Leaf] | None, data: bytes, nbytes: int, words: bool) -> str:
     if host is None or words:
-        longer = f"the host gives {len(data):,} bytes of tiling, and the kernel reads only {nbytes:,}"
-        return longer if any(data[nbytes:]) else ""
+        if not any(data[nbytes:]):
+            return ""
+        return tr(
+            "the host gives {given:,} bytes of tiling, and the kernel reads only {read:,}", given=len(data), read=nbytes
+        )
     for leaf in host:
         if leaf.offset >= nbytes and not _PADDING.fullmatch(leaf.key):
-            return f"the host puts {leaf} at byte {leaf.offset} of the tiling, past the end of the kernel's struct"
+            return tr(
+                "the host puts {leaf} at byte {offset} of the tiling, past the end of the kernel's struct",
+                leaf=leaf, offset=leaf.offset,
+            )  # fmt: skip
     return ""
 
 

@@ -11,6 +11,7 @@ from ascendlab.cpp import scan, structs
 from ascendlab.language.adv.tilings import TILINGS
 from ascendlab.machine.dtypes import as_dtype
 from ascendlab.machine.sites import remember_source
+from ascendlab.wording import tr
 
 _KNOWN_STRUCTS = {each.c_name: each for each in (tiling.HypotTiling, tiling.SscalTiling)}
 
@@ -38,7 +39,7 @@ def prelude(code: str, given: Any, from_launch: Any) -> str | None:
     if isinstance(given, str):
         name = (re.findall(r"\bstruct\s+(\w+)", given) or [defined.get(given, given)])[-1]
         text = given + "\n" if "{" in given else ""
-        return scan.line_marker(remember_source("the tiling struct", given)) + text + _default(name)
+        return scan.line_marker(remember_source(tr("the tiling struct"), given)) + text + _default(name)
     kind = given if isinstance(given, type) else type(given)
     name = mentioned[0] if mentioned else getattr(kind, "c_name", "") or kind.__name__
     return structs.definition(kind, name) + _default(name)
@@ -101,7 +102,9 @@ def _members(values: Mapping[str, Any]) -> str:
         elif array.dtype.kind in "biuf":
             kind = "float" if array.dtype.kind == "f" else "int32_t" if (array < 0).any() else "uint32_t"
         else:
-            raise TypeError(f"The type of the tiling's field {name} is unknown: define the struct in the source.")
+            raise TypeError(
+                tr("The type of the tiling's field {name} is unknown: define the struct in the source.", name=name)
+            )
         members += f"{kind} {name}{''.join(f'[{size}]' for size in array.shape)}; "
     return members
 

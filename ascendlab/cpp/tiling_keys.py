@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from ascendlab.cpp import scan
 from ascendlab.cpp.source import TYPE_CODES
+from ascendlab.wording import tr
 
 _NAMED = {"false": 0, "true": 1, "C_FORMAT_NCHW": 0, "C_FORMAT_NHWC": 1, "C_FORMAT_ND": 2}
 _NAMED |= {f"C_DT_{name}": code for name, code in TYPE_CODES.values()}
@@ -59,15 +60,27 @@ class TemplateKeys:
     def encode(self, values: list[int]) -> int:
         if len(values) != len(self.declared):
             names = ", ".join(each.name for each in self.declared)
-            raise ValueError(f"the key is made of {names}, in that order, and this gives {len(values)} values.")
+            message = tr(
+                "the key is made of {names}, in that order, and this gives {count} values.",
+                names=names, count=len(values),
+            )  # fmt: skip
+            raise ValueError(message)
         key = 0
         for choice, value in reversed(list(zip(self.declared, values))):
             if not {value, None} & set(choice.values):
                 listed = ", ".join(map(str, choice.values))
-                raise ValueError(f"{choice.name} is {value}, and ASCENDC_TPL_ARGS_DECL lists only {listed}.")
+                message = tr(
+                    "{name} is {value}, and ASCENDC_TPL_ARGS_DECL lists only {listed}.",
+                    name=choice.name, value=value, listed=listed,
+                )  # fmt: skip
+                raise ValueError(message)
             held = choice.values.index(value) if choice.by_index else value
             if held >> choice.bits:
-                raise ValueError(f"{choice.name} is {value}, which does not fit in its {choice.bits} bits of the key.")
+                message = tr(
+                    "{name} is {value}, which does not fit in its {bits} bits of the key.",
+                    name=choice.name, value=value, bits=choice.bits,
+                )  # fmt: skip
+                raise ValueError(message)
             key = key << choice.bits | held
         return key
 
@@ -81,4 +94,7 @@ class TemplateKeys:
             if not rest and all({values[c.name], None} & set(c.values) for c in combination if c.name in values):
                 return list(values.values())
         meaning = ", ".join(f"{name} = {value}" for name, value in values.items())
-        raise ValueError(f"the tiling key {key} means {meaning}, and ASCENDC_TPL_SEL lists no such kernel.")
+        message = tr(
+            "the tiling key {key} means {meaning}, and ASCENDC_TPL_SEL lists no such kernel.", key=key, meaning=meaning
+        )
+        raise ValueError(message)

@@ -11,30 +11,37 @@ from functools import cache
 from pathlib import Path
 
 from ascendlab.cpp.errors import CompilerMissingError
+from ascendlab.wording import Text, later, sentences, tr
 
 INCLUDE = Path(__file__).with_name("include")
 _HOW_TO_GET_ONE = {
-    "darwin": "Run `xcode-select --install`, or set CXX.",
-    "win32": "Run ascendlab under WSL, and there run `sudo apt install g++`.",
-    "linux": "Install one, for example with `sudo apt install g++`, or set CXX.",
+    "darwin": later("Run `xcode-select --install`, or set CXX."),
+    "win32": later("Run ascendlab under WSL, and there run `sudo apt install g++`."),
+    "linux": later("Install one, for example with `sudo apt install g++`, or set CXX."),
 }
 
 
 def compiler() -> list[str]:
     """The command that compiles C++17: `CXX` if it is set, or else g++ or clang++."""
     chosen = _words(os.environ.get("CXX", ""))
-    cause = f"CXX names {chosen[0]}, which was not found." if chosen else "Neither g++ nor clang++ is on PATH."
+    cause: Text = (
+        later("CXX names {chosen}, which was not found.", chosen=chosen[0])
+        if chosen
+        else later("Neither g++ nor clang++ is on PATH.")
+    )
     for name, *options in [chosen] if chosen else [["g++"], ["clang++"]]:
         if not (path := shutil.which(name)):
             continue
         if not (about := _about(path, *options)):
-            cause = f"{path} is there, but it does not run as a compiler."
+            cause = tr("{path} is there, but it does not run as a compiler.", path=path)
         elif sys.platform == "win32" or re.search(r"(?i)mingw|-windows-|-cygwin|-msys", about):
-            cause = f"{path} builds for Windows, as MinGW does, and the model cannot load such code."
+            cause = tr("{path} builds for Windows, as MinGW does, and the model cannot load such code.", path=path)
         else:
             return [path, *options]
     how = _HOW_TO_GET_ONE.get(sys.platform, _HOW_TO_GET_ONE["linux"])
-    raise CompilerMissingError(f"Ascend C in C++ needs a C++17 compiler. {cause} {how} Python kernels need none.")
+    raise CompilerMissingError(
+        sentences(tr("Ascend C in C++ needs a C++17 compiler."), cause, how, tr("Python kernels need none."))
+    )
 
 
 def _words(command: str) -> list[str]:

@@ -3,6 +3,8 @@
 import re
 from typing import Any
 
+from ascendlab.wording import tr
+
 _ADDED = ("ffts_addr", "dump_addr")
 """pyasc's launcher passes these by itself. The model needs neither."""
 
@@ -27,5 +29,9 @@ def completed(text: str, names: list[str], args: tuple[Any, ...], kwargs: dict[s
             args, kwargs = (), {name: value for name, value in given.items() if name not in fixed}
         elif len(args) < len(names) or not hasattr(args[-1], "shape"):  # else that last array is the `ffts_addr`
             name = changed[0]
-            raise ValueError(f"This C++ was written for {name} = {fixed[name]}: translate it again for {given[name]}.")
+            message = tr(
+                "This C++ was written for {name} = {fixed}: translate it again for {given}.",
+                name=name, fixed=fixed[name], given=given[name],
+            )  # fmt: skip
+            raise ValueError(message)
     return args, {name: None for name in names[len(args) :] if name in _ADDED} | kwargs

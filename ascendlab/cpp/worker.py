@@ -21,6 +21,7 @@ from typing import IO, Any
 from ascendlab import wording
 from ascendlab.cpp.errors import CrashError
 from ascendlab.machine.sites import label_of
+from ascendlab.wording import later, sentences, tr
 
 PROGRESS = struct.Struct("qqq256s")
 """The last call to the model: its core or -1, a number that moves with each instruction, its line and file."""
@@ -32,11 +33,13 @@ HOST_PATIENCE = 120.0
 _MOST_OUTPUT = 8 * 2**20
 
 _SIGNALS = {
-    "SIGSEGV": "a segmentation fault: look for a null or stray pointer, an index out of range, or endless recursion",
-    "SIGBUS": "a bus error: look for a stray pointer",
-    "SIGFPE": "an arithmetic fault: look for an integer division by zero",
-    "SIGABRT": "an abort: look for an uncaught exception or a corrupted heap",
-    "SIGILL": "an illegal instruction: look for a function that ends without returning its value",
+    "SIGSEGV": later(
+        "a segmentation fault: look for a null or stray pointer, an index out of range, or endless recursion"
+    ),
+    "SIGBUS": later("a bus error: look for a stray pointer"),
+    "SIGFPE": later("an arithmetic fault: look for an integer division by zero"),
+    "SIGABRT": later("an abort: look for an uncaught exception or a corrupted heap"),
+    "SIGILL": later("an illegal instruction: look for a function that ends without returning its value"),
 }
 
 
@@ -118,14 +121,17 @@ class Worker:
             looked = now
             allowed = patience or (KERNEL_PATIENCE if core >= 0 else HOST_PATIENCE)
             if idle > allowed:
-                raise CrashError(
-                    f"The C++ code issued nothing for {allowed:g} s{self._where()}, and was stopped: "
-                    "look for an endless loop."
-                )
+                message = tr(
+                    "The C++ code issued nothing for {allowed:g} s{where}, and was stopped: look for an endless loop.",
+                    allowed=allowed, where=self._where(),
+                )  # fmt: skip
+                raise CrashError(message)
             if printed >= _MOST_OUTPUT:
-                raise CrashError(
-                    f"The C++ code printed more than 8 MB{self._where()}, and was stopped: look for an endless loop."
+                message = tr(
+                    "The C++ code printed more than 8 MB{where}, and was stopped: look for an endless loop.",
+                    where=self._where(),
                 )
+                raise CrashError(message)
 
     def _relay(self, most: int) -> int:
         with open(self._output, "rb") as output:
@@ -139,21 +145,28 @@ class Worker:
     def _where(self) -> str:
         core, _, line, file = PROGRESS.unpack_from(self._progress.read_bytes())
         name = label_of(os.fsdecode(file.rstrip(b"\0")))
-        return f" after {name}, line {line}" + (f", on core {core}" if core >= 0 else "") if line else ""
+        if line and core >= 0:
+            return tr(" after {name}, line {line}, on core {core}", name=name, line=line, core=core)
+        return tr(" after {name}, line {line}", name=name, line=line) if line else ""
 
     def _death(self) -> Exception:
         status = self._process.wait()
         core, _, _, file = PROGRESS.unpack_from(self._progress.read_bytes())
         if status >= 0 and core >= 0:
-            return CrashError(f"The kernel ended its process{self._where()}: a kernel cannot exit, so use return.")
+            return CrashError(
+                tr("The kernel ended its process{where}: a kernel cannot exit, so use return.", where=self._where())
+            )
         if status >= 0:
             return ProgramExit(status)
         name = signal.Signals(-status).name
-        message = f"The C++ code crashed{self._where()}, with {_SIGNALS.get(name, f'the signal {name}')}."
+        cause, where = str(_SIGNALS.get(name) or tr("the signal {name}", name=name)), self._where()
+        message = tr("The C++ code crashed{where}, with {cause}.", where=where, cause=cause)
         lines = linecache.getlines(os.fsdecode(file.rstrip(b"\0")))
         if name == "SIGSEGV" and any("__ubuf__" in line for line in lines):
-            message += " Pointers into UB are not modelled: use GetValue and SetValue."
-        return CrashError(message)
+            message = sentences(message, tr("Pointers into UB are not modelled: use GetValue and SetValue."))
+        crash = CrashError(message)
+        crash.signal, crash.cause, crash.where = name, cause, where
+        return crash
 
 
 class Shared:
@@ -174,7 +187,7 @@ class Shared:
                 return self.ready().ask(method, *args, patience=patience)
             except ProgramExit as exited:
                 raise CrashError(
-                    f"The kernel's process ended with status {exited}: a kernel must not call exit."
+                    tr("The kernel's process ended with status {status}: a kernel must not call exit.", status=exited)
                 ) from None
 
 

@@ -14,6 +14,7 @@ from ascendlab.cpp.values import Kind, Value
 from ascendlab.machine.core import Core
 from ascendlab.machine.dtypes import DataType
 from ascendlab.machine.findings import WARNING
+from ascendlab.wording import tr
 
 _TYPE = r"(?:u?int(?:8|16|32)_t|(?<!long )(?<!short )(?<!unsigned )int)"
 _NAME = r"[A-Za-z_](?:\w|\.|->|::)*"
@@ -101,11 +102,14 @@ def check_use(
     for site, (dtype, true, kept, names) in wraps.items():
         is_used = site == core.site or names.intersection(re.findall(r"\w+", here.text))
         if is_used and kept in numbers and true != -1:
-            hint = "use a wider type, or split the work over several calls."
+            hint = tr("use a wider type, or split the work over several calls.")
+            message = tr(
+                "this is {true:,}, which does not fit in {c_type} and wraps to {kept:,}",
+                true=true, c_type=c_type(dtype), kept=kept,
+            )  # fmt: skip
             core.report(
-                "bad-parameter",
-                f"this is {true:,}, which does not fit in {c_type(dtype)} and wraps to {kept:,}",
-                "test for this before subtracting." if true < 0 <= kept else hint,
-                f"The call on line {here.line} is given the {kept:,}.",
+                "bad-parameter", message,
+                tr("test for this before subtracting.") if true < 0 <= kept else hint,
+                tr("The call on line {line} is given the {kept:,}.", line=here.line, kept=kept),
                 severity=WARNING, site=site,
             )  # fmt: skip

@@ -49,14 +49,12 @@ def _named(name: str | Exercise) -> Exercise:
         return name
     known = catalog() | homework.IMPORTED
     if not isinstance(name, str) or name not in known:
-        raise ValueError(
-            tr(
-                "There is no exercise {name!r}. For homework, first run the cell that imports its checker. The "
-                "names, in quotes, are: {known}.",
-                name=name,
-                known=commas(list(known)),
-            )
-        )
+        message = tr(
+            "There is no exercise {name!r}. For homework, first run the cell that imports its checker. The "
+            "names, in quotes, are: {known}.",
+            name=name, known=commas(list(known)),
+        )  # fmt: skip
+        raise ValueError(message)
     return known[name]
 
 
@@ -82,11 +80,9 @@ def progress(lesson: str | None = None) -> Note:
     every = (*_course(), *homework.IMPORTED.values())
     found = [exercise for exercise in every if exercise.lesson == lesson]
     if not found:
-        raise ValueError(
-            tr(
-                "There is no lesson {lesson!r}; there are {lessons}.",
-                lesson=lesson,
-                lessons=commas(list(dict.fromkeys(each.lesson for each in every))),
-            )
-        )
+        message = tr(
+            "There is no lesson {lesson!r}; there are {lessons}.",
+            lesson=lesson, lessons=commas(list(dict.fromkeys(each.lesson for each in every))),
+        )  # fmt: skip
+        raise ValueError(message)
     return notes.progress(found)

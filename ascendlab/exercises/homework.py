@@ -21,12 +21,10 @@ IMPORTED: dict[str, "Homework"] = {}
 
 def require(version: int) -> None:
     if version > FORMAT_VERSION:
-        raise ValueError(
-            tr(
-                "This checker is in format {version}, from a newer ascendlab. Upgrade ascendlab to use it.",
-                version=version,
-            )
+        message = tr(
+            "This checker is in format {version}, from a newer ascendlab. Upgrade ascendlab to use it.", version=version
         )
+        raise ValueError(message)
 
 
 def pack(pickled: bytes) -> str:

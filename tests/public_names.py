@@ -14,7 +14,7 @@ PINNED = Path(__file__).with_suffix(".txt")
 MODEL_ONLY = """
     attach detach close run_out take_flag point_at addr array base buffer bypass end lease limit site offset
     amount bits announce replace_current convert enqueue dequeue shape size c_name
-    cause tracks serving_us place ids set_aside pipes routes spaces kinds pipes_by_route
+    cause signal where tracks serving_us place ids set_aside pipes routes spaces kinds pipes_by_route
 """.split()
 """Members that only the package itself uses, or that exist to give an error."""
 
@@ -58,7 +58,7 @@ def listing():
         names |= {
             f"kernels.{operator}.{name}": found[name] for name in {"run", "run_original", "expected"} & set(found)
         }
-    rules = vars(exercises.rules).items()
+    rules = [(name, each) for name, each in vars(exercises.rules).items() if not name.startswith("_")]
     names |= {f"exercises.rules.{name}": f for name, f in rules if getattr(f, "__module__", "").endswith(".rules")}
     names |= {"pyasc.install": pyasc.install, "classroom.grade": classroom.grade, "asc.compare on the host": compare}
     names |= {"Timing": Timing, "Comparison": Comparison}

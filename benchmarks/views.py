@@ -27,7 +27,7 @@ _ZOOM = """plot => ["0", ..."++++++++++"].map(key => {
 
 
 def linked() -> Iterator[Line]:
-    """Opening is `widgets.inspect` with the time estimate and the still picture, and then the browser's first paint."""
+    """Opening is the CPU time of `widgets.inspect`, with the estimate and the still, and then the browser's paint."""
     if not browser.CHROMIUM:
         yield Line("The linked view in Chromium", "not measured: there is no chromium on PATH")
         return
@@ -41,9 +41,9 @@ def linked() -> Iterator[Line]:
             ("cos", (x,), 1),
         ):
             run, path = getattr(kernels, operator).run(*inputs, cores=cores, tile=128), Path(folder) / "run.html"
-            start = time.perf_counter()
+            start = time.process_time()
             widgets.inspect(run)._repr_mimebundle_()
-            python = time.perf_counter() - start
+            python = time.process_time() - start
             run.export_html(path)
             page.goto(path.as_uri())
             painting, size = page.evaluate(_OPENED) / 1000, path.stat().st_size / 1e6

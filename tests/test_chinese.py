@@ -203,3 +203,13 @@ def test_pictures_have_chinese_labels_only_if_a_font_can_spell_them(monkeypatch,
     drawn = [" ".join(text.get_text() for text in figure.findobj(Text)) for figure in figures]
     drawn += [str([(panel.title, panel.alert, panel.labels, panel.y_ticks) for panel in still]) for still in stills]
     assert any(map(HAN.search, drawn)) == bool(font)
+
+
+def test_a_chinese_explorer_keeps_the_names_that_code_and_lessons_use(monkeypatch):
+    monkeypatch.setattr(fonts, "_chinese", lambda: ("DejaVu Sans",))
+    with wording.speaking("zh"):
+        explorer = widgets.explore(kernels.add, n=100)
+        explorer.view.value = "timeline"
+        title = plots.timeline(explorer.run).axes[0].get_title("left")
+    assert (explorer.controls["n"].description, explorer.view.label) == ("长度 length", "流水图 timeline")
+    assert re.fullmatch("add，核 0：[^；]*瓶颈[^；]*", title)

@@ -57,7 +57,7 @@ def control_for(name: str, setting: Any) -> Any:
     label = str(_LABELS.get(name, name.replace("_", " ")))
     style = {
         "description": label, "value": choices[0] if first is None else first, "layout": {"width": "281px"},
-        "style": {"description_width": "80px" if language() == ENGLISH else "100px"},
+        "style": {"description_width": "80px" if language() == ENGLISH else "112px"},
     }  # fmt: skip
     if isinstance(choices, range):
         return ipywidgets.IntSlider(min=choices[0], max=choices[-1], step=choices.step, **style)

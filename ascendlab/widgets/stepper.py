@@ -69,7 +69,7 @@ class Stepper(View):
             source, *tables = still = moments.panels(number)
         view = {"heading": source.title, "notes": moments.whereabouts(number), "source": self._source, "panels": tables}
         self.picture.show(view | {"marked": [moments.run.trace.sites.index(site)]}, still)
-        place = f"{escape(str(site))}: <code>{escape(site.text)}</code>"
+        place = tr("{site}: {code}", site=escape(str(site)), code=f"<code>{escape(site.text)}</code>")
         lines = [tr("The kernel has run its last line.") if moments.is_the_end(number) else place]
         for finding in on_core(moments.run.findings, moments.core):
             row = finding.rows[moments.core][0]

@@ -11,10 +11,10 @@ from ascendlab.cpp.spelling import in_cpp
 from ascendlab.machine.intervals import slices
 from tools import translations
 
-EXISTING = [name for name in translations.names() if wording.catalogue_path(name, "zh").exists()]
+NAMES = translations.names()
 
 
-@pytest.mark.parametrize("name", EXISTING)
+@pytest.mark.parametrize("name", NAMES)
 def test_each_message_has_a_current_translation(name):
     stored, advice = translations.stored(name), f"run: make translations NAMES={name}"
     assert {each.id for each in stored} == {each.id for each in translations.template(name)}, advice
@@ -22,7 +22,7 @@ def test_each_message_has_a_current_translation(name):
 
 
 def test_each_catalogue_belongs_to_a_folder_or_a_lesson():
-    assert {path.stem for path in wording.catalogue_path("any", "zh").parent.iterdir()} <= set(translations.names())
+    assert {path.stem for path in wording.catalogue_path("any", "zh").parent.iterdir()} <= set(NAMES)
 
 
 @pytest.mark.parametrize(
@@ -92,7 +92,7 @@ def test_a_translation_goes_stale_when_its_english_changes(tmp_path, monkeypatch
     assert not lacking(source.replace("is full", "is not full"), changed.split()[0] + " 队列 {a} 未满。")
 
 
-@pytest.mark.parametrize("name", [name for name in EXISTING if name.startswith(("machine", "language", "analysis"))])
+@pytest.mark.parametrize("name", [name for name in NAMES if name.startswith(("machine", "language", "analysis"))])
 def test_chinese_is_respelt_for_cpp_as_english_is(name):
     """What stays of Python's names in the Chinese stays in the English too, and the idioms change in both."""
 

@@ -45,7 +45,7 @@ def _judge_scratch(limits: list[int], rows: int, h: int, size: int, fixed: int, 
                 "It returns {given!r:.40}, but the buffers leave {room:,} bytes, "
                 "which is not enough for one row. Return None.",
                 given=given,
-                room=room,
+                room=max(room, 0),
             )
         )
     if room >= least and (scratch := whole_number(given, tr("The scratch size"), 0)) != min(most, room):

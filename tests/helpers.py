@@ -95,3 +95,9 @@ def in_ub(body, *arrays, **device):
 
 def same(actual, expected):
     np.testing.assert_array_equal(np.asarray(actual, np.float64), np.asarray(expected, np.float64))
+
+
+def cos_line(words):
+    """The first line of kernels/cos.py that has these words."""
+    lines = (ROOT / "ascendlab/kernels/cos.py").read_text(encoding="utf-8").splitlines()
+    return next(number for number, line in enumerate(lines, 1) if words in line)

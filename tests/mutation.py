@@ -21,6 +21,7 @@ from ascendlab.kernels import stages
 from ascendlab.language.tensors import tensor_of
 from ascendlab.launch import Kernel
 
+OPERATORS = ("add", "cos", "hypot_grad", "layernorm", "rmsnorm", "softmax", "sscal")
 ORDERING = {"enque", "free_tensor", "set_flag", "wait_flag", "flag_pair", "pipe_barrier", "copy_in", "copy_out"}
 COUNTS = {
     "count",
@@ -170,7 +171,7 @@ def _verdict(program):
 
 def results():
     """(function, kind, description, outcome) for every mutant."""
-    for module in (stages, *(getattr(kernels, name) for name in kernels.__all__)):
+    for module in (stages, *(getattr(kernels, name) for name in OPERATORS)):
         for function, kind, description, mutant in mutants(module):
             yield function, kind, description, outcome(module, function, mutant)
 

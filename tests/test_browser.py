@@ -2,6 +2,7 @@
 
 import nbformat
 import pytest
+from helpers import cos_line
 
 from benchmarks import browser
 
@@ -90,7 +91,7 @@ def test_the_widgets_in_a_narrow_dark_window_and_after_reopening(lab):
     inspector.locator(".al-plot").first.focus()
     for key in ("ArrowDown", "ArrowDown", "0", "0", "Enter"):  # in JupyterLab, 0 0 would restart the kernel
         page.keyboard.press(key)
-    expect(inspector.locator(".al-tip")).to_contain_text("V waits at deque on line 30")
+    expect(inspector.locator(".al-tip")).to_contain_text(f"V waits at deque on line {cos_line('in_x.deque')}")
     expect(inspector.locator("[aria-selected=true]").last).to_contain_text("in_x.deque")
     assert page.evaluate("jupyterapp.shell.currentWidget.content.widgets.length") == 4
     assert not page.locator(".jp-Dialog").count()

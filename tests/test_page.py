@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import blank, floats, gm, launch, ub
+from helpers import blank, cos_line, floats, gm, launch, ub
 from PIL import Image, ImageColor
 from test_plots import RUNS
 
@@ -20,6 +20,9 @@ from benchmarks import browser
 
 pytestmark = pytest.mark.skipif(not browser.CHROMIUM, reason="there is no chromium on PATH")
 COS = kernels.cos.run(floats(16_384), cores=2, tile=2048, buffers=1)
+INIT, LOAD, DEQUE, COMPUTE, FREE, STORE = map(
+    cos_line, ("init_buffer(in_x", "copy_in(in_x", "in_x.deque", "adv.cos(", "in_x.free_tensor", "copy_out(out_y")
+)
 
 
 @pytest.fixture(scope="module")
@@ -78,7 +81,7 @@ def test_a_bar_and_a_gap_say_what_they_are_and_lead_to_their_lines(page, show):
     load = COS.timing.bars(0, [MTE2])[2]
     point_at(page, plot, load, 0)
     for words in (
-        "data_copy_pad on line 29",
+        f"data_copy_pad on line {LOAD}",
         "tile 2",
         "8,192 bytes from x to in_x",
         f"{load.end - load.start:.3f} µs",
@@ -86,10 +89,10 @@ def test_a_bar_and_a_gap_say_what_they_are_and_lead_to_their_lines(page, show):
         assert words in tip(page)
     page.mouse.down()
     page.mouse.up()
-    assert marked_lines(page) == [29]
+    assert marked_lines(page) == [LOAD]
     point_at(page, plot, COS.timing.stalls(0, [MTE2])[-1], 0)
-    assert "MTE2 waits at alloc_tensor on line 29 for the flag V_MTE2, which free_tensor on line 33 sets" in tip(page)
-    assert "V must first finish adv.cos on line 31" in tip(page)
+    assert f"alloc_tensor on line {LOAD} for the flag V_MTE2, which free_tensor on line {FREE} sets" in tip(page)
+    assert f"V must first finish adv.cos on line {COMPUTE}" in tip(page)
 
 
 def test_lines_buffers_and_shares_mark_one_another(page, show):
@@ -98,10 +101,10 @@ def test_lines_buffers_and_shares_mark_one_another(page, show):
     memory = page.locator(".al-panel", has_text="The part in use")
     assert plot.locator(".al-marked").count() >= 4 and memory.locator(".al-marked").count() == 1
     memory.get_by_text("in_x").click()
-    assert marked_lines(page) == [24, 29, 30, 31, 33] and not plot.locator(".al-marked").count()
+    assert marked_lines(page) == [INIT, LOAD, DEQUE, COMPUTE, FREE] and not plot.locator(".al-marked").count()
     shares = page.locator(".al-panel", has_text="16,384 elements on 2 cores").locator(".al-plot")
     shares.click(position={"x": 700, "y": 26})
-    assert "Core 1 reads x[8192:16384], in 4 pieces" in tip(page) and marked_lines(page) == [29, 34]
+    assert "Core 1 reads x[8192:16384], in 4 pieces" in tip(page) and marked_lines(page) == [LOAD, STORE]
     assert page.get_by_text("The pipes of core 1", exact=True).count() == 1
     page.locator("select").select_option(index=0)
     assert page.get_by_text("The pipes of core 0", exact=True).count() == 1
@@ -118,7 +121,7 @@ def test_zooming_and_panning_go_from_the_whole_run_to_one_instruction(page, show
         page.evaluate("() => new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
     point_at(page, plot, bar, 1)
     name, tile = run.trace.cores[0].rows[bar.row].op.name, run.trace.cores[0].tiles[bar.row]
-    assert f"V runs {name}, a step of adv.cos on line 31, for tile {tile}." in tip(page)
+    assert f"V runs {name}, a step of adv.cos on line {COMPUTE}, for tile {tile}." in tip(page)
     assert plot.get_by_text(f"{name} {tile}", exact=True).count()
     before = axis(plot)[2](bar.start)
     page.mouse.down()
@@ -137,15 +140,15 @@ def test_the_keyboard_reaches_everything(page, show):
     press("Tab", *["ArrowDown"] * 30)
     assert "MTE3 has 8 calls here, on 65,536 bytes" in tip(page) and "MTE3 stalls" in tip(page)
     press("Enter")
-    assert marked_lines(page) == [34] and plot.locator(".al-marked").count()
+    assert marked_lines(page) == [STORE] and plot.locator(".al-marked").count()
     press("Tab", "ArrowDown")
     assert page.get_by_text("The pipes of core 1", exact=True).count() == 1
     press(*["Tab"] * 4, "ArrowRight", "ArrowRight")
-    assert "MTE2 runs data_copy_pad on line 29, for tile 0" in tip(page)
+    assert f"MTE2 runs data_copy_pad on line {LOAD}, for tile 0" in tip(page)
     low, high, _ = axis(plot)
     press("+", "+", "Enter")
     zoomed = axis(plot)
-    assert zoomed[1] - zoomed[0] < (high - low) / 2 and marked_lines(page) == [29]
+    assert zoomed[1] - zoomed[0] < (high - low) / 2 and marked_lines(page) == [LOAD]
     press("Shift+ArrowRight", "Shift+ArrowRight")
     assert axis(plot)[0] > zoomed[0]
     press("0", "ArrowDown", "Escape")

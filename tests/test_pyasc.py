@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import gm, launch
+from helpers import ROOT, gm, launch
 
 import ascendlab as asc
 
@@ -25,7 +25,8 @@ def test_a_pyasc_program_runs_after_install():
 
 
 def test_no_asc_package_is_shipped_and_missing_features_are_named():
-    assert "No module named 'asc'" in python("-c", "import ascendlab, asc").stderr
+    assert python("-c", "import ascendlab, sys; ascendlab.jit; print('asc' in sys.modules)").stdout == "False\n"
+    assert not (ROOT / "asc").exists()
     assert (
         "get_hccl_context is not modelled"
         in python("-c", "import ascendlab.pyasc as p; p.install(); import asc; asc.get_hccl_context").stderr

@@ -167,7 +167,7 @@ def fill(catalogue: Catalog, lines: Iterable[str]) -> Iterator[str]:
     for line in lines:
         key, _, text = line.rstrip("\r\n").partition(" ")
         if message := messages.get(key):
-            text = text.replace(r"\n", "\n")
+            text = text.replace(r"\n", "\n") if "\n" in _last(message.id) else text
             message.string = (text,) if message.pluralizable else text
             message.flags.discard("fuzzy")
         elif key and not key.startswith("#"):

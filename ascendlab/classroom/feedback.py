@@ -42,10 +42,10 @@ def page_names(students: list[Student]) -> list[str]:
 def is_page(path: Path) -> bool:
     """Whether some marking wrote this file, in either language. Others in its folder are the instructor's."""
     with path.open("rb") as file:
-        start = file.read(100)
+        start = file.read(120)
     for code in LANGUAGES:
         with speaking(code):
-            if start.startswith(f'<!doctype html><html><head><meta charset="utf-8"><title>{_title("")}'.encode()):
+            if start.startswith(b"<!doctype html>") and f'"utf-8"><title>{_title("")}'.encode() in start:
                 return True
     return False
 

@@ -41,6 +41,8 @@ def explore(
             )
         )
     controls = {name: control_for(name, choices) for name, choices in settings.items()}
+    if {"m", "n"} <= controls.keys():  # then n is one size of a matrix, and no length
+        controls["n"].description = "n"
     return Explorer(
         getattr(operator, "__name__", tr("a kernel")),
         operator,

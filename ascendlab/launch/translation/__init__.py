@@ -44,7 +44,11 @@ def why_unavailable() -> str | None:
 
 def _how_to_install(problem: str) -> str:
     python = shlex.quote(sys.executable)
-    pip = f"{python} -m pip install" if importlib.util.find_spec("pip") else f"uv pip install --python {python}"
+    pip = (
+        f"{python} -m pip install"
+        if any(importlib.metadata.distributions(name="pip"))
+        else f"uv pip install --python {python}"
+    )
     if sys.platform != "linux" or sys.version_info >= (3, 13):
         command = f"python -m pip install --no-deps {PACKAGES}"
         advice = tr(

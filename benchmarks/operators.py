@@ -74,7 +74,7 @@ def against_release() -> Iterator[Any]:
 
         for size in SIZES:
             gains = []
-            for operator in kernels.__all__:
+            for operator in (*RELEASED, "softmax"):
                 asked = timers if operator in RELEASED else timers[:1]
                 rounds = [[ask(timer, operator, size) for timer in asked] for _ in range(11)]
                 (launch, card, tiles), *old = np.min(rounds, axis=0)

@@ -16,6 +16,7 @@ from cube_helpers import (
     loaded,
     matrix,
     memories,
+    only_finding,
     product,
     to_l1,
     up,
@@ -98,6 +99,72 @@ def test_tile_loads(m, n, k, dtype, transposed):
     a, b, c = matrix(m, k, dtype), matrix(k, n, dtype, 1), blank((m, n))
     assert not launch(kernel, a.T.copy() if transposed else a, b, c).findings
     assert np.array_equal(c, product(a, b))
+
+
+def square_product(load):
+    """A kernel whose A is a 32 x 32 tile, which `load` brings to L0A."""
+
+    def kernel(a, b, c):
+        a1, b1, a2, b2, sums = memories(a.dtype)
+        to_l1(b1, gm(b), 32, 32)
+        load(a2, a1, gm(a))
+        asc.set_load_data_boundary(0)
+        asc.load_data(b2, b1, tile(32, 32, 32, 32))
+        pair(E.MTE1_M)
+        asc.mmad(sums, a2, b2, asc.MmadParams(32, 32, 32))
+        pair(E.M_FIX)
+        write_out(gm(c), sums, 32, 32)
+
+    return kernel
+
+
+def test_a_packed_tile_load_takes_its_shape_from_the_register():
+    def load(a2, a1, a):
+        to_l1(a1, a, 48, 96)
+        pair(E.MTE2_MTE1)
+        asc.set_fmatrix(48, 1, (0, 0, 0, 0), asc.FmatrixMode.FMATRIX_LEFT)
+        asc.load_data(a2, a1, asc.LoadData3DParamsV2Pro(96, ext_config=16 << 48 | 48 << 32 | 32 << 16 | 32))
+
+    a, b, c = matrix(48, 96), matrix(32, 32, seed=1), blank((32, 32))
+    assert not launch(square_product(load), a, b, c).findings
+    assert np.array_equal(c, product(a[16:, 48:80], b))
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32])
+@pytest.mark.parametrize("first_row", [0, 16, 24, 32, 56])
+def test_a_tile_load_wraps_round_at_the_boundary(dtype, first_row):
+    """L1 holds a ring of four strips of 16 rows. The load starts inside it, and asks for strips of 32 rows."""
+    width = 32 // np.dtype(dtype).itemsize
+
+    def load(a2, a1, a):
+        to_l1(a1, a, 16, 4 * width)
+        pair(E.MTE2_MTE1)
+        asc.set_load_data_boundary(2048)
+        asc.load_data(a2, a1[first_row * width], tile(32, 32, 32, 32))
+
+    a, b, c = matrix(16, 4 * width, dtype), matrix(32, 32, dtype, 1), blank((32, 32))
+    run = launch(square_product(load), a, b, c)
+    ring = np.vstack(np.hsplit(a, 4))
+    read = ring[(first_row + np.arange(32 * 32 // width)) % len(ring)]
+    assert np.array_equal(c, product(np.hstack(np.vsplit(read, 32 // width)), b))
+    if first_row or dtype is np.float32:
+        assert not run.findings
+    else:  # it stops just short of the boundary, so it is an ordinary load with the wrong pitch
+        assert [finding.code for finding in run.findings] == ["layout"]
+    assert [cost.count for cost in run.profile if cost.pipe == "MTE1" and cost.bytes] == [1, 1]
+
+
+@pytest.mark.parametrize(
+    ("boundary", "start", "line", "words"),
+    [(512, 0, "set_load_data_boundary", "at least 1,024"), (1024, 512, "load_data(", "byte 1,024 of L1")],
+)
+def test_the_rules_of_a_boundary(boundary, start, line, words):
+    def load(a2, a1, a):
+        asc.set_load_data_boundary(boundary)
+        asc.load_data(a2, a1[start], tile(32, 32, 32, 32))
+
+    run = launch(square_product(load), matrix(32, 32), matrix(32, 32), blank((32, 32)))
+    assert words in str(only_finding(run, "bad-parameter", line))
 
 
 def test_int8_is_transposed_in_squares_of_32():

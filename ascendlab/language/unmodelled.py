@@ -8,7 +8,7 @@ from ascendlab.wording import later, sentences, tr
 
 _GROUPS = {
     later("sparse products are left out"): "mmad_with_sparse load_data_with_sparse",
-    later("convolution is left out; load a tile with LoadData3DParamsV2"): "LoadData3DParamsV1 LoadData3DParamsV2Pro",
+    later("convolution is left out; load a tile with LoadData3DParamsV2"): "LoadData3DParamsV1",
     later("it is for other chips; use the form without V2"): "LoadData2dTransposeParamsV2",
     later("in Python, a Matmul takes a TCubeTiling from the host, and a MatmulConfig or one of its presets"): (
         "MatmulApiStaticTiling get_matmul_api_tiling get_mm_config get_special_basic_config MatmulConfigMode "

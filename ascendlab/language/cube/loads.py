@@ -13,16 +13,17 @@ from ascendlab.language.cube.params import (
     LoadData2DParamsV2,
     LoadData2dTransposeParams,
     LoadData3DParamsV2,
+    LoadData3DParamsV2Pro,
 )
 from ascendlab.language.decoding import decoded_once
 from ascendlab.language.tensors import GlobalTensor, LocalTensor
-from ascendlab.machine import dtypes, execute
+from ascendlab.machine import dtypes, execute, patterns
 from ascendlab.machine.core import Core, enter
 from ascendlab.machine.errors import NotModelledError
 from ascendlab.machine.hardware import BLOCK, FRACTAL, GM, L0A, L0B, L1, MTE1
 from ascendlab.machine.intervals import round_up
 from ascendlab.machine.isa import LOAD, MOVE, Instruction, Op
-from ascendlab.machine.patterns import Axis, Matrix, Pattern, Rows
+from ascendlab.machine.patterns import Axis, Matrix, Pattern, Pieces, Rows
 from ascendlab.wording import later, tr
 
 _NAMES = "load_data", "load_data_with_transpose"
@@ -32,6 +33,10 @@ _FROM_L1 = [(L1, L0A), (L1, L0B)]
 _16_BIT = [dtypes.float16, dtypes.bfloat16, dtypes.int16, dtypes.uint16]
 _32_BIT = [dtypes.float32, dtypes.int32, dtypes.uint32]
 _TYPES = [dtypes.int8, dtypes.uint8, *_16_BIT, *_32_BIT]
+_PACKED = {
+    "ext_config": (16, "k_extension m_extension k_start_pt m_start_pt"),
+    "filter_config": (8, "stride_w stride_h filter_w filter_h dilation_filter_w dilation_filter_h"),
+}
 _WHOLE = later("a load moves whole 512-byte fractals, so round both sizes of the matrix up, and check the strides.")
 
 
@@ -57,15 +62,18 @@ def move_tile(dst: LocalTensor, src: LocalTensor, target: Matrix, source: Matrix
         for version in ("", "V2")
     ),
     "<T, config, U>(Local_<T> dst, Local_<T> src, const LoadData3DParamsV2<U>& params)",
+    "<T>(Local_<T> dst, Local_<T> src, const LoadData3DParamsV2Pro& params)",
 )
 def load_data(
     dst: LocalTensor,
     src: LocalTensor | GlobalTensor,
-    params: LoadData2DParams | LoadData3DParamsV2,
+    params: LoadData2DParams | LoadData3DParamsV2 | LoadData3DParamsV2Pro,
     config: IsResetLoad3dConfig | None = None,
 ) -> None:
     """Move fractals from L1 or GM: one by one with `LoadData2DParams`, or as a tile with `LoadData3DParamsV2`."""
     core = enter()
+    if isinstance(params, LoadData3DParamsV2Pro):
+        params, config = _unpacked(params), IsResetLoad3dConfig(is_set_f_matrix=False)
     if config and not config.is_set_f_matrix and isinstance(params, LoadData3DParamsV2):
         if not (shape := core.registers.cube.get("FMATRIX_RIGHT" if params.f_matrix_ctrl else "FMATRIX_LEFT")):
             core.halt(
@@ -76,7 +84,15 @@ def load_data(
         params = replace(params, **shape)
     elif isinstance(params, LoadData3DParamsV2) and type(params.pad_list) is not tuple:
         params = replace(params, pad_list=tuple(params.pad_list))
-    (_load if type(src) is GlobalTensor else _load_once)(dst, src, params)
+    (_load if type(src) is GlobalTensor or core.registers.cube.get("boundary") else _load_once)(dst, src, params)
+
+
+def _unpacked(packed: LoadData3DParamsV2Pro) -> LoadData3DParamsV2:
+    fields = dict(vars(packed))
+    for word, (bits, names) in _PACKED.items():
+        value = int(fields.pop(word))
+        fields |= {name: (value >> place * bits) % (1 << bits) for place, name in enumerate(names.split())}
+    return LoadData3DParamsV2(**fields)
 
 
 def _load(dst: LocalTensor, src: Any, params: Any) -> None:
@@ -167,7 +183,28 @@ def _load_tile(core: Core, dst: LocalTensor, src: LocalTensor, params: LoadData3
     else:
         target = layouts.zz(rows, columns, size, params.k_extension)
     start = src[first_column // block * block * pitch + first_row * block]
-    _move(core, name, pipe, dst, start, target, layouts.nz(rows, columns, pitch, size))
+    source: Pattern = layouts.nz(rows, columns, pitch, size)
+    if boundary := core.registers.cube.get("boundary"):
+        if src.place.addr >= boundary:
+            message = tr(
+                "this load's source starts at byte {start:,} of L1, outside the boundary of {boundary:,}",
+                start=src.place.addr,
+                boundary=boundary,
+            )
+            core.halt("bad-parameter", message, tr("call set_load_data_boundary(0) before a load from there."))
+        start, source = _wrapped(start, source, boundary)
+    _move(core, name, pipe, dst, start, target, source)
+
+
+def _wrapped(start: LocalTensor, tile: Pattern, boundary: int) -> tuple[LocalTensor, Pattern]:
+    """Where a tile's blocks are read, when those past the boundary come from the start of L1."""
+    here = start.place.addr
+    blocks = here + patterns.offsets(tile)[:: BLOCK // tile.size]
+    if blocks.max() < boundary:
+        return start, tile
+    blocks %= boundary
+    lowest = int(blocks.min())
+    return start[(lowest - here) // tile.size], Pieces(tuple((blocks - lowest).tolist()), BLOCK, tile.size)
 
 
 @catalog.cube("<T>(dst, src, params)", once=True)

@@ -9,8 +9,10 @@ from ascendlab.language.events import barrier
 from ascendlab.language.tensors import LocalTensor
 from ascendlab.machine.core import enter
 from ascendlab.machine.errors import NotModelledError
-from ascendlab.machine.hardware import FIX
+from ascendlab.machine.hardware import BLOCK, FIX
 from ascendlab.wording import tr
+
+_LEAST_BOUNDARY = 1024
 
 
 @catalog.cube("(hf32_mode)", "(HF32Mode hf32_mode)", cpp="SetHF32Mode")
@@ -66,9 +68,14 @@ def set_load_data_repeat(param: LoadDataRepeatParam) -> None:
 
 @catalog.cube("(boundary)")
 def set_load_data_boundary(boundary: int) -> None:
-    """Only 0, for no boundary, is modelled."""
-    if boundary:
-        raise NotModelledError(tr("set_load_data_boundary is not modelled: a tile load here never wraps round in L1."))
+    """A later tile load that reaches this byte of L1 goes on from byte 0. With 0 there is no boundary."""
+    core = enter()
+    if boundary and boundary < _LEAST_BOUNDARY:
+        message = tr("the boundary is {boundary}, and what a load does with it is undefined", boundary=boundary)
+        core.halt("bad-parameter", message, tr("give at least {least:,} bytes, or 0 for none.", least=_LEAST_BOUNDARY))
+    if boundary % BLOCK:
+        raise NotModelledError(tr("A boundary inside a 32-byte block is not modelled: give a multiple of 32."))
+    core.registers.cube["boundary"] = boundary
 
 
 @catalog.cube("(pad_value)")

@@ -128,6 +128,24 @@ class LoadData3DParamsV2(Params):
 
 
 @dataclass
+class LoadData3DParamsV2Pro(Params):
+    """The same tile in two words. Its matrix's shape always comes from `set_fmatrix`.
+
+    From the low end, `ext_config` has 16 bits each for `k_extension`, `m_extension`, `k_start_pt` and `m_start_pt`.
+    `filter_config` has 8 bits each for the strides, the filter and the dilation, with w before h.
+    """
+
+    channel_size: int = 0
+    en_transpose: bool = False
+    en_small_k: bool = False
+    filter_size_w: bool = False
+    filter_size_h: bool = False
+    f_matrix_ctrl: bool = False
+    ext_config: int = 0
+    filter_config: int = 0x010101010101
+
+
+@dataclass
 class IsResetLoad3dConfig(Params):
     """Without `is_set_f_matrix`, a tile load takes `l1_h` and `l1_w` from `set_fmatrix`."""
 

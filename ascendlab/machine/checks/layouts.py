@@ -16,7 +16,7 @@ from ascendlab.machine.checks.tags import PLACE, Tags
 from ascendlab.machine.dtypes import Array
 from ascendlab.machine.hardware import GM, L0A, L0B, L0C, L1, M
 from ascendlab.machine.isa import Instruction, Span
-from ascendlab.machine.patterns import Matrix
+from ascendlab.machine.patterns import Matrix, Pieces
 from ascendlab.machine.state import CoreState
 
 _FRACTAL = 1024
@@ -66,6 +66,8 @@ class Layouts:
             self._take_out(src, row)
         if not dst or dst.space not in (L1, L0A, L0B):
             return None
+        if src and isinstance(src.pattern, Pieces):  # a load that wraps round has a layout of the kernel's own choice
+            src = None
         if src and src.space == L1:
             self._tags.write(dst, self._tags.read(src))
         else:

@@ -100,8 +100,8 @@ def test_the_widgets_in_a_narrow_dark_window_and_after_reopening(lab):
     page.screenshot(path=folder / "inspect.png")
 
     stepper = widget_of(page, 3)
-    stepper.get_by_role("button", name="Next").click()
-    expect(stepper.locator("input[type=text]")).to_have_value("10")
+    stepper.get_by_role("button", name="Next", exact=True).click()
+    expect(stepper.get_by_title("step", exact=True).and_(stepper.locator("input"))).to_have_value("10")
     expect(stepper.locator(".al-plot").first).to_contain_text("-2.99")
     page.screenshot(path=folder / "step.png")
 

@@ -135,7 +135,8 @@ class CoreTrace:
     @cached_property
     def gm_rows(self) -> list[int]:
         """The rows that read or write GM."""
-        return [index for index, row in enumerate(self.rows) if row.op.kind in DATA and row.gm]
+        copies = {row for row in set(self.rows) if row.op.kind in DATA and row.gm}
+        return [index for index, row in enumerate(self.rows) if row in copies]
 
     @cached_property
     def tiles(self) -> list[int]:
@@ -152,7 +153,10 @@ class CoreTrace:
             if place not in in_calls or kind == LOAD:
                 of_call = -1
             if kind in DATA:
-                tile = of_call = max([of_call, *(held.get(span.buffer, -1) for span in row.srcs)])
+                for span in row.srcs:
+                    if held.get(span.buffer, -1) > of_call:
+                        of_call = held[span.buffer]
+                tile = of_call
                 if tile < 0 and kind in (LOAD, STORE) and (gm := row.gm):
                     tile = counts[kind, gm.array] = counts.get((kind, gm.array), -1) + 1
                 if tile >= 0:
@@ -251,6 +255,8 @@ class Trace:
 
         Cores of one shape issue the same instructions, apart from scalar operands and from where in an array they work.
         """
+        if len(self.cores) == 1:
+            return [0]
         numbers: dict[Hashable, int] = {}
         number_of = cache(lambda instruction: numbers.setdefault(_shape(instruction), len(numbers)))
         firsts: dict[Hashable, int] = {}

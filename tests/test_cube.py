@@ -154,6 +154,20 @@ def test_a_tile_load_wraps_round_at_the_boundary(dtype, first_row):
     assert [cost.count for cost in run.profile if cost.pipe == "MTE1" and cost.bytes] == [1, 1]
 
 
+def test_a_load_in_a_loop_follows_a_change_of_boundary():
+    def load(a2, a1, a):
+        to_l1(a1, a, 32, 32)
+        pair(E.MTE2_MTE1)
+        for boundary in (2048, 1024):
+            asc.set_load_data_boundary(boundary)
+            asc.load_data(a2, a1, tile(32, 32, 32, 32))
+            drain()
+
+    a, b, c = matrix(32, 32), matrix(32, 32, seed=1), blank((32, 32))
+    assert not launch(square_product(load), a, b, c).findings
+    assert np.array_equal(c, product(np.tile(a[:, :16], 2), b))
+
+
 @pytest.mark.parametrize(
     ("boundary", "start", "line", "words"),
     [(512, 0, "set_load_data_boundary", "at least 1,024"), (1024, 512, "load_data(", "byte 1,024 of L1")],

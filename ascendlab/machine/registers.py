@@ -23,7 +23,8 @@ class VectorModes(NamedTuple):
     last_sum: Span | None = None
     hf32: bool = False
     hf32_ties_to_zero: bool = False
-    """These two are the cube's. They are here since a decoded Mmad depends on them."""
+    load_boundary: int = 0
+    """These three are the cube's. They are here since a decoded Mmad or tile load depends on them."""
 
 
 @dataclass(slots=True)

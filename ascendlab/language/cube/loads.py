@@ -84,7 +84,7 @@ def load_data(
         params = replace(params, **shape)
     elif isinstance(params, LoadData3DParamsV2) and type(params.pad_list) is not tuple:
         params = replace(params, pad_list=tuple(params.pad_list))
-    (_load if type(src) is GlobalTensor or core.registers.cube.get("boundary") else _load_once)(dst, src, params)
+    (_load if type(src) is GlobalTensor else _load_once)(dst, src, params)
 
 
 def _unpacked(packed: LoadData3DParamsV2Pro) -> LoadData3DParamsV2:
@@ -184,7 +184,7 @@ def _load_tile(core: Core, dst: LocalTensor, src: LocalTensor, params: LoadData3
         target = layouts.zz(rows, columns, size, params.k_extension)
     start = src[first_column // block * block * pitch + first_row * block]
     source: Pattern = layouts.nz(rows, columns, pitch, size)
-    if boundary := core.registers.cube.get("boundary"):
+    if boundary := core.registers.vector.load_boundary:
         if src.place.addr >= boundary:
             message = tr(
                 "this load's source starts at byte {start:,} of L1, outside the boundary of {boundary:,}",

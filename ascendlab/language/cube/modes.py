@@ -75,7 +75,7 @@ def set_load_data_boundary(boundary: int) -> None:
         core.halt("bad-parameter", message, tr("give at least {least:,} bytes, or 0 for none.", least=_LEAST_BOUNDARY))
     if boundary % BLOCK:
         raise NotModelledError(tr("A boundary inside a 32-byte block is not modelled: give a multiple of 32."))
-    core.registers.cube["boundary"] = boundary
+    core.registers.change(load_boundary=boundary)
 
 
 @catalog.cube("(pad_value)")
